@@ -1,0 +1,1 @@
+"""Starts and drives the peers; one module for each."""
