@@ -1,0 +1,3 @@
+pub fn command_line() -> anyhow::Result<super::Cli> {
+    anyhow::bail!("not built yet")
+}

@@ -1,0 +1,208 @@
+//! `.github/ai/agent.config.json`. Doc comments here become the descriptions in its schema.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use super::{State, Step, Version1, strings};
+
+/// skflow's providers, labels, triggers and limits.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentConfig {
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    pub version: Version1,
+    /// Providers by name, laid over the built-in ones key by key.
+    pub providers: BTreeMap<String, ProviderConfig>,
+    pub labels: Labels,
+    /// Labels that choose the provider of the same name.
+    pub provider_labels: Vec<String>,
+    pub state_labels: StateLabels,
+    /// The prefix of labels with which the model says what an issue needs. They authorise nothing.
+    pub capability_label_prefix: String,
+    /// The model may add and remove labels that start with one of these.
+    pub label_allowlist_prefixes: Vec<String>,
+    /// The model may add and remove these labels.
+    pub label_allowlist_exact: Vec<String>,
+    /// Words in a comment that call the agent.
+    pub trigger_phrases: Vec<String>,
+    /// Bots that may trigger the agent. They can never approve code.
+    pub allowed_bots: Vec<String>,
+    pub comment_thread: CommentThread,
+    pub context: ContextLimits,
+    pub budget: Budget,
+    /// The output cap for coding, and for asking again after an answer was cut off.
+    pub max_output_tokens_ceiling: NonZeroU32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum ProviderKind {
+    Openai,
+    Anthropic,
+    Gemini,
+    OpenaiCompatible,
+    Offline,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct ProviderConfig {
+    /// The wire format. A new provider needs one.
+    pub kind: Option<ProviderKind>,
+    pub model: Option<String>,
+    /// How hard the model thinks, in the vendor's own words, such as `low` or `high`.
+    pub reasoning_effort: Option<String>,
+    /// The cap on the visible answer, by step.
+    pub max_output_tokens_by_state: BTreeMap<Step, NonZeroU32>,
+    /// The same as `max_output_tokens_by_state`.
+    pub max_tokens_by_state: BTreeMap<Step, NonZeroU32>,
+    /// Overrides the top-level `max_output_tokens_ceiling`.
+    pub max_output_tokens_ceiling: Option<NonZeroU32>,
+    /// Anthropic only: beta features to ask for.
+    pub betas: Vec<String>,
+    /// Gemini only: the API version in the URL.
+    pub api_version: GeminiVersion,
+    /// Compatible servers only: the request field that carries the cap.
+    pub max_tokens_field: CapField,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum GeminiVersion {
+    V1,
+    #[default]
+    V1beta,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum CapField {
+    #[default]
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Labels {
+    /// Switches the agent on for an issue.
+    pub agent_on: String,
+    /// Present during a turn.
+    pub working: String,
+    /// Present while a person is needed.
+    pub needs_human: String,
+    /// Present while a pull request's checks pass.
+    pub dev_checks: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "SCREAMING_SNAKE_CASE")]
+pub struct StateLabels {
+    pub understanding: String,
+    pub planning: String,
+    pub ready_to_code: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct CommentThread {
+    /// The HTML comment that the thread comment starts with.
+    pub marker: Option<String>,
+    /// The thread comment's heading.
+    pub title: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct ContextLimits {
+    /// How many of the latest comments the model sees.
+    pub max_comments: usize,
+    pub max_chars_per_comment: usize,
+    pub max_body_chars: usize,
+    /// How much of a pull request's diff the model sees.
+    pub max_diff_chars: usize,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    /// Uncached input plus output, across all runs on an issue.
+    pub max_tokens_per_issue: u64,
+    /// Tool calls in one turn; coding gets five times as many. 0 offers no tools.
+    pub max_tool_calls: usize,
+}
+
+impl StateLabels {
+    pub fn of(&self, state: State) -> &str {
+        match state {
+            State::Understanding => &self.understanding,
+            State::Planning => &self.planning,
+            State::ReadyToCode => &self.ready_to_code,
+        }
+    }
+}
+
+impl Default for AgentConfig {
+    fn default() -> Self {
+        Self {
+            schema: None,
+            version: Version1,
+            providers: BTreeMap::new(),
+            labels: Labels::default(),
+            provider_labels: strings(&["codex", "claude", "gemini"]),
+            state_labels: StateLabels::default(),
+            capability_label_prefix: "cap:".into(),
+            label_allowlist_prefixes: strings(&["agent:", "cap:"]),
+            label_allowlist_exact: strings(&["codex", "claude", "gemini"]),
+            trigger_phrases: strings(&["/agent", "@agent"]),
+            allowed_bots: Vec::new(),
+            comment_thread: CommentThread::default(),
+            context: ContextLimits::default(),
+            budget: Budget::default(),
+            max_output_tokens_ceiling: const { NonZeroU32::new(20_000).expect("not zero") },
+        }
+    }
+}
+
+impl Default for Labels {
+    fn default() -> Self {
+        Self {
+            agent_on: "agent:on".into(),
+            working: "agent:working".into(),
+            needs_human: "agent:needs_human".into(),
+            dev_checks: "agent:DEV_CHECKS".into(),
+        }
+    }
+}
+
+impl Default for StateLabels {
+    fn default() -> Self {
+        let [understanding, planning, ready_to_code] = State::ALL.map(|state| format!("agent:{state}"));
+        Self { understanding, planning, ready_to_code }
+    }
+}
+
+impl Default for ContextLimits {
+    fn default() -> Self {
+        Self { max_comments: 30, max_chars_per_comment: 2_500, max_body_chars: 12_000, max_diff_chars: 60_000 }
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { max_tokens_per_issue: 2_000_000, max_tool_calls: 40 }
+    }
+}

@@ -1,0 +1,212 @@
+//! The one reader of JSON and YAML: decoding, limits, and errors that name the file and the place.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
+
+use crate::error::{did_you_mean, invalid};
+use crate::text;
+
+/// For configuration, recipes, DAGs and orders.
+pub const FILE_LIMIT: usize = 5 << 20;
+/// For events and contexts.
+pub const EVENT_LIMIT: usize = 25 << 20;
+const DEPTH_LIMIT: usize = 64;
+
+/// A text and the name that errors call it by.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub name: String,
+    pub text: Cow<'static, str>,
+}
+
+impl Document {
+    pub fn built_in(name: &str, text: &'static str) -> Self {
+        Self { name: name.to_owned(), text: text.into() }
+    }
+
+    /// Reads a file, or standard input for `-`, and never more than `limit` bytes of it.
+    pub fn open(path: &Path, limit: usize) -> Result<Self> {
+        let from_input = path == Path::new("-");
+        let name = if from_input { "standard input".to_owned() } else { path.display().to_string() };
+        let mut bytes = Vec::new();
+        let mut read = |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut bytes);
+        let result = if from_input {
+            read(&mut std::io::stdin())
+        } else {
+            std::fs::File::open(path).and_then(|mut file| read(&mut file))
+        };
+        result.map_err(|error| invalid!("cannot read {name}: {error}"))?;
+        Self::decode(name, &bytes, limit)
+    }
+
+    pub fn decode(name: String, bytes: &[u8], limit: usize) -> Result<Self> {
+        if bytes.len() > limit {
+            return Err(invalid!("{name} is larger than the limit of {} MB", limit >> 20));
+        }
+        let (text, malformed) = text::decode(bytes);
+        if malformed {
+            let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
+            return Err(invalid!("{name}: line {line} is not valid UTF-8; save the file as UTF-8"));
+        }
+        Ok(Self { text: text.replace("\r\n", "\n").into(), name })
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        if json_depth(&self.text) > DEPTH_LIMIT {
+            return Err(self.error(format!("nesting is deeper than the limit of {DEPTH_LIMIT}")));
+        }
+        if self.text.trim().is_empty() {
+            return Err(self.error("the file is empty; expected JSON"));
+        }
+        let mut parser = serde_json::Deserializer::from_str(&self.text);
+        let value =
+            serde_path_to_error::deserialize(&mut parser).map_err(|error| match error.path().to_string().as_str() {
+                "." | "?" => self.parse_error(error.inner()),
+                place => self.parse_error(format!("{place}: {}", error.inner())),
+            })?;
+        parser.end().map_err(|error| self.parse_error(error))?;
+        Ok(value)
+    }
+
+    pub fn yaml<T: DeserializeOwned>(&self) -> Result<T> {
+        let options = serde_saphyr::options! {
+            with_snippet: false,
+            emit_comments: false,
+            budget: serde_saphyr::budget! {
+                max_depth: DEPTH_LIMIT,
+                max_total_scalar_bytes: FILE_LIMIT,
+                max_recorded_anchor_bytes: FILE_LIMIT,
+                max_recorded_anchor_events: 200_000,
+                enforce_alias_anchor_ratio: false,
+            },
+        };
+        serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| match error.budget_breach() {
+            Some(breach) => self.error(format!(
+                "past the limits of {DEPTH_LIMIT} levels of nesting and {} MB with aliases expanded ({breach:?})",
+                FILE_LIMIT >> 20
+            )),
+            None => self.parse_error(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
+        })
+    }
+
+    /// For a file that other tools also keep top-level keys in: only a near miss of an absent key of ours is an error.
+    pub fn shared_yaml<T: DeserializeOwned>(&self, own_keys: &[&str]) -> Result<T> {
+        let keys: BTreeMap<String, IgnoredAny> = self.yaml::<Option<_>>()?.unwrap_or_default();
+        for own in own_keys.iter().filter(|own| !keys.contains_key(**own)) {
+            let allowed_slips = own.len() / 6;
+            if let Some(typed) =
+                keys.keys().find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), own) <= allowed_slips)
+            {
+                return Err(self.error(format!("unknown key `{typed}` (did you mean `{own}`?)")));
+            }
+        }
+        self.yaml()
+    }
+
+    pub fn error(&self, message: impl fmt::Display) -> anyhow::Error {
+        invalid!("{}: {message}", self.name)
+    }
+
+    fn parse_error(&self, error: impl fmt::Display) -> anyhow::Error {
+        let message = error.to_string();
+        let hint = suggestion(&message).unwrap_or_default();
+        self.error(format!("{}{hint}", text::cut(&crate::env::redact(&message), 600)))
+    }
+}
+
+/// Serde reports an unknown key or value with the list of right ones; this picks the nearest from it.
+fn suggestion(message: &str) -> Option<String> {
+    let (_, rest) = message.split_once("unknown field `").or_else(|| message.split_once("unknown variant `"))?;
+    let (typed, expected) = rest.split_once("`, expected")?;
+    let expected = expected.split(" at line").next()?.trim_start_matches(" one of");
+    Some(did_you_mean(typed, expected.split([' ', ',', '`']).filter(|word| !word.is_empty() && *word != "or")))
+}
+
+fn json_depth(json: &str) -> usize {
+    let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'\\', true) => _ = bytes.next(),
+            (b'"', _) => in_string = !in_string,
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// For `deserialize_with`: a key left empty, or `null`, has its default.
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+/// For `deserialize_with`: a list of texts as people write it, which includes one item without brackets, and nothing.
+pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    struct List;
+    impl<'de> Visitor<'de> for List {
+        type Value = Vec<String>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a list such as [a, b]")
+        }
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+        fn visit_str<E>(self, item: &str) -> Result<Self::Value, E> {
+            Ok(if item.is_empty() { Vec::new() } else { vec![item.to_owned()] })
+        }
+        fn visit_u64<E>(self, item: u64) -> Result<Self::Value, E> {
+            Ok(vec![item.to_string()])
+        }
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| items.next_element().transpose()).collect()
+        }
+    }
+    input.deserialize_any(List)
+}
+
+/// The `version` or `schema_version` of a file. A newer one is refused, since it could be misread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[serde(try_from = "f64", into = "u32")]
+pub struct Version1;
+
+impl TryFrom<f64> for Version1 {
+    type Error = String;
+
+    fn try_from(version: f64) -> Result<Self, String> {
+        if version == 1.0 {
+            Ok(Self)
+        } else {
+            Err(format!("this skflow reads version 1, not {version}; upgrade skflow"))
+        }
+    }
+}
+
+impl From<Version1> for u32 {
+    fn from(_: Version1) -> Self {
+        1
+    }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for Version1 {
+    fn schema_name() -> Cow<'static, str> {
+        "Version".into()
+    }
+    fn inline_schema() -> bool {
+        true
+    }
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "const": 1 })
+    }
+}

@@ -1,0 +1,77 @@
+//! The states that an issue moves through, and the steps that a model can be asked to take.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum State {
+    #[default]
+    Understanding,
+    Planning,
+    ReadyToCode,
+}
+
+/// A state's own turn, a free-form answer, or coding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Step {
+    Understanding,
+    Planning,
+    ReadyToCode,
+    Code,
+    Ask,
+}
+
+impl State {
+    pub const ALL: [Self; 3] = [Self::Understanding, Self::Planning, Self::ReadyToCode];
+
+    pub fn step(self) -> Step {
+        match self {
+            Self::Understanding => Step::Understanding,
+            Self::Planning => Step::Planning,
+            Self::ReadyToCode => Step::ReadyToCode,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.step().name()
+    }
+}
+
+impl Step {
+    pub const ALL: [Self; 5] = [Self::Understanding, Self::Planning, Self::ReadyToCode, Self::Code, Self::Ask];
+
+    pub fn state(self) -> Option<State> {
+        State::ALL.into_iter().find(|state| state.step() == self)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Understanding => "UNDERSTANDING",
+            Self::Planning => "PLANNING",
+            Self::ReadyToCode => "READY_TO_CODE",
+            Self::Code => "CODE",
+            Self::Ask => "ASK",
+        }
+    }
+}
+
+impl FromStr for State {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| format!("unknown state `{name}`; expected UNDERSTANDING, PLANNING or READY_TO_CODE"))
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}

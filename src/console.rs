@@ -1,0 +1,87 @@
+//! Standard output and standard error. Everything printed passes here, so nothing prints a secret or commands the runner.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
+use tracing::level_filters::LevelFilter;
+
+use crate::env;
+
+/// Every progress line joins this, so that logs print above them. It draws only on a terminal.
+pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+pub fn start_logging() {
+    let default = if env::var("RUNNER_DEBUG").is_some() { LevelFilter::DEBUG } else { LevelFilter::INFO };
+    let level = env::var("SKFLOW_LOG").and_then(|level| level.parse().ok()).unwrap_or(default);
+    // Libraries' debug output holds request headers, so only skflow's own events are shown.
+    let own_events = tracing_subscriber::filter::Targets::new().with_target("skflow", level);
+    let lines = tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(|| Log);
+    use tracing_subscriber::prelude::*;
+    tracing_subscriber::registry().with(lines).with(own_events).init();
+}
+
+struct Log;
+
+impl Write for Log {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let text = inert(&String::from_utf8_lossy(event));
+        PROGRESS.suspend(|| io::stderr().write_all(text.as_bytes()))?;
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Prints a result, ending in one newline. Pipes and files outside Actions get it unchanged, but for secrets.
+pub fn print(text: &str) {
+    let interpreted = env::in_actions() || io::stdout().is_terminal();
+    let text = if interpreted { inert(text).into() } else { env::redact(text) };
+    print_trusted(text.strip_suffix('\n').unwrap_or(&text));
+}
+
+/// Prints a line as it is. Only for skflow's own runner commands.
+pub fn print_trusted(line: &str) {
+    // A reader that closed the pipe, such as `head`, has what it wanted.
+    let _ = PROGRESS.suspend(|| writeln!(io::stdout().lock(), "{line}"));
+}
+
+/// Text that neither a terminal nor the Actions runner will act on, without secrets.
+pub fn inert(text: &str) -> String {
+    let mut plain = text.replace("\r\n", "\n").replace('\r', "\n");
+    plain.retain(|c| !c.is_control() || c == '\n' || c == '\t');
+    let mut result = String::with_capacity(plain.len());
+    for line in env::redact(&plain).split_inclusive('\n') {
+        if line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with("::") {
+            result.push_str("| ");
+        }
+        result.push_str(&line.replace("##[", "## ["));
+    }
+    result
+}
+
+/// A spinner that lasts until it is dropped.
+pub fn spinner(message: String) -> ProgressBar {
+    if !io::stderr().is_terminal() {
+        return ProgressBar::hidden();
+    }
+    let bar =
+        PROGRESS.add(ProgressBar::new_spinner().with_message(inert(&message)).with_finish(ProgressFinish::AndClear));
+    bar.enable_steady_tick(Duration::from_millis(120));
+    bar
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn runner_commands_are_defused_wherever_the_runner_would_read_them() {
+        assert_eq!(inert("a\r::error::x\n \t::add-mask::y"), "a\n| ::error::x\n|  \t::add-mask::y");
+        assert_eq!(inert("see ##[error]x and #\u{7}#[group]"), "see ## [error]x and ## [group]");
+        assert_eq!(inert("std::vec::Vec"), "std::vec::Vec");
+    }
+}

@@ -1,0 +1,60 @@
+//! The environment, and the secrets in it.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use secrecy::SecretString;
+
+use crate::error::invalid;
+
+/// Shorter values are placeholders such as `ollama`; masking them would mangle ordinary words.
+const SHORTEST_SECRET: usize = 8;
+
+static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let mut values: Vec<String> = secret_names().filter_map(|name| var(&name)).collect();
+    values.retain(|value| value.len() >= SHORTEST_SECRET);
+    // One secret may contain another, so the longest is masked first.
+    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+    values
+});
+
+/// A trimmed variable. An empty one is unset, because that is what Actions makes of a missing secret.
+pub fn var(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn secret(name: &str) -> Option<SecretString> {
+    var(name).map(SecretString::from)
+}
+
+pub fn seconds(name: &str, default: u64) -> Result<Duration> {
+    let Some(value) = var(name) else { return Ok(Duration::from_secs(default)) };
+    let parsed = value.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    parsed.map(Duration::from_secs_f64).ok_or_else(|| invalid!("{name} must be a number of seconds, not `{value}`"))
+}
+
+pub fn in_actions() -> bool {
+    var("GITHUB_ACTIONS").as_deref() == Some("true")
+}
+
+/// The variables that hold a key or a token, judged by their names.
+pub fn secret_names() -> impl Iterator<Item = String> {
+    std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| {
+        let name = format!("_{}", name.to_ascii_uppercase());
+        ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_TOKEN", "_PAT"]
+            .iter()
+            .any(|suffix| name.ends_with(suffix))
+    })
+}
+
+pub fn holds_secret(text: &str) -> bool {
+    SECRETS.iter().any(|secret| text.contains(secret))
+}
+
+/// Masks every key and token of this process. Call it before cutting text: half a key would slip through.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    let found = SECRETS.iter().filter(|secret| text.contains(*secret));
+    found.fold(Cow::Borrowed(text), |text, secret| text.replace(secret, "***").into())
+}

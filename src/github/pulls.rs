@@ -1,0 +1,80 @@
+//! Reading pull requests. Their content arrives as data, so forks are as safe as branches.
+
+use anyhow::Result;
+use serde::{Deserialize, Deserializer};
+
+use super::{GitHub, IssueRef, Pull, RepoName, Timestamp, User, segment};
+use crate::config::or_default;
+use crate::{env, text};
+
+/// Per file, so that 3,000 files stay within a few megabytes and one file cannot crowd out the rest.
+const PATCH_LIMIT: usize = 8_000;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct ChangedFile {
+    pub filename: String,
+    pub previous_filename: Option<String>,
+    pub status: String,
+    #[serde(default)]
+    pub additions: u64,
+    #[serde(default)]
+    pub deletions: u64,
+    /// Absent for binary and very large files.
+    #[serde(default, deserialize_with = "bounded_patch")]
+    pub patch: Option<String>,
+}
+
+fn bounded_patch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(input)?.map(|patch| text::cut(&env::redact(&patch), PATCH_LIMIT).into_owned()))
+}
+
+/// A comment on a line, or the text of a review.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ReviewComment {
+    #[serde(deserialize_with = "or_default")]
+    pub user: User,
+    #[serde(deserialize_with = "or_default")]
+    pub body: String,
+    pub path: Option<String>,
+    pub line: Option<u64>,
+    updated_at: Option<Timestamp>,
+    submitted_at: Option<Timestamp>,
+}
+
+impl ReviewComment {
+    pub fn changed_at(&self) -> Option<Timestamp> {
+        self.updated_at.max(self.submitted_at)
+    }
+}
+
+fn route(pull: &IssueRef) -> String {
+    format!("/repos/{}/pulls/{}", pull.repo, pull.number)
+}
+
+impl GitHub {
+    pub async fn pull(&self, pull: &IssueRef) -> Result<Pull> {
+        self.get(&route(pull)).await
+    }
+
+    /// The open pull requests from `owner`'s `branch`. This is the only lookup that finds a fork's.
+    pub async fn open_pulls_from(&self, repo: &RepoName, owner: &str, branch: &str) -> Result<Vec<Pull>> {
+        self.list(&format!("/repos/{repo}/pulls?state=open&head={}", segment(&format!("{owner}:{branch}")))).await
+    }
+
+    /// The diff media type fails past 300 files; this list reaches 3,000.
+    pub async fn changed_files(&self, pull: &IssueRef) -> Result<Vec<ChangedFile>> {
+        self.list(&format!("{}/files", route(pull))).await
+    }
+
+    /// Reviews and line comments, oldest first.
+    pub async fn review_comments(&self, pull: &IssueRef) -> Result<Vec<ReviewComment>> {
+        let (reviews, lines) = (format!("{}/reviews", route(pull)), format!("{}/comments", route(pull)));
+        let (mut all, lines): (Vec<ReviewComment>, Vec<ReviewComment>) =
+            tokio::try_join!(self.list(&reviews), self.list(&lines))?;
+        all.extend(lines);
+        all.retain(|comment| !comment.body.trim().is_empty());
+        all.sort_by_key(ReviewComment::changed_at);
+        Ok(all)
+    }
+}

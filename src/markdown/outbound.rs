@@ -1,0 +1,138 @@
+//! Untrusted Markdown made harmless: outside code it holds no HTML, image or mention.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{Event, Tag};
+use regex::Regex;
+
+use super::parse;
+
+/// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
+pub(super) const BREAK: char = '\u{200b}';
+
+pub(super) fn sanitise(markdown: &str) -> String {
+    let text = markdown.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.trim_start_matches('\n').trim_end();
+    // Escaping HTML changes what counts as code, so code is looked for in a copy that is already free of it.
+    let masked: String = text.char_indices().map(|(at, c)| if opens_markup(text, at) { '&' } else { c }).collect();
+    let mut result = String::with_capacity(text.len() + 16);
+    let mut position = 0;
+    for (code, is_block) in code_ranges(&masked) {
+        if defuse(text, position..code.start, &mut result) {
+            // GitHub's bare links swallow a backtick, which would turn the code into prose.
+            result.push(' ');
+        }
+        keep_code(text, code.clone(), is_block, &mut result);
+        position = code.end;
+    }
+    defuse(text, position..text.len(), &mut result);
+    close_open_fence(&mut result);
+    result
+}
+
+/// Each piece of code in order, and whether it is a block.
+fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
+    let code = parse(markdown).into_offset_iter().filter_map(|(event, range)| match event {
+        Event::Code(_) => Some((range, false)),
+        Event::Start(Tag::CodeBlock(_)) => Some((range, true)),
+        _ => None,
+    });
+    let mut end = 0;
+    code.filter(|(range, _)| range.start >= std::mem::replace(&mut end, range.end)).collect()
+}
+
+/// Appends code as it is. Only where inline code runs over lines could a tag at a line's start break out of it.
+fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String) {
+    let mut at_line_start = false;
+    for (offset, c) in text[code.clone()].char_indices() {
+        let breaks_out = !is_block && at_line_start && c == '<' && opens_markup(text, code.start + offset);
+        if breaks_out {
+            result.push_str("&lt;")
+        } else {
+            result.push(c)
+        }
+        at_line_start = c == '\n' || (at_line_start && matches!(c, ' ' | '\t' | '>'));
+    }
+}
+
+/// Whether an image or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
+fn opens_markup(text: &str, at: usize) -> bool {
+    let (before, rest) = text.split_at(at);
+    let Some(tag) = rest.strip_prefix('<') else { return rest.starts_with("![") };
+    let is_link = (tag.starts_with("https://") || tag.starts_with("http://"))
+        && tag.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || ":/.-_~?#=%+,".contains(c)).starts_with('>');
+    let is_line_break =
+        tag.starts_with("br>") && before.trim_end_matches([' ', '.', ',', ':']).ends_with(char::is_alphabetic);
+    !(is_link || is_line_break || tag.is_empty() || tag.starts_with([' ', '=']))
+}
+
+/// Appends a stretch of prose, and tells whether it ends inside a bare link.
+fn defuse(text: &str, range: Range<usize>, result: &mut String) -> bool {
+    let mut in_link = false;
+    let mut escaped = false;
+    for (offset, c) in text[range.clone()].char_indices() {
+        let at = range.start + offset;
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        in_link = !c.is_whitespace() && (in_link || text[at..].starts_with("://") || text[at..].starts_with("www."));
+        let after_word = before.ends_with(|c: char| c.is_ascii_alphanumeric());
+        let starts_name = !after.is_empty() && !after.starts_with(|c: char| c.is_whitespace() || c == BREAK);
+        if opens_markup(text, at) {
+            if escaped {
+                result.pop();
+            }
+            result.push_str(if c == '<' { "&lt;" } else { "&#33;" });
+        } else if c == '@' && !after_word && starts_name {
+            if in_link { result.push_str("%40") } else { result.extend(['@', BREAK]) }
+        } else if c == ';' && starts_name && ends_with_at_sign_entity(before) {
+            result.extend([';', BREAK]);
+        } else {
+            result.push(c);
+        }
+        escaped = c == '\\' && !escaped;
+    }
+    in_link
+}
+
+fn ends_with_at_sign_entity(text: &str) -> bool {
+    let number = |digits, prefixes: &[&str]| {
+        text.strip_suffix(digits)
+            .is_some_and(|rest| prefixes.iter().any(|prefix| rest.trim_end_matches('0').ends_with(prefix)))
+    };
+    text.ends_with("&commat") || number("64", &["&#"]) || number("40", &["&#x", "&#X"])
+}
+
+/// An open fence would swallow whatever skflow writes next.
+fn close_open_fence(markdown: &mut String) {
+    let probe = format!("{markdown}\n\nprobe");
+    let open = parse(&probe)
+        .into_offset_iter()
+        .find(|(event, range)| matches!(event, Event::Start(Tag::CodeBlock(_))) && range.end == probe.len());
+    if let Some((_, range)) = open {
+        let opening = probe[range].trim_start();
+        markdown.push('\n');
+        markdown.extend(opening.chars().take_while(|c| opening.starts_with(*c)));
+    }
+}
+
+/// Keeps phrases such as `fixes #12` from closing an issue, in a title, a commit message or a pull request's body.
+pub fn without_closing_keywords(text: &str) -> Cow<'_, str> {
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let reference = r"[^a-z0-9]*(?:#|&#|&num;|gh-|https?://|[a-z0-9_.-]+/[a-z0-9_.-]+\\?#)";
+        Regex::new(&format!("(?i)(clos|fi|resolv)((?:e[sd]?|x|xe[sd]){reference})")).expect("the pattern is valid")
+    });
+    KEYWORD.replace_all(text, format!("${{1}}{BREAK}${{2}}"))
+}
+
+/// As [`without_closing_keywords`], leaving code as it is: GitHub reads no keyword there.
+pub(super) fn prose_without_closing_keywords(markdown: &str) -> String {
+    let mut result = String::with_capacity(markdown.len());
+    let mut position = 0;
+    for (code, _) in code_ranges(markdown) {
+        result.push_str(&without_closing_keywords(&markdown[position..code.start]));
+        result.push_str(&markdown[code.clone()]);
+        position = code.end;
+    }
+    result + &without_closing_keywords(&markdown[position..])
+}

@@ -1,0 +1,96 @@
+//! Child processes that end together with everything they started, and the signals that end skflow.
+
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::process::Command;
+
+/// Descendants inherit this variable, which gives away those that left the process group.
+/// Remove it from a process that is meant to outlive the tree it was started in.
+pub const TREE_VARIABLE: &str = "SKFLOW_PROCESS_TREE";
+
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Tree {
+    child: Box<dyn ChildWrapper>,
+    tag: String,
+}
+
+impl Tree {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        let tag = format!("{:016x}", fastrand::u64(..));
+        command.env(TREE_VARIABLE, &tag);
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        Ok(Self { child: command.spawn()?, tag })
+    }
+
+    /// The first process, for its pipes and its id.
+    pub fn child(&mut self) -> &mut dyn ChildWrapper {
+        self.child.as_mut()
+    }
+
+    /// Names this tree to [`kill_tagged`], also from another process.
+    pub fn tag(&self) -> &str {
+        &self.tag
+    }
+
+    /// Waits for the first process only; what it left in the background runs on until [`Self::end`].
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.inner_mut().wait().await
+    }
+
+    /// Asks the tree to stop, gives its first process a moment, then kills whatever is left.
+    pub async fn end(&mut self) {
+        // Signalling fails when nothing is left, which is the goal.
+        #[cfg(unix)]
+        if self.child.signal(rustix::process::Signal::TERM.as_raw()).is_ok() {
+            let _ = tokio::time::timeout(GRACE, self.wait()).await;
+        }
+        let _ = self.child.start_kill();
+        kill_tagged(&self.tag);
+        let _ = tokio::time::timeout(GRACE, self.wait()).await;
+    }
+}
+
+/// Kills every process that inherited a tree's tag. Only Linux shows other processes' environments.
+pub fn kill_tagged(tag: &str) {
+    #[cfg(target_os = "linux")]
+    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let id = process.file_name().to_str().and_then(|name| name.parse().ok());
+        let Some(id) = id.and_then(rustix::process::Pid::from_raw) else { continue };
+        let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
+        if memchr::memmem::find(&environment, format!("{TREE_VARIABLE}={tag}\0").as_bytes()).is_some() {
+            let _ = rustix::process::kill_process(id, rustix::process::Signal::KILL);
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = tag;
+}
+
+/// Catches SIGINT and SIGTERM from this call on. The future gives the name of the first to arrive.
+#[cfg(unix)]
+pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => "SIGINT",
+            _ = terminate.recv() => "SIGTERM",
+        }
+    })
+}
+
+#[cfg(windows)]
+pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+        "Ctrl-C"
+    })
+}

@@ -1,0 +1,73 @@
+//! Small operations on plain text.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+/// Bytes as text: UTF-8, or UTF-16 where a byte order mark says so. The flag tells whether any were malformed.
+pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (text, malformed)
+}
+
+/// The first `limit` characters, with a mark that says how much is missing.
+pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}[… {} more characters cut]", &text[..end], text[end..].chars().count()).into(),
+        None => text.into(),
+    }
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Sixteen hex digits that identify a text.
+pub fn fingerprint(text: &str) -> String {
+    Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// `1234567` as `1,234,567`.
+pub fn thousands(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+/// Whether `c` can continue a word. In scripts that are written without spaces, a word may end anywhere.
+pub fn continues_word(c: char) -> bool {
+    let thai_lao_myanmar_khmer = matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+    let han_or_kana = matches!(c, '\u{3000}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}');
+    (c.is_alphanumeric() || c == '_') && !thai_lao_myanmar_khmer && !han_or_kana
+}
+
+/// Replaces each `{name}` in one pass, so that a value which holds a placeholder stays as it is.
+pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
+    let mut pieces = template.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let known =
+            values.iter().find_map(|(name, value)| Some((*value, piece.strip_prefix(name)?.strip_prefix('}')?)));
+        let (value, rest) = known.unwrap_or(("{", piece));
+        filled.push_str(value);
+        filled.push_str(rest);
+    }
+    filled
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filled_value_is_not_expanded_again() {
+        assert_eq!(fill("{a} {b} {c} {", &[("a", "{b}"), ("b", "2")]), "{b} 2 {c} {");
+    }
+
+    #[test]
+    fn a_cut_counts_characters_and_is_marked() {
+        assert_eq!(cut("héllo", 2), "hé[… 3 more characters cut]");
+        assert_eq!(cut("héllo", 5), "héllo");
+    }
+}

@@ -1,0 +1,233 @@
+//! The fake GitHub's REST routes.
+
+use serde_json::{Value, json};
+
+use super::git_data;
+use super::state::{Issue, PullData, State, user};
+use crate::support::server::{Reply, Request, decode};
+
+pub fn refuse(status: u16, message: &str) -> Reply {
+    Reply::json(status, &json!({ "message": message }))
+}
+
+pub fn not_found() -> Reply {
+    refuse(404, "Not Found")
+}
+
+pub fn serve(state: &mut State, request: &Request) -> Reply {
+    let token = request.header("authorization").trim_start_matches("Bearer ");
+    let Some((login, writable)) = state.tokens.get(token).cloned() else { return refuse(401, "Bad credentials") };
+    let parts: Vec<String> =
+        request.path.trim_start_matches("/api/v3/").trim_start_matches('/').split('/').map(decode).collect();
+    let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
+    match parts[..] {
+        ["graphql"] | ["api", "graphql"] if !request.path.starts_with("/api/v3") => {
+            Reply::json(200, &json!({ "data": { "viewer": { "login": login } } }))
+        }
+        ["user"] if login.ends_with("[bot]") => refuse(403, "Resource not accessible by integration"),
+        ["user"] => Reply::json(200, &user(&login)),
+        ["repos", owner, name, ref rest @ ..] => {
+            let found = state.repos.values().find(|repo| repo.name.eq_ignore_ascii_case(&format!("{owner}/{name}")));
+            let Some((repo, private)) = found.map(|repo| (repo.name.clone(), repo.private)) else { return not_found() };
+            match writable.contains(&repo) {
+                false if private => not_found(),
+                false if request.method != "GET" => refuse(403, "Resource not accessible by integration"),
+                _ => Call { state, request, repo: &repo, login: &login }.route(rest),
+            }
+        }
+        _ => not_found(),
+    }
+}
+
+struct Call<'a> {
+    state: &'a mut State,
+    request: &'a Request,
+    repo: &'a str,
+    login: &'a str,
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    value.as_array().into_iter().flatten().map(text).collect()
+}
+
+impl Call<'_> {
+    fn route(mut self, parts: &[&str]) -> Reply {
+        let body = self.request.json();
+        if text(&body["body"]).len() > 65_536 || text(&body["title"]).chars().count() > 256 {
+            return refuse(422, "Validation Failed: too long");
+        }
+        match (self.request.method.as_str(), parts) {
+            ("GET", []) => Reply::json(200, &self.state.repo_json(self.repo)),
+            ("GET", ["collaborators", login, "permission"]) => match self.state.repo(self.repo).permissions.get(*login)
+            {
+                Some(level) => Reply::json(200, &json!({ "permission": level })),
+                None => not_found(),
+            },
+            ("GET", ["labels"]) => self.page(&self.state.repos[self.repo].labels, |name| json!({ "name": name })),
+            ("POST", ["labels"]) => self.create_label(&text(&body["name"])),
+            ("GET", ["issues"]) => self.list_issues(),
+            ("POST", ["issues"]) => {
+                let issue = Issue { labels: texts(&body["labels"]), ..self.new_issue(&body) };
+                let number = self.state.open(self.repo, issue);
+                Reply::json(201, &self.state.issue_json(self.repo, number))
+            }
+            ("PATCH", ["issues", "comments", id]) => {
+                match self.state.edit_comment(self.repo, id.parse().unwrap(), &text(&body["body"])) {
+                    Some((number, comment)) => Reply::json(200, &self.state.comment_json(self.repo, number, &comment)),
+                    None => not_found(),
+                }
+            }
+            ("POST", ["issues", "comments", _, "reactions"]) => Reply::json(201, &body),
+            ("GET", ["pulls"]) => self.list_pulls(),
+            ("POST", ["pulls"]) => self.create_pull(&body),
+            ("POST", ["dispatches"]) => Reply::bytes(204, ""),
+            (_, [kind @ ("issues" | "pulls"), number, rest @ ..]) => {
+                match self.state.repos[self.repo].issues.get(&number.parse().unwrap_or_default()) {
+                    None => not_found(),
+                    Some(Issue { deleted: true, .. }) => refuse(410, "This issue was deleted"),
+                    Some(Issue { transferred_to: Some((repo, number)), .. }) => refuse(301, "Moved Permanently")
+                        .header("location", &format!("{}/repos/{repo}/issues/{number}", self.state.url)),
+                    Some(Issue { pull: None, .. }) if *kind == "pulls" => not_found(),
+                    Some(&Issue { number, .. }) => self.on_issue(kind, number, rest, &body),
+                }
+            }
+            (_, ["git", rest @ ..]) => git_data::serve(self.state, self.repo, self.request, rest),
+            (_, ["compare", range @ ..]) => git_data::compare(self.state, self.repo, &range.join("/")),
+            _ => not_found(),
+        }
+    }
+
+    fn on_issue(&mut self, kind: &str, number: u64, rest: &[&str], body: &Value) -> Reply {
+        let issue = &self.state.repos[self.repo].issues[&number];
+        match (self.request.method.as_str(), kind, rest, &issue.pull) {
+            ("GET", "issues", [], _) => Reply::json(200, &self.state.issue_json(self.repo, number)),
+            ("GET", "pulls", [], _) => Reply::json(200, &self.state.pull_json(self.repo, number)),
+            ("GET", "pulls", ["files"], Some(pull)) => self.page(&pull.files, Value::clone),
+            ("GET", "pulls", ["reviews"], Some(pull)) => self.page(&pull.reviews, Value::clone),
+            ("GET", "pulls", ["comments"], Some(pull)) => self.page(&pull.line_comments, Value::clone),
+            ("GET", "issues", ["comments"], _) => {
+                self.page(&issue.comments, |comment| self.state.comment_json(self.repo, number, comment))
+            }
+            ("PATCH", "pulls", [], _) => {
+                self.state.touch(self.repo, number).body = text(&body["body"]);
+                Reply::json(200, &self.state.pull_json(self.repo, number))
+            }
+            ("POST", "issues", ["comments"], _) => {
+                let comment = self.state.add_comment(self.repo, number, self.login, &text(&body["body"]));
+                Reply::json(201, &self.state.comment_json(self.repo, number, &comment))
+            }
+            ("POST", "issues", ["labels"], _) => {
+                let issue = self.state.touch(self.repo, number);
+                texts(&body["labels"]).iter().for_each(|label| _ = issue.set_label(label, true));
+                Reply::json(200, &issue.labels_json())
+            }
+            ("DELETE", "issues", ["labels", label], _) => {
+                let issue = self.state.touch(self.repo, number);
+                if issue.set_label(label, false) {
+                    Reply::json(200, &issue.labels_json())
+                } else {
+                    refuse(404, "Label does not exist")
+                }
+            }
+            _ => not_found(),
+        }
+    }
+
+    fn new_issue(&self, body: &Value) -> Issue {
+        Issue { title: text(&body["title"]), body: text(&body["body"]), author: self.login.into(), ..Issue::default() }
+    }
+
+    fn create_label(&mut self, name: &str) -> Reply {
+        let labels = &mut self.state.repo(self.repo).labels;
+        if labels.iter().any(|label| label.eq_ignore_ascii_case(name)) {
+            return Reply::json(
+                422,
+                &json!({ "message": "Validation Failed", "errors": [{ "code": "already_exists" }] }),
+            );
+        }
+        labels.push(name.into());
+        Reply::json(201, &json!({ "name": name }))
+    }
+
+    /// Newest first, in the state asked for.
+    fn listed(&self) -> impl Iterator<Item = &Issue> {
+        let wanted = self.request.parameter("state").unwrap_or_else(|| "open".into());
+        let here = self.state.repos[self.repo]
+            .issues
+            .values()
+            .rev()
+            .filter(|issue| !issue.deleted && issue.transferred_to.is_none());
+        here.filter(move |issue| wanted == "all" || (wanted == "closed") == issue.closed_as.is_some())
+    }
+
+    fn list_issues(&self) -> Reply {
+        let [labels, creator, since] = ["labels", "creator", "since"].map(|name| self.request.parameter(name));
+        let fits = |issue: &&Issue| {
+            labels
+                .iter()
+                .flat_map(|labels| labels.split(','))
+                .all(|name| issue.labels.iter().any(|label| label.eq_ignore_ascii_case(name)))
+                && creator.as_ref().is_none_or(|creator| creator.eq_ignore_ascii_case(&issue.author))
+                && since.as_ref().is_none_or(|since| super::state::time(issue.updated_at) >= *since)
+        };
+        self.page(&self.listed().filter(fits).collect::<Vec<_>>(), |issue| {
+            self.state.issue_json(self.repo, issue.number)
+        })
+    }
+
+    fn pulls_from(&self, head: Option<&str>) -> Vec<u64> {
+        let label = |pull: &PullData| format!("{}:{}", pull.head_repo.split('/').next().unwrap(), pull.head);
+        let fits = |issue: &&Issue| issue.pull.as_ref().is_some_and(|pull| head.is_none_or(|head| head == label(pull)));
+        self.listed().filter(fits).map(|issue| issue.number).collect()
+    }
+
+    fn list_pulls(&self) -> Reply {
+        self.page(&self.pulls_from(self.request.parameter("head").as_deref()), |number| {
+            self.state.pull_json(self.repo, *number)
+        })
+    }
+
+    fn create_pull(&mut self, body: &Value) -> Reply {
+        let head = text(&body["head"]);
+        if self.state.repos[self.repo].forbids_bot_pulls {
+            return refuse(403, "GitHub Actions is not permitted to create or approve pull requests.");
+        }
+        let Some(head_sha) = git_data::branch(self.state, self.repo, &head) else {
+            return refuse(422, "Validation Failed");
+        };
+        if !self.pulls_from(Some(&format!("{}:{head}", self.repo.split('/').next().unwrap()))).is_empty() {
+            return refuse(422, "A pull request already exists");
+        }
+        let draft = body["draft"] == true;
+        let pull = PullData {
+            head_repo: self.repo.into(),
+            head,
+            head_sha,
+            base: text(&body["base"]),
+            draft,
+            ..PullData::default()
+        };
+        let issue = Issue { pull: Some(pull), ..self.new_issue(body) };
+        let number = self.state.open(self.repo, issue);
+        Reply::json(201, &self.state.pull_json(self.repo, number))
+    }
+
+    fn page<T>(&self, items: &[T], show: impl Fn(&T) -> Value) -> Reply {
+        let number = |name, default| self.request.parameter(name).map_or(default, |value| value.parse().unwrap());
+        let (size, page): (usize, usize) = (number("per_page", 30).min(100), number("page", 1));
+        let reply = Reply::json(200, &items.iter().skip((page - 1) * size).take(size).map(show).collect());
+        let last = items.len().div_ceil(size);
+        let link = |page, relation| {
+            format!("<{}{}?per_page={size}&page={page}>; rel=\"{relation}\"", self.state.url, self.request.path)
+        };
+        if page < last {
+            reply.header("link", &format!("{}, {}", link(page + 1, "next"), link(last, "last")))
+        } else {
+            reply
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! A fake GitHub that holds state, speaks HTTP, and fails on request.
+
+mod api;
+mod git_data;
+mod people;
+mod state;
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+pub use people::{Event, Repo};
+pub use state::{Comment, Issue, PullData, Repository, State};
+
+use super::server::{Reply, Request, Server};
+
+pub const REPO: &str = "acme/shop";
+pub const MAINTAINER: &str = "maintainer";
+pub const TRIAGER: &str = "triager";
+pub const STRANGER: &str = "stranger";
+pub const BOT: &str = "github-actions[bot]";
+/// The job's own token: it is `BOT`'s, and reaches `REPO`.
+pub const TOKEN: &str = "ghs_planted_job_token";
+
+#[derive(Clone)]
+pub enum Fault {
+    /// This status, with no wait asked for and no effect.
+    Status(u16),
+    /// The request takes effect, and the reply is a 502.
+    LostReply,
+    RateLimit,
+    Hang,
+    /// The connection closes before the request has any effect.
+    Cut,
+    /// The request takes effect, and skflow gets this signal (`INT`, `TERM`, `KILL`) before the reply.
+    Signal(&'static str),
+    /// Exactly this, with no effect.
+    Reply(Reply),
+    /// Something happens first; then the request is served.
+    Before(Arc<dyn Fn() + Send + Sync>),
+}
+
+struct Planned {
+    applies: Box<dyn FnMut(&Request) -> bool + Send>,
+    fault: Fault,
+    times: usize,
+}
+
+#[derive(Default)]
+struct Traffic {
+    faults: Vec<Planned>,
+    log: Vec<(Request, Instant)>,
+    delay: Duration,
+    git_bytes: usize,
+    process: Option<u32>,
+}
+
+#[derive(Clone)]
+pub struct FakeGitHub {
+    server: Arc<Server>,
+    state: Arc<Mutex<State>>,
+    traffic: Arc<Mutex<Traffic>>,
+}
+
+impl FakeGitHub {
+    /// Bare repositories go under `root`. The API answers at `/` and, like GitHub Enterprise Server, at `/api/v3`.
+    pub fn start(root: &Path) -> Self {
+        let (state, traffic) = (Arc::new(Mutex::new(State::new(root))), Arc::<Mutex<Traffic>>::default());
+        let shared = (state.clone(), traffic.clone());
+        let server = Arc::new(Server::start(move |request| serve(&shared.0, &shared.1, &request)));
+        state.lock().unwrap().url = server.url.clone();
+        let github = Self { server, state, traffic };
+        github.add_repo(REPO);
+        github.add_token(TOKEN, BOT, &[REPO]);
+        github
+    }
+
+    pub fn url(&self) -> &str {
+        &self.server.url
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// A public repository, in which `MAINTAINER` may write and `TRIAGER` may triage.
+    pub fn add_repo(&self, name: &str) -> Repo {
+        self.state().add_repo(name);
+        self.repo(name)
+    }
+
+    pub fn repo(&self, name: &str) -> Repo {
+        Repo { github: self.clone(), name: name.into() }
+    }
+
+    /// A token that writes to `repos` and reads public ones.
+    pub fn add_token(&self, token: &str, login: &str, repos: &[&str]) {
+        self.state().tokens.insert(token.into(), (login.into(), repos.iter().map(|repo| (*repo).into()).collect()));
+    }
+
+    /// The next `times` requests whose `METHOD /path` matches the regular expression meet this fault.
+    pub fn fail(&self, pattern: &str, times: usize, fault: Fault) {
+        let pattern = regex::Regex::new(pattern).unwrap();
+        self.fail_when(move |request| pattern.is_match(&request.line()), times, fault);
+    }
+
+    pub fn fail_when(&self, applies: impl FnMut(&Request) -> bool + Send + 'static, times: usize, fault: Fault) {
+        self.traffic.lock().unwrap().faults.push(Planned { applies: Box::new(applies), fault, times });
+    }
+
+    pub fn heal(&self) {
+        self.traffic.lock().unwrap().faults.clear();
+    }
+
+    /// Every reply takes this long.
+    pub fn delay(&self, delay: Duration) {
+        self.traffic.lock().unwrap().delay = delay;
+    }
+
+    /// Starts the log of requests anew, for a process that `Fault::Signal` may reach.
+    pub fn watch(&self, spawn: impl FnOnce() -> std::process::Child) -> std::process::Child {
+        let mut traffic = self.traffic.lock().unwrap();
+        let child = spawn();
+        (traffic.log, traffic.git_bytes, traffic.process) = (Vec::new(), 0, Some(child.id()));
+        child
+    }
+
+    pub fn signal(&self, name: &str) {
+        signal(&self.traffic, name);
+    }
+
+    /// The API requests of the last run.
+    pub fn requests(&self) -> Vec<Request> {
+        self.traffic.lock().unwrap().log.iter().map(|(request, _)| request.clone()).collect()
+    }
+
+    /// The last run's requests that could change something, as `METHOD /path`.
+    pub fn writes(&self) -> Vec<String> {
+        let requests = self.requests();
+        requests
+            .iter()
+            .filter(|request| request.method != "GET" && !request.path.ends_with("/graphql"))
+            .map(Request::line)
+            .collect()
+    }
+
+    /// How many bytes of git data the last run fetched.
+    pub fn git_bytes(&self) -> usize {
+        self.traffic.lock().unwrap().git_bytes
+    }
+
+    /// The last run's longest chain of API requests, each sent after the reply to the one before. Set a `delay` first.
+    pub fn round_trips(&self) -> usize {
+        self.round_trips_since(None)
+    }
+
+    pub fn round_trips_since(&self, moment: Option<Instant>) -> usize {
+        let traffic = self.traffic.lock().unwrap();
+        assert!(!traffic.delay.is_zero(), "without a delay, requests that were sent together do not overlap");
+        let mut free_from = moment;
+        let in_chain = |(_, start): &&(Request, Instant)| {
+            let follows = free_from.is_none_or(|free| *start >= free);
+            free_from = if follows { Some(*start + traffic.delay) } else { free_from };
+            follows
+        };
+        traffic.log.iter().filter(in_chain).count()
+    }
+}
+
+fn signal(traffic: &Mutex<Traffic>, name: &str) {
+    let process = traffic.lock().unwrap().process.unwrap();
+    Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).output().unwrap();
+}
+
+fn serve(state: &Mutex<State>, traffic: &Mutex<Traffic>, request: &Request) -> Reply {
+    if request.path.contains(".git/") && !request.path.contains("/repos/") {
+        let (root, delay) = (state.lock().unwrap().root.clone(), traffic.lock().unwrap().delay);
+        std::thread::sleep(delay);
+        let (reply, size) = git_data::serve_fetch(&root, request);
+        traffic.lock().unwrap().git_bytes += size;
+        return reply;
+    }
+    let (fault, delay) = {
+        let mut traffic = traffic.lock().unwrap();
+        traffic.log.push((request.clone(), Instant::now()));
+        let due = traffic.faults.iter_mut().find_map(|planned| {
+            (planned.times > 0 && (planned.applies)(request))
+                .then(|| planned.times -= 1)
+                .map(|()| planned.fault.clone())
+        });
+        (due, traffic.delay)
+    };
+    std::thread::sleep(delay);
+    let apply = || api::serve(&mut state.lock().unwrap(), request);
+    let at_once = |status, message| Reply::json(status, &json!({ "message": message })).header("retry-after", "0");
+    match fault {
+        None => apply(),
+        Some(Fault::Status(403)) => api::refuse(403, "Resource not accessible by integration"),
+        Some(Fault::Status(status)) => at_once(status, "Planned fault"),
+        Some(Fault::RateLimit) => at_once(403, "You have exceeded a secondary rate limit"),
+        Some(Fault::Hang) => Reply::Hang,
+        Some(Fault::Cut) => Reply::Cut,
+        Some(Fault::Reply(reply)) => reply,
+        Some(Fault::LostReply) => {
+            apply();
+            at_once(502, "Bad gateway")
+        }
+        Some(Fault::Signal(name)) => {
+            let reply = apply();
+            signal(traffic, name);
+            reply
+        }
+        Some(Fault::Before(happen)) => {
+            happen();
+            apply()
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! What people do in a repository, and the events that GitHub sends for it.
+
+use serde_json::{Value, json};
+
+use super::state::{Comment, Issue, PullData, time, user};
+use super::{BOT, FakeGitHub, STRANGER};
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub name: &'static str,
+    pub payload: Value,
+    /// The same when a run is re-run.
+    pub run_id: u64,
+}
+
+#[derive(Clone)]
+pub struct Repo {
+    pub github: FakeGitHub,
+    pub name: String,
+}
+
+impl Repo {
+    /// Any event of this repository; `payload` gets its `repository` and `sender`.
+    pub fn event(&self, name: &'static str, sender: &str, mut payload: Value) -> Event {
+        let mut state = self.github.state();
+        payload["repository"] = state.repo_json(&self.name);
+        payload["sender"] = user(sender);
+        Event { name, payload, run_id: 20_000_000_000 + state.tick() as u64 }
+    }
+
+    /// A stranger's issue, which has these labels.
+    pub fn open_issue(&self, title: &str, body: &str, labels: &[&str]) -> u64 {
+        let labels = labels.iter().map(|label| (*label).into()).collect();
+        let issue =
+            Issue { title: title.into(), body: body.into(), author: STRANGER.into(), labels, ..Issue::default() };
+        self.github.state().open(&self.name, issue)
+    }
+
+    /// A pull request into `main`. For a fork, add `head_repo` to the fake first.
+    pub fn open_pull(&self, author: &str, head_repo: &str, head: &str) -> u64 {
+        let pull = PullData {
+            head_repo: head_repo.into(),
+            head: head.into(),
+            head_sha: "a".repeat(40),
+            base: "main".into(),
+            ..PullData::default()
+        };
+        self.github.state().open(
+            &self.name,
+            Issue { title: "A change".into(), author: author.into(), pull: Some(pull), ..Issue::default() },
+        )
+    }
+
+    /// Changes an issue in any way, without an event.
+    pub fn change<T>(&self, number: u64, change: impl FnOnce(&mut Issue) -> T) -> T {
+        change(self.github.state().touch(&self.name, number))
+    }
+
+    pub fn comment(&self, number: u64, author: &str, body: &str) -> Event {
+        let payload = {
+            let mut state = self.github.state();
+            let comment = state.add_comment(&self.name, number, author, body);
+            json!({ "action": "created", "issue": state.issue_json(&self.name, number), "comment": state.comment_json(&self.name, number, &comment) })
+        };
+        self.event("issue_comment", author, payload)
+    }
+
+    pub fn edit_comment(&self, id: u64, body: &str) {
+        self.github.state().edit_comment(&self.name, id, body).unwrap();
+    }
+
+    /// A review comment on a line.
+    pub fn review(&self, number: u64, author: &str, path: &str, body: &str) {
+        self.change(number, |issue| {
+            let comment = json!({ "user": user(author), "body": body, "path": path, "line": 1, "updated_at": time(issue.updated_at) });
+            issue.pull.as_mut().unwrap().line_comments.push(comment);
+        });
+    }
+
+    pub fn label(&self, number: u64, actor: &str, label: &str) -> Event {
+        self.change(number, |issue| issue.set_label(label, true));
+        let name = if self.issue(number).pull.is_some() { "pull_request" } else { "issues" };
+        let mut event = self.event_about(name, "labeled", number, actor);
+        event.payload["label"] = json!({ "name": label });
+        event
+    }
+
+    pub fn unlabel(&self, number: u64, label: &str) {
+        self.change(number, |issue| issue.set_label(label, false));
+    }
+
+    /// `reason` is `completed` or `not_planned`.
+    pub fn close(&self, number: u64, reason: &str) {
+        self.change(number, |issue| issue.closed_as = Some(reason.into()));
+    }
+
+    /// An `issues`, `pull_request` or `pull_request_target` event with the issue as it is now.
+    pub fn event_about(&self, name: &'static str, action: &str, number: u64, actor: &str) -> Event {
+        let payload = match name {
+            "issues" => json!({ "action": action, "issue": self.github.state().issue_json(&self.name, number) }),
+            _ => {
+                json!({ "action": action, "number": number, "pull_request": self.github.state().pull_json(&self.name, number) })
+            }
+        };
+        self.event(name, actor, payload)
+    }
+
+    pub fn run_manually(&self, actor: &str, inputs: Value) -> Event {
+        self.event("workflow_dispatch", actor, json!({ "inputs": inputs }))
+    }
+
+    pub fn issues(&self) -> Vec<Issue> {
+        self.github.state().repos[&self.name].issues.values().cloned().collect()
+    }
+
+    pub fn issue(&self, number: u64) -> Issue {
+        self.github.state().repos[&self.name].issues[&number].clone()
+    }
+
+    /// Sorted.
+    pub fn labels(&self, number: u64) -> Vec<String> {
+        let mut labels = self.issue(number).labels;
+        labels.sort();
+        labels
+    }
+
+    pub fn bot_comments(&self, number: u64) -> Vec<Comment> {
+        self.issue(number).comments.into_iter().filter(|comment| comment.author == BOT).collect()
+    }
+
+    /// The text of the bot's one and only comment.
+    #[track_caller]
+    pub fn only_comment(&self, number: u64) -> String {
+        let comments = self.bot_comments(number);
+        assert_eq!(comments.len(), 1, "expected one comment by the bot, found {comments:#?}");
+        comments[0].body.clone()
+    }
+}

@@ -1,0 +1,197 @@
+//! What the fake GitHub knows, and how its API shows it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{MAINTAINER, TRIAGER};
+
+#[derive(Default)]
+pub struct State {
+    pub url: String,
+    pub root: PathBuf,
+    pub repos: BTreeMap<String, Repository>,
+    /// Each token's login, and the repositories it may write to.
+    pub tokens: BTreeMap<String, (String, Vec<String>)>,
+    /// Seconds; every change takes one. It is years behind this machine's clock, so comparing the two would show.
+    clock: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Repository {
+    pub id: u64,
+    pub name: String,
+    pub private: bool,
+    pub forbids_bot_pulls: bool,
+    /// As the permission API words it.
+    pub permissions: BTreeMap<String, String>,
+    pub labels: Vec<String>,
+    pub issues: BTreeMap<u64, Issue>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    /// `completed` or `not_planned`.
+    pub closed_as: Option<String>,
+    pub labels: Vec<String>,
+    pub comments: Vec<Comment>,
+    pub updated_at: i64,
+    pub pull: Option<PullData>,
+    pub deleted: bool,
+    /// The repository and number that it has now.
+    pub transferred_to: Option<(String, u64)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PullData {
+    pub head_repo: String,
+    pub head: String,
+    pub head_sha: String,
+    pub base: String,
+    pub draft: bool,
+    /// As the API lists them.
+    pub files: Vec<Value>,
+    pub reviews: Vec<Value>,
+    pub line_comments: Vec<Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Comment {
+    pub id: u64,
+    pub author: String,
+    pub body: String,
+    pub created_at: i64,
+    pub updated_at: i64,
+}
+
+pub fn time(clock: i64) -> String {
+    chrono::DateTime::from_timestamp(1_600_000_000 + clock, 0).unwrap().format("%FT%TZ").to_string()
+}
+
+pub fn user(login: &str) -> Value {
+    let kind = if login.ends_with("[bot]") { "Bot" } else { "User" };
+    if login.is_empty() { Value::Null } else { json!({ "login": login, "type": kind }) }
+}
+
+impl Issue {
+    pub fn set_label(&mut self, name: &str, wanted: bool) -> bool {
+        let present = self.labels.iter().any(|label| label.eq_ignore_ascii_case(name));
+        self.labels.retain(|label| wanted || !label.eq_ignore_ascii_case(name));
+        self.labels.extend((wanted && !present).then(|| name.to_owned()));
+        present != wanted
+    }
+
+    pub fn labels_json(&self) -> Value {
+        self.labels.iter().map(|name| json!({ "name": name })).collect()
+    }
+}
+
+impl State {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), ..Self::default() }
+    }
+
+    pub fn tick(&mut self) -> i64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    pub fn add_repo(&mut self, name: &str) {
+        let permissions =
+            [(MAINTAINER, "write"), (TRIAGER, "read")].map(|(login, level)| (login.into(), level.into())).into();
+        let id = 100 + self.repos.len() as u64;
+        self.repos.insert(name.into(), Repository { id, name: name.into(), permissions, ..Repository::default() });
+    }
+
+    pub fn git_dir(&self, repo: &str) -> PathBuf {
+        self.root.join(format!("{repo}.git"))
+    }
+
+    pub fn repo(&mut self, name: &str) -> &mut Repository {
+        self.repos.get_mut(name).unwrap()
+    }
+
+    /// The issue, marked as changed just now.
+    pub fn touch(&mut self, repo: &str, number: u64) -> &mut Issue {
+        let now = self.tick();
+        let issue = self.repo(repo).issues.get_mut(&number).unwrap();
+        issue.updated_at = now;
+        issue
+    }
+
+    pub fn open(&mut self, repo: &str, issue: Issue) -> u64 {
+        let number = self.repos[repo].issues.len() as u64 + 1;
+        self.repo(repo).issues.insert(number, Issue { number, ..issue });
+        self.touch(repo, number).number
+    }
+
+    pub fn add_comment(&mut self, repo: &str, number: u64, author: &str, body: &str) -> Comment {
+        let issue = self.touch(repo, number);
+        let now = issue.updated_at;
+        let comment = Comment {
+            id: 3_000_000_000 + now as u64,
+            author: author.into(),
+            body: body.into(),
+            created_at: now,
+            updated_at: now,
+        };
+        issue.comments.push(comment.clone());
+        comment
+    }
+
+    pub fn edit_comment(&mut self, repo: &str, id: u64, body: &str) -> Option<(u64, Comment)> {
+        let now = self.tick();
+        self.repo(repo).issues.values_mut().find_map(|issue| {
+            let comment = issue.comments.iter_mut().find(|comment| comment.id == id)?;
+            (comment.body, comment.updated_at) = (body.into(), now);
+            Some((issue.number, comment.clone()))
+        })
+    }
+
+    pub fn repo_json(&self, name: &str) -> Value {
+        let Some(repo) = self.repos.get(name) else { return Value::Null };
+        let (owner, short) = name.split_once('/').unwrap();
+        json!({
+            "id": repo.id, "name": short, "full_name": name, "owner": user(owner), "default_branch": "main", "private": repo.private,
+            "has_issues": true, "archived": false, "html_url": format!("{}/{name}", self.url),
+        })
+    }
+
+    pub fn issue_json(&self, repo: &str, number: u64) -> Value {
+        let issue = &self.repos[repo].issues[&number];
+        let mut shown = json!({
+            "id": self.repos[repo].id * 100_000 + number, "number": number, "title": issue.title, "user": user(&issue.author),
+            "body": Some(&issue.body).filter(|body| !body.is_empty()), "labels": issue.labels_json(), "comments": issue.comments.len(),
+            "state": if issue.closed_as.is_some() { "closed" } else { "open" }, "state_reason": issue.closed_as,
+            "html_url": format!("{}/{repo}/{}/{number}", self.url, if issue.pull.is_some() { "pull" } else { "issues" }),
+            "repository_url": format!("{}/repos/{repo}", self.url), "updated_at": time(issue.updated_at),
+        });
+        if issue.pull.is_some() {
+            shown["pull_request"] = json!({ "html_url": shown["html_url"] });
+        }
+        shown
+    }
+
+    pub fn pull_json(&self, repo: &str, number: u64) -> Value {
+        let pull = self.repos[repo].issues[&number].pull.as_ref().unwrap();
+        let mut shown = self.issue_json(repo, number);
+        shown.as_object_mut().unwrap().remove("pull_request");
+        shown["draft"] = pull.draft.into();
+        shown["head"] = json!({ "ref": pull.head, "sha": pull.head_sha, "repo": self.repo_json(&pull.head_repo) });
+        shown["base"] = json!({ "ref": pull.base, "sha": "0".repeat(40), "repo": self.repo_json(repo) });
+        shown
+    }
+
+    pub fn comment_json(&self, repo: &str, number: u64, comment: &Comment) -> Value {
+        json!({
+            "id": comment.id, "body": comment.body, "user": user(&comment.author), "author_association": "MEMBER",
+            "created_at": time(comment.created_at), "updated_at": time(comment.updated_at),
+            "html_url": format!("{}/{repo}/issues/{number}#issuecomment-{}", self.url, comment.id),
+        })
+    }
+}

@@ -1,0 +1,295 @@
+//! One repository with its checkout, its GitHub and its model, and skflow run in their midst.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+
+use tempfile::TempDir;
+
+use super::github::{Event, FakeGitHub, REPO, Repo, TOKEN};
+use super::model::Model;
+
+pub const OPENAI_KEY: &str = "sk-planted-openai-key";
+pub const ANTHROPIC_KEY: &str = "sk-ant-planted-key";
+pub const GEMINI_KEY: &str = "AIza-planted-gemini-key";
+
+pub struct World {
+    pub github: FakeGitHub,
+    /// `REPO`.
+    pub repo: Repo,
+    pub model: Model,
+    /// A checkout of `REPO`, and skflow's working directory.
+    pub workspace: PathBuf,
+    /// For anything else that a test needs on disk.
+    pub scratch: TempDir,
+    main: Mutex<String>,
+}
+
+pub(super) fn git_command(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new("git");
+    command.arg("-C").arg(folder).args([
+        "-c",
+        "user.name=Maintainer",
+        "-c",
+        "user.email=maintainer@example.com",
+        "-c",
+        "gc.auto=0",
+    ]);
+    command.args(arguments).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+}
+
+/// What git prints, trimmed. It must succeed.
+#[track_caller]
+pub fn git(folder: &Path, arguments: &[&str]) -> String {
+    let output = git_command(folder, arguments).output().unwrap();
+    assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim().to_owned()
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::with_files(&[])
+    }
+
+    /// The default branch holds these files and a README.
+    pub fn with_files(files: &[(&str, &str)]) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let github = FakeGitHub::start(&scratch.path().join("github"));
+        let workspace = scratch.path().join("workspace");
+        let world =
+            Self { repo: github.repo(REPO), github, model: Model::start(), workspace, scratch, main: Mutex::default() };
+        for (bare, folder) in [("--bare", world.origin()), ("--no-bare", world.workspace.clone())] {
+            git(world.scratch.path(), &["init", "-q", "--template=", "-b", "main", bare, folder.to_str().unwrap()]);
+        }
+        world.write("README.md", "# Shop\n");
+        world.commit(files);
+        world
+    }
+
+    /// GitHub's own copy of `REPO`.
+    pub fn origin(&self) -> PathBuf {
+        self.github.state().git_dir(REPO)
+    }
+
+    /// Writes a file in the workspace, and leaves it untracked.
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let file = self.workspace.join(path);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, content).unwrap();
+        file
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.workspace.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    /// Commits these files and whatever else the workspace holds, and pushes that to the default branch.
+    pub fn commit(&self, files: &[(&str, &str)]) {
+        files.iter().for_each(|(path, content)| _ = self.write(path, content));
+        git(&self.workspace, &["add", "-A"]);
+        git(&self.workspace, &["commit", "-q", "--allow-empty", "-m", "Change"]);
+        git(&self.workspace, &["push", "-q", self.origin().to_str().unwrap(), "HEAD:main"]);
+        *self.main.lock().unwrap() =
+            fs::read_to_string(self.origin().join("refs/heads/main")).unwrap().trim().to_owned();
+    }
+
+    /// skflow on a terminal's environment: the fakes' addresses, but no key and no token.
+    pub fn skflow(&self, arguments: &[&str]) -> Skflow {
+        let skflow = Skflow {
+            program: env!("CARGO_BIN_EXE_skflow").into(),
+            arguments: arguments.iter().map(|argument| (*argument).to_owned()).collect(),
+            environment: BTreeMap::new(),
+            folder: self.workspace.clone(),
+            input: Vec::new(),
+            github: self.github.clone(),
+            scratch: self.scratch.path().to_owned(),
+        };
+        let model = self.model.url();
+        (skflow
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.scratch.path())
+            .env("TMPDIR", self.scratch.path()))
+        .env("GITHUB_API_URL", self.github.url())
+        .env("GITHUB_SERVER_URL", self.github.url())
+        .env("OPENAI_BASE_URL", format!("{model}/v1"))
+        .env("ANTHROPIC_BASE_URL", model)
+        .env("GOOGLE_GEMINI_BASE_URL", model)
+    }
+
+    /// skflow as a step of a workflow that `event` started, with the job's token and the three vendors' keys.
+    pub fn step(&self, event: &Event, arguments: &[&str]) -> Skflow {
+        let payload = self.scratch.path().join(format!("event-{}.json", event.run_id));
+        fs::write(&payload, event.payload.to_string()).unwrap();
+        (self.skflow(arguments).with_keys().with_token().env("GITHUB_ACTIONS", "true"))
+            .env("GITHUB_EVENT_NAME", event.name)
+            .env("GITHUB_EVENT_PATH", payload)
+            .env("GITHUB_REPOSITORY", event.payload["repository"]["full_name"].as_str().unwrap_or(REPO))
+            .env("GITHUB_RUN_ID", event.run_id.to_string())
+            .env("GITHUB_REF", if event.name == "pull_request" { "refs/pull/1/merge" } else { "refs/heads/main" })
+            .env("GITHUB_SHA", &*self.main.lock().unwrap())
+            .env("GITHUB_WORKSPACE", &self.workspace)
+            .env("RUNNER_TEMP", self.scratch.path())
+    }
+
+    /// Runs `skflow agent` for an event.
+    pub fn handle(&self, event: &Event) -> Run {
+        self.step(event, &["agent"]).run()
+    }
+}
+
+/// A command line of skflow, which can be run any number of times.
+#[derive(Clone)]
+pub struct Skflow {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    environment: BTreeMap<String, std::ffi::OsString>,
+    folder: PathBuf,
+    input: Vec<u8>,
+    github: FakeGitHub,
+    scratch: PathBuf,
+}
+
+impl Skflow {
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.environment.insert(name.into(), value.as_ref().into());
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.environment.remove(name);
+        self
+    }
+
+    pub fn with_keys(self) -> Self {
+        self.env("OPENAI_API_KEY", OPENAI_KEY).env("ANTHROPIC_API_KEY", ANTHROPIC_KEY).env("GEMINI_API_KEY", GEMINI_KEY)
+    }
+
+    pub fn with_token(self) -> Self {
+        self.env("GITHUB_TOKEN", TOKEN)
+    }
+
+    pub fn in_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), ..self }
+    }
+
+    /// As in a job that has no checkout step.
+    pub fn without_checkout(self) -> Self {
+        let empty = self.scratch.join("empty");
+        fs::create_dir_all(&empty).unwrap();
+        self.env("GITHUB_WORKSPACE", &empty).in_folder(empty)
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    /// For a test that manages the process itself.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).env_clear().envs(&self.environment).current_dir(&self.folder);
+        command
+    }
+
+    /// Runs to the end. No run may ever show a key or the token, so that is checked every time.
+    #[track_caller]
+    pub fn run(&self) -> Run {
+        let files = tempfile::tempdir_in(&self.scratch).unwrap();
+        let mut command = self.command();
+        command
+            .env("GITHUB_OUTPUT", files.path().join("output"))
+            .env("GITHUB_STEP_SUMMARY", files.path().join("summary"));
+        let mut child: Child = self
+            .github
+            .watch(|| command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+        let _ = child.stdin.take().unwrap().write_all(&self.input);
+        let output = child.wait_with_output().unwrap();
+        let read = |name| fs::read_to_string(files.path().join(name)).unwrap_or_default();
+        let run = Run {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            outputs: parse_outputs(&read("output")),
+            summary: read("summary"),
+        };
+        let sent: String = self
+            .github
+            .requests()
+            .iter()
+            .map(|request| format!("{}?{} {}", request.path, request.query, request.text()))
+            .collect();
+        let held = self.environment.iter().filter(|(name, _)| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
+        let secrets: Vec<&str> =
+            held.filter_map(|(_, value)| value.to_str()).map(str::trim).filter(|value| value.len() >= 8).collect();
+        super::assert_lacks(&format!("{run:?}{sent}"), &secrets);
+        run
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// Absent if a signal killed it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub outputs: BTreeMap<String, String>,
+    pub summary: String,
+}
+
+impl Run {
+    pub fn output(&self, name: &str) -> &str {
+        self.outputs.get(name).map_or("", String::as_str)
+    }
+
+    #[track_caller]
+    fn ended(self, code: i32, status: &str, reason: &str) -> Self {
+        let as_expected =
+            self.code == Some(code) && self.output("status") == status && self.output("reason").contains(reason);
+        assert!(
+            as_expected,
+            "expected {status} ({code}) for {reason:?}, got {:?} {:?}\n{}{}",
+            self.code, self.outputs, self.stdout, self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn done(self) -> Self {
+        self.ended(0, "done", "")
+    }
+
+    #[track_caller]
+    pub fn skipped(self, reason: &str) -> Self {
+        self.ended(0, "skipped", reason)
+    }
+
+    #[track_caller]
+    pub fn failed(self, reason: &str) -> Self {
+        self.ended(1, "failed", reason)
+    }
+
+    #[track_caller]
+    pub fn invalid(self, reason: &str) -> Self {
+        self.ended(2, "failed", reason)
+    }
+}
+
+/// Reads `GITHUB_OUTPUT` as the runner does.
+fn parse_outputs(file: &str) -> BTreeMap<String, String> {
+    let mut outputs = BTreeMap::new();
+    let mut lines = file.lines();
+    while let Some(line) = lines.next() {
+        let (name, value) = match line.split_once("<<").filter(|(name, _)| !name.contains('=')) {
+            Some((name, delimiter)) => {
+                (name, lines.by_ref().take_while(|line| *line != delimiter).collect::<Vec<_>>().join("\n"))
+            }
+            None => line.split_once('=').map(|(name, value)| (name, value.to_owned())).unwrap(),
+        };
+        outputs.insert(name.to_owned(), value);
+    }
+    outputs
+}
