@@ -116,7 +116,7 @@ exec_on_loopback() {
   exec sudo unshare --net "${with_loopback[@]}" \
     setpriv --reuid "$EUID" --regid "$(id -g)" --init-groups \
     env HOME="$HOME" USER="$(id -un)" LOGNAME="$(id -un)" PATH="$PATH" \
-    SKFLOW_BIN="$SKFLOW_BIN" SKFLOW_PEERS_DIR="$peers" "$@"
+    SKFLOW_BIN="$SKFLOW_BIN" SKFLOW_PEERS_DIR="$peers" SKFLOW_COMPAT="${SKFLOW_COMPAT:-}" "$@"
 }
 
 install_peers

@@ -1,3 +1,131 @@
-pub fn command_line() -> anyhow::Result<super::Cli> {
-    anyhow::bail!("not built yet")
+//! The action's inputs as a command line. `action/launch.sh` has already dealt with the binary and the secrets.
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::Cli;
+use crate::error::{did_you_mean, invalid};
+use crate::text;
+
+/// How an input becomes arguments.
+#[derive(Clone, Copy)]
+enum Input {
+    /// `--name=value`.
+    Value(&'static str),
+    /// `--name`, for `true`.
+    Switch(&'static str),
+    /// A positional argument that the mode needs.
+    Needed(&'static str),
+    /// Positional arguments that the mode needs all of, or none.
+    Together(&'static str),
+    /// One positional argument a line.
+    Lines(&'static str),
+}
+use Input::{Lines, Needed, Switch, Together, Value};
+
+struct Mode {
+    name: &'static str,
+    /// The argument that selects the mode.
+    command: Option<&'static str>,
+    inputs: &'static [Input],
+}
+
+const fn subcommand(name: &'static str, inputs: &'static [Input]) -> Mode {
+    Mode { name, command: Some(name), inputs }
+}
+
+#[rustfmt::skip]
+const MODES: [Mode; 10] = [
+    subcommand("agent", &[Value("provider"), Value("state"), Switch("dry_run")]),
+    Mode { name: "check", command: Some("--check"), inputs: &[
+        Value("provider"), Value("state"), Value("config"), Value("template"), Value("schema"), Value("context"),
+        Value("out"), Switch("live"),
+    ] },
+    Mode { name: "run", command: None, inputs: &[
+        Value("provider"), Value("state"), Value("config"), Value("template"), Value("schema"), Value("context"),
+        Value("out"),
+    ] },
+    subcommand("checks", &[Lines("checks"), Value("out"), Value("timeout"), Switch("parallel")]),
+    subcommand("report", &[Value("results"), Value("job_result"), Switch("dry_run")]),
+    subcommand("plan", &[
+        Needed("goal"), Value("context"), Value("recipe"), Switch("no_recipe"), Value("recipes"), Value("provider"),
+        Value("format"), Value("out"),
+    ]),
+    subcommand("visualize", &[Needed("file"), Switch("anchors")]),
+    subcommand("list-recipes", &[Value("recipes"), Value("format")]),
+    subcommand("dispatch", &[Needed("bundle"), Value("workspace_root"), Value("jobs"), Value("format"), Switch("dry_run")]),
+    subcommand("chain", &[Together("order"), Together("step"), Value("summary"), Value("failed"), Switch("dry_run")]),
+];
+
+impl Input {
+    fn name(self) -> &'static str {
+        let (Value(name) | Switch(name) | Needed(name) | Together(name) | Lines(name)) = self;
+        name
+    }
+
+    fn flag(self) -> String {
+        format!("--{}", self.name().replace('_', "-"))
+    }
+}
+
+pub fn command_line() -> Result<Cli> {
+    let arguments = arguments(&|name| std::env::var(format!("SKFLOW_INPUT_{}", name.to_uppercase())).ok())?;
+    Cli::try_parse_from(arguments).map_err(|error| {
+        let message = error.to_string();
+        let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        invalid!("the action's inputs are not valid: {}", text::one_line(cause))
+    })
+}
+
+fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
+    // The launcher compares the mode as it is to decide about secrets, so no other spelling may pass here.
+    let mode = find_mode(&raw("mode").filter(|name| !name.is_empty()).unwrap_or_else(|| "agent".into()))?;
+    let value = |input: Input| raw(input.name()).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    refuse_other_inputs(mode, &value)?;
+
+    let mut flags: Vec<String> = ["skflow"].into_iter().chain(mode.command).map(String::from).collect();
+    let mut positional = Vec::new();
+    let any_together = mode.inputs.iter().any(|input| matches!(input, Together(_)) && value(*input).is_some());
+    for &input in mode.inputs {
+        match (input, value(input)) {
+            (Value(_), Some(value)) => flags.push(format!("{}={value}", input.flag())),
+            (Switch(name), Some(value)) => flags.extend(is_on(name, &value)?.then(|| input.flag())),
+            (Needed(_) | Together(_), Some(value)) => positional.push(value),
+            (Lines(_), Some(lines)) => positional.extend(commands(&lines)),
+            (Value(_) | Switch(_), None) => {}
+            (Together(_), None) if !any_together => {}
+            (Needed(name) | Together(name) | Lines(name), None) => {
+                return Err(invalid!("the mode `{}` needs the input `{name}`", mode.name));
+            }
+        }
+    }
+    flags.extend((!positional.is_empty()).then(|| "--".into()));
+    Ok([flags, positional].concat())
+}
+
+fn find_mode(name: &str) -> Result<&'static Mode> {
+    let names = MODES.map(|mode| mode.name);
+    let unknown = || invalid!("unknown mode `{name}`{}; expected {}", did_you_mean(name, names), names.join(", "));
+    MODES.iter().find(|mode| mode.name == name).ok_or_else(unknown)
+}
+
+/// Ignoring an input would hide a forgotten `mode`, or run for real under `dry_run`.
+fn refuse_other_inputs(mode: &Mode, value: &dyn Fn(Input) -> Option<String>) -> Result<()> {
+    let takes = |mode: &Mode, name: &str| mode.inputs.iter().any(|input| input.name() == name);
+    for &input in MODES.iter().flat_map(|other| other.inputs).filter(|input| !takes(mode, input.name())) {
+        let (name, Some(value)) = (input.name(), value(input)) else { continue };
+        if !matches!(input, Switch(_)) || is_on(name, &value)? {
+            let modes: Vec<_> = MODES.iter().filter(|other| takes(other, name)).map(|other| other.name).collect();
+            return Err(invalid!("the mode `{}` takes no input `{name}`; it is for {}", mode.name, modes.join(", ")));
+        }
+    }
+    Ok(())
+}
+
+fn is_on(name: &str, value: &str) -> Result<bool> {
+    value.to_lowercase().parse().map_err(|_| invalid!("the input `{name}` must be true or false, not `{value}`"))
+}
+
+fn commands(lines: &str) -> impl Iterator<Item = String> {
+    lines.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from)
 }
