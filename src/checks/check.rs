@@ -1,0 +1,57 @@
+//! A named command, and the name of its log.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::error::invalid;
+use crate::{env, text};
+
+/// At four bytes a character, this still leaves a file name under 255 bytes.
+const LOG_NAME_LIMIT: usize = 60;
+
+#[derive(Debug)]
+pub struct Check {
+    pub(super) name: String,
+    pub(super) command: String,
+    /// A file name that no other check has, even where case is ignored.
+    pub(super) log: String,
+}
+
+impl Check {
+    /// Reads `NAME: COMMAND` arguments. The space is needed, because both may hold a colon, as in `test:unit`.
+    pub fn parse_all(arguments: &[String]) -> Result<Vec<Self>> {
+        let (mut names, mut logs) = (HashSet::new(), HashSet::new());
+        let parse = |argument: &String| {
+            let (name, command) = split(argument).ok_or_else(|| {
+                invalid!("`{argument}` is not a check; expected 'NAME: COMMAND', such as 'Tests: cargo test'")
+            })?;
+            if name.contains('|') {
+                return Err(invalid!("the name `{name}` holds a `|`, which separates the fields of results.txt"));
+            }
+            if !names.insert(name.clone()) {
+                return Err(invalid!("two checks are named `{name}`; give each its own name"));
+            }
+            Ok(Self { log: log_name(&name, &mut logs), name, command })
+        };
+        arguments.iter().map(parse).collect()
+    }
+}
+
+fn split(argument: &str) -> Option<(String, String)> {
+    let (colon, _) = argument.match_indices(':').find(|(at, _)| argument[at + 1..].starts_with(char::is_whitespace))?;
+    let (name, command) = (text::one_line(&env::redact(&argument[..colon])), argument[colon + 1..].trim());
+    (!name.is_empty() && !command.is_empty()).then(|| (name, command.to_owned()))
+}
+
+fn log_name(name: &str, taken: &mut HashSet<String>) -> String {
+    let spelt = name.replace([' ', '/'], "_");
+    let stem: String =
+        spelt.chars().filter(|c| c.is_alphanumeric() || "_-".contains(*c)).take(LOG_NAME_LIMIT).collect();
+    let stem = if stem.is_empty() { "check" } else { &stem };
+    let mut file = format!("{stem}.log");
+    while !taken.insert(file.to_lowercase()) {
+        file = format!("{stem}.{}.log", taken.len() + 1);
+    }
+    file
+}

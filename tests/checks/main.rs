@@ -1,0 +1,12 @@
+//! `skflow checks` and `skflow report`, from the commands to the comment.
+
+#![allow(clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod artifacts;
+mod faults;
+mod reporting;
+mod running;
+mod story;
