@@ -40,7 +40,6 @@ jobs:
       - uses: org/skflow-action@v1
         with:
           mode: checks
-          github_token: ""
           checks: |
             Maven tests: mvn -B -ntp test
             Frontend install: cd frontend && pnpm install --frozen-lockfile
