@@ -40,7 +40,7 @@ $defs:
         description: How many coders run at once.
         type: integer
         format: uint
-        minimum: 0
+        minimum: 1
         default: 4
       timeout_minutes:
         description: How long one coder, or one `verify`, may run.

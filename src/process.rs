@@ -19,8 +19,12 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let tag = format!("{:016x}", fastrand::u64(..));
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_tagged(command, new_tag())
+    }
+
+    /// For a caller that writes the tag down before the tree exists.
+    pub fn spawn_tagged(mut command: Command, tag: String) -> io::Result<Self> {
         command.env(TREE_VARIABLE, &tag);
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
@@ -71,6 +75,50 @@ pub fn kill_tagged(tag: &str) {
     }
     #[cfg(not(target_os = "linux"))]
     let _ = tag;
+}
+
+pub fn new_tag() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}
+
+/// Kills a tree that another process started. Ids are reused, so its group serves only where tags cannot be seen.
+pub fn kill_orphans(tag: &str, first_process: Option<u32>) {
+    kill_tagged(tag);
+    #[cfg(unix)]
+    if let Some(group) = first_process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
+        && !cfg!(target_os = "linux")
+    {
+        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+    }
+    #[cfg(not(unix))]
+    let _ = first_process;
+}
+
+/// Starts a process that outlives this one and the tree that it is in, and that holds none of their files open.
+pub fn detach(mut command: Command) -> io::Result<()> {
+    command.env_remove(TREE_VARIABLE);
+    #[cfg(windows)]
+    command.creation_flags(0x208); // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP
+    let mut command = CommandWrap::from(command);
+    #[cfg(unix)]
+    {
+        keep_inherited_files_to_self()?;
+        command.wrap(process_wrap::tokio::ProcessSession);
+    }
+    command.spawn().map(drop)
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "an inherited descriptor has no owner that could lend it")]
+fn keep_inherited_files_to_self() -> io::Result<()> {
+    for entry in std::fs::read_dir("/dev/fd")?.flatten() {
+        if let Some(number @ 3..) = entry.file_name().to_str().and_then(|name| name.parse().ok()) {
+            // SAFETY: the descriptor was just listed as open, and is borrowed only to set a flag that skflow's own have.
+            let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
+            let _ = rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC);
+        }
+    }
+    Ok(())
 }
 
 /// Catches SIGINT and SIGTERM from this call on. The future gives the name of the first to arrive.

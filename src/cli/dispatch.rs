@@ -1,16 +1,89 @@
-use anyhow::{Result, bail};
-use clap::Subcommand;
+//! `skflow dispatch`, `skflow chain`, and `/agent dispatch`.
 
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::{Args, Subcommand, ValueEnum};
+
+use crate::config::Document;
+use crate::dispatch::local::{self, Report};
+use crate::dispatch::{Order, waves};
 use crate::github::runner::Outcome;
+use crate::graph::Wave;
 
 #[derive(Subcommand)]
 pub enum Mode {
-    Dispatch,
+    /// Run a bundle's steps through coding agents, in dependency order
+    #[command(after_help = "Examples:
+  skflow dispatch bundles/B-001 --workspace-root ~/work
+  skflow dispatch bundles/B-001/dispatch-order.yaml      # resume")]
+    Dispatch(Dispatch),
+    /// Report the end of a step; without ORDER and STEP, bring the orders on a repository's tickets up to date
+    #[command(after_help = "Examples:
+  skflow chain bundles/B-001/dispatch-order.yaml api --summary 'Serves unit_price'
+  skflow chain bundles/B-001/dispatch-order.yaml web --failed 'The API has no such field'
+  GITHUB_REPOSITORY=acme/shop skflow chain --dry-run")]
+    Chain(Chain),
+}
+
+#[derive(Args)]
+pub struct Dispatch {
+    /// A bundle's folder, or an order file
+    bundle: PathBuf,
+    /// The folder that holds the projects [default: the order's, or the current folder]
+    #[arg(long, value_name = "DIR")]
+    workspace_root: Option<PathBuf>,
+    /// How many coders run at once [default: dispatch.jobs, or 4]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// What to print at the end
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    format: Format,
+    /// Print each command and prompt, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Chain {
+    /// The order file
+    #[arg(requires = "step")]
+    order: Option<PathBuf>,
+    /// The id of the step that has ended
+    step: Option<String>,
+    /// What was done, for the steps that follow
+    #[arg(long, value_name = "TEXT", requires = "step", allow_hyphen_values = true)]
+    summary: Option<String>,
+    /// Report a failure, and why
+    #[arg(long, value_name = "REASON", requires = "step", allow_hyphen_values = true)]
+    failed: Option<String>,
+    /// Print what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Mode {
     pub async fn run(self) -> Result<Outcome> {
-        bail!("not built yet")
+        match self {
+            Self::Dispatch(Dispatch { bundle, workspace_root, jobs, format, dry_run, detached }) => {
+                let (jobs, json) = (jobs.map(NonZeroUsize::get), format == Format::Json);
+                local::dispatch(&local::Request { target: bundle, workspace_root, jobs, dry_run, json, detached }).await
+            }
+            Self::Chain(Chain { order: Some(order), step: Some(step), summary, failed, dry_run }) => {
+                let done = || Report::Done { summary: summary.unwrap_or_default() };
+                local::chain(&order, &step, failed.map_or_else(done, |reason| Report::Failed { reason }), dry_run)
+            }
+            Self::Chain(_) => bail!("not built yet"),
+        }
     }
 }
 
@@ -26,6 +99,6 @@ pub async fn on_comment(
 }
 
 /// For `skflow visualize`: the waves of a dispatch order, or `None` if the document is no order.
-pub fn order_waves(_document: &crate::config::Document) -> Result<Option<Vec<crate::graph::Wave>>> {
-    Ok(None)
+pub fn order_waves(document: &Document) -> Result<Option<Vec<Wave>>> {
+    Order::is_in(document).then(|| Ok(waves(&Order::parse(document)?.steps))).transpose()
 }

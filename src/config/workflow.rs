@@ -1,5 +1,7 @@
 //! `config/workflow.yaml`. Doc comments here become the descriptions in its schema.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +27,7 @@ pub struct DispatchConfig {
     /// The coder and its arguments; no shell reads them. Without {prompt}, the prompt comes on standard input.
     pub command: Vec<String>,
     /// How many coders run at once.
+    #[cfg_attr(test, schemars(range(min = 1)))]
     pub jobs: usize,
     /// How long one coder, or one `verify`, may run.
     pub timeout_minutes: f64,
@@ -63,6 +66,12 @@ impl WorkflowConfig {
             return Ok(config);
         };
         Err(document.error(fault))
+    }
+}
+
+impl DispatchConfig {
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.timeout_minutes * 60.0)
     }
 }
 

@@ -1,0 +1,135 @@
+"""Dispatch with the real opencode on one machine, and across repositories in the emulator."""
+
+import json
+import re
+import shutil
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from support.locations import CHECKOUT
+from support.process import LOOPBACK, clean_environment, run
+from support.rest import Json
+from support.skflow import Skflow
+
+FILES = {"api": "product.json", "web": "product.html", "docs": "fields.md"}
+
+
+@dataclass
+class Coder:
+    """A scripted model. It renames the field, then runs the `chain` command as it was shown."""
+
+    url: str = ""
+    prompts: dict[str, str] = field(default_factory=dict)
+    turns: list[str] = field(default_factory=list)
+    tool_results: list[str] = field(default_factory=list)
+
+    def answer(self, request: Json) -> Json:
+        if not request.get("tools"):
+            return {"content": "A title"}
+        messages = request["messages"]
+        prompt = next(message["content"] for message in messages if message["role"] == "user")
+        results = [message["content"] for message in messages if message["role"] == "tool"]
+        (project,) = re.findall(r"the project `(\w+)`", prompt)
+        (chain,) = re.findall(r"^(.* chain .*) --summary ", prompt, re.MULTILINE)
+        self.prompts[project] = prompt
+        self.turns.append(project)
+        self.tool_results += results[-1:]
+        calls = [
+            ("edit", {"filePath": FILES[project], "oldString": "price", "newString": "unit_price"}),
+            (
+                "bash",
+                {"command": f"{chain} --summary 'Renamed in {project}'", "description": "End"},
+            ),
+        ]
+        if len(results) == len(calls):
+            return {"content": "Done."}
+        name, arguments = calls[len(results)]
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        call = {"index": 0, "id": f"call_{len(results)}", "type": "function", "function": function}
+        return {"tool_calls": [call]}
+
+    def opencode_env(self, **config: Json) -> dict[str, str]:
+        options = {"baseURL": f"{self.url}/v1", "apiKey": "unused"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        content = {
+            "model": "mock/m",
+            "share": "disabled",
+            "enabled_providers": ["mock"],
+            "provider": {"mock": provider},
+        }
+        features = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        return {f"OPENCODE_DISABLE_{feature}": "1" for feature in features} | {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(content | config),
+            "npm_config_offline": "true",
+        }
+
+
+@pytest.fixture
+def coder() -> Iterator[Coder]:
+    model = Coder()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            delta = model.answer(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            reason = "tool_calls" if "tool_calls" in delta else "stop"
+            choices = [{"delta": delta}, {"delta": {}, "finish_reason": reason}]
+            chunks = [json.dumps({"choices": [{"index": 0} | choice]}) for choice in choices]
+            self.send_response(200)
+            self.send_header("content-type", "text/event-stream")
+            self.end_headers()
+            self.wfile.write("".join(f"data: {data}\n\n" for data in [*chunks, "[DONE]"]).encode())
+
+    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
+        model.url = f"http://{LOOPBACK}:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield model
+        server.shutdown()
+
+
+@pytest.fixture
+def bundle(tmp_path: Path) -> Path:
+    """The example, in a folder whose name needs every kind of quoting."""
+    leftovers = shutil.ignore_patterns("dispatch-order.*")
+    folder = tmp_path / """it's "the" bundle"""
+    return Path(shutil.copytree(CHECKOUT / "examples" / "bundle", folder, ignore=leftovers))
+
+
+def test_opencode_completes_the_example(skflow: Skflow, coder: Coder, bundle: Path) -> None:
+    arguments = ("dispatch", bundle, "--workspace-root", bundle / "projects")
+    finished = skflow(*arguments, env=coder.opencode_env(), timeout=400)
+    logs = [log.read_text() for log in bundle.glob("dispatch-order.run/logs/*")]
+    assert finished.code == 0, "\n".join([finished.output, *logs])
+
+    for project, name in FILES.items():
+        assert "unit_price" in (bundle / "projects" / project / name).read_text()
+    assert coder.turns[:3] == ["api"] * 3
+    assert sorted(coder.turns[3:]) == ["docs"] * 3 + ["web"] * 3
+    assert "Renamed in api" in coder.prompts["web"]
+    assert sum("is recorded as done" in result for result in coder.tool_results) == 3
+    assert "TKT-000" in (bundle / "dispatch-order.done").read_text()
+
+    for schema, name in (("dispatch-order.yaml",) * 2, ("bundle.yaml",) * 2):
+        check = ["check-jsonschema", "--schemafile", CHECKOUT / "schema" / schema, name]
+        run(check, cwd=bundle, env=clean_environment(bundle)).expect(0)
+
+
+def test_opencode_without_permission_exits_0_and_its_step_fails(
+    skflow: Skflow, coder: Coder, bundle: Path, tmp_path: Path
+) -> None:
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "workflow.yaml").write_text("dispatch: {command: [opencode, run]}")
+    goal = """--help: rename "price", not $(this)\nor 'that'"""
+    steps = [{"project": "api", "goal": goal}]
+    (bundle / "bundle.yaml").write_text(json.dumps({"downstream_bundles": steps}))
+
+    env = coder.opencode_env(permission={"edit": "ask"})
+    finished = skflow("dispatch", bundle, "--workspace-root", bundle / "projects", env=env)
+
+    assert "(exit status: 0) without calling `skflow chain`" in finished.expect(1).stdout
+    assert "unit_price" not in (bundle / "projects" / "api" / FILES["api"]).read_text()
+    assert f"\n{goal}\n" in coder.prompts["api"], "standard input arrives intact"
