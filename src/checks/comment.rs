@@ -29,7 +29,7 @@ pub fn verdict(artifact: &Artifact, passed: bool) -> String {
 pub fn tally(failed: usize, total: usize) -> Safe {
     let noun = if total == 1 { "check" } else { "checks" };
     match (failed, total) {
-        (_, 0) => safe!("0 checks have a result"),
+        (_, 0) => safe!("No results"),
         (0, _) => safe!("{} {} passed", total, noun),
         _ => safe!("{} of {} {} failed", failed, total, noun),
     }
