@@ -1,15 +1,52 @@
-use anyhow::{Result, bail};
-use clap::Subcommand;
+//! `skflow init` and `skflow completions`.
+
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+use clap_complete::Shell;
 
 use crate::github::runner::Outcome;
+use crate::{console, init};
 
 #[derive(Subcommand)]
 pub enum Mode {
-    Init,
+    /// Write the workflows for this repository, and list the secrets and settings that they need
+    #[command(after_help = "Examples:\n  skflow init\n  skflow init --migrate --dry-run\n  \
+                            GITHUB_TOKEN=$(gh auth token) skflow init --labels")]
+    Init {
+        /// Replace the workflows of run_agent.mjs, keeping copies, and update its retired models
+        #[arg(long)]
+        migrate: bool,
+        /// Create the labels on GitHub; needs GITHUB_TOKEN
+        #[arg(long)]
+        labels: bool,
+        /// Add the workflow for dispatch across repositories
+        #[arg(long)]
+        dispatch: bool,
+        /// Print what would be done, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = "Examples:\n  source <(skflow completions bash)\n  \
+                            skflow completions fish > ~/.config/fish/completions/skflow.fish")]
+    Completions {
+        /// The shell to complete in
+        shell: Shell,
+    },
 }
 
 impl Mode {
     pub async fn run(self) -> Result<Outcome> {
-        bail!("not built yet")
+        match self {
+            Self::Init { migrate, labels, dispatch, dry_run } => {
+                init::run(init::Options { migrate, labels, dispatch, dry_run }).await
+            }
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut super::Cli::command(), "skflow", &mut script);
+                console::print(&String::from_utf8(script)?);
+                Ok(Outcome::done(""))
+            }
+        }
     }
 }

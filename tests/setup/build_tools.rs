@@ -1,0 +1,153 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::support::{World, assert_has, seeded};
+use crate::{changed, dev_checks, dev_steps};
+
+fn init(files: &[(&str, &str)]) -> World {
+    let world = World::with_files(files);
+    world.skflow(&["init"]).run().done();
+    world
+}
+
+/// Each step between the checkout and skflow, as its action's name and its inputs.
+fn set_up(world: &World) -> Value {
+    let steps = dev_steps(world);
+    let name = |step: &Value| step["uses"].as_str().unwrap_or("run").split('@').next().unwrap().to_owned();
+    let own = steps[1..].iter().take_while(|step| name(step) != "org/skflow-action");
+    own.map(|step| (name(step), step["with"].clone())).collect()
+}
+
+#[test]
+fn a_maven_build_with_a_pnpm_front_end() {
+    let world = init(&[
+        ("pom.xml", "<properties><java.version>25</java.version></properties>"),
+        ("api/pom.xml", ""),
+        ("frontend/package.json", r#"{"packageManager": "pnpm@10.1.0", "scripts": {"lint": "x", "test": "y"}}"#),
+        ("frontend/pnpm-lock.yaml", ""),
+        ("frontend/.nvmrc", "22"),
+    ]);
+
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "pnpm install (frontend): cd frontend && pnpm install --frozen-lockfile",
+            "Maven tests: mvn -B -ntp test",
+            "pnpm lint (frontend): cd frontend && pnpm run lint",
+            "pnpm test (frontend): cd frontend && pnpm run test",
+        ]
+    );
+    let expected = json!({
+        "actions/setup-java": { "distribution": "temurin", "java-version": "25" },
+        "actions/setup-node": { "node-version-file": "frontend/.nvmrc", "package-manager-cache": "false" },
+        "pnpm/action-setup": { "package_json_file": "frontend/package.json" },
+    });
+    assert_eq!(set_up(&world), expected);
+}
+
+#[test]
+fn a_workspace_is_installed_once_and_each_script_runs_once() {
+    let member = r#"{"scripts": {"lint": "x", "test": "y"}}"#;
+    let world = init(&[
+        ("package.json", r#"{"workspaces": ["packages/*"], "scripts": {"lint": "x"}}"#),
+        ("package-lock.json", "{}"),
+        ("packages/a/package.json", member),
+        ("packages/b/package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#),
+        ("site/package.json", member),
+        ("site/yarn.lock", ""),
+    ]);
+
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "npm install: npm ci",
+            "yarn install (site): cd site && yarn install --frozen-lockfile",
+            "npm lint: npm run lint",
+            "npm test (packages/a): cd packages/a && npm run test",
+            "yarn lint (site): cd site && yarn run lint",
+            "yarn test (site): cd site && yarn run test",
+        ]
+    );
+}
+
+#[test]
+fn every_subproject_gets_a_check_but_members_samples_and_ignored_folders_do_not() {
+    let world = init(&[
+        ("Cargo.toml", "[workspace]"),
+        ("Cargo.lock", ""),
+        ("crates/core/Cargo.toml", ""),
+        ("app/settings.gradle.kts", ""),
+        ("app/build.gradle.kts", "kotlin { jvmToolchain(11) }"),
+        ("app/gradlew", ""),
+        ("app/ui/build.gradle.kts", ""),
+        ("docs/requirements.txt", "sphinx"),
+        ("ml/pyproject.toml", "[project]"),
+        ("ml/requirements.txt", ""),
+        ("ml/tests/test_fit.py", ""),
+        ("proxy/go.mod", ""),
+        ("tests/fixtures/go.mod", ""),
+        (".gitignore", "out"),
+        ("out/go.mod", ""),
+    ]);
+
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "Cargo tests: cargo test --workspace --locked",
+            "Gradle tests (app): cd app && bash gradlew test",
+            "Python tests (ml): cd ml && uv run --all-extras --with pytest python -m pytest",
+            "Go tests (proxy): cd proxy && go test ./...",
+        ]
+    );
+    let expected = json!({
+        "actions/setup-java": { "distribution": "temurin", "java-version": "17" },
+        "astral-sh/setup-uv": null,
+        "actions/setup-go": { "go-version-file": "proxy/go.mod" },
+    });
+    assert_eq!(set_up(&world), expected);
+}
+
+#[test]
+fn a_makefile_counts_where_nothing_else_does() {
+    assert_eq!(dev_checks(&init(&[("Makefile", "all:\r\ntest: all\r\n")])), ["Make tests: make test"]);
+}
+
+#[test]
+fn a_broken_manifest_is_named_and_nothing_is_written() {
+    let world = World::with_files(&[("web/package.json", "{\"scripts\": ")]);
+
+    world.skflow(&["init"]).run().invalid("web/package.json");
+
+    assert!(changed(&world).is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_the_runner_would_evaluate_is_passed_over_aloud() {
+    let world = World::with_files(&[("${{ github.token }}/go.mod", ""), ("a\nb/go.mod", ""), ("go.mod", "")]);
+
+    let run = world.skflow(&["init"]).run().done();
+
+    assert_eq!(dev_checks(&world), ["Go tests: go test ./..."]);
+    assert_has(&run.stdout, &[r#""${{ github.token }}/go.mod" has no check"#, r#""a\nb/go.mod" has no check"#]);
+}
+
+#[cfg(unix)]
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn a_check_enters_its_folder_whatever_that_is_called(folder in r#"[-a é'"$()`:|#&;*\\]{1,8}"#) {
+        let manifest = format!("{folder}/go.mod");
+        let world = init(&[(&manifest, "module here")]);
+
+        let checks = dev_checks(&world);
+        let (name, command) = checks[0].split_once(':').unwrap();
+        let script = format!("go() {{ cat go.mod; }}; {command}");
+        let output = std::process::Command::new("bash").args(["-c", &script]).current_dir(&world.workspace).output();
+
+        prop_assert!(!name.contains('|'));
+        prop_assert_eq!(output.unwrap().stdout, b"module here");
+        prop_assert_eq!(&set_up(&world)["actions/setup-go"]["go-version-file"], &json!(manifest));
+    }
+}

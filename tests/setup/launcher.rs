@@ -1,0 +1,126 @@
+//! `action/launch.sh` with the input `binary`. Downloads need curl, so tests/peers/test_action.py has those.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::support::{Skflow, World, assert_has, assert_lacks};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The action's one step, with these inputs.
+fn action(world: &World, inputs: &[(&str, &str)]) -> Skflow {
+    let mut step = world.skflow(&[&format!("{ROOT}/action/launch.sh")]).env("GITHUB_ACTION_PATH", ROOT);
+    let binary = std::mem::replace(&mut step.program, "bash".into());
+    let step = step.env("SKFLOW_INPUT_BINARY", binary).env("GITHUB_ACTIONS", "true");
+    inputs.iter().fold(step, |step, (name, value)| step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value))
+}
+
+/// Runs the step with a script in skflow's place, and gives what that printed.
+fn seen_by(script: &str, world: &World, step: Skflow) -> (u32, String) {
+    // Written by a child, so that no other test's fork holds it open for writing when it is run.
+    let make = format!("printf '#!/bin/sh\\n%s\\n' '{script}' > probe; chmod +x probe");
+    std::process::Command::new("bash").args(["-c", &make]).current_dir(&world.workspace).status().unwrap();
+    let mut command = step.env("SKFLOW_INPUT_BINARY", "probe").command();
+    let child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    (child.id(), String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap())
+}
+
+#[test]
+fn an_input_wins_over_the_environment_unless_it_is_empty() {
+    let world = World::new();
+    let step = action(&world, &[("openai_api_key", "from-input"), ("gemini_api_key", ""), ("dispatch_token", "far")]);
+    let step = step.env("OPENAI_API_KEY", "from-env").env("GEMINI_API_KEY", "kept").env("SKFLOW_JOB_TOKEN", "job");
+
+    let (_, environment) = seen_by("env", &world, step.clone());
+    let expected = ["\nOPENAI_API_KEY=from-input", "\nGEMINI_API_KEY=kept", "\nSKFLOW_DISPATCH_TOKEN=far"];
+    assert_has(&format!("\n{environment}"), &expected);
+    assert_lacks(&environment, &["SKFLOW_INPUT_OPENAI", "SKFLOW_JOB_TOKEN", "ANTHROPIC_API_KEY"]);
+
+    let token = |step: &Skflow| seen_by("echo $GITHUB_TOKEN", &world, step.clone()).1;
+    assert_eq!(token(&step), "job\n");
+    let step = step.env("GITHUB_TOKEN", "env");
+    assert_eq!(token(&step), "env\n");
+    assert_eq!(token(&step.env("SKFLOW_INPUT_GITHUB_TOKEN", "input")), "input\n");
+}
+
+#[test]
+fn mode_checks_starts_without_any_key_or_token() {
+    let world = World::new();
+    let step = action(&world, &[("mode", "checks"), ("github_token", "planted"), ("mirror", "http://a:planted@b")]);
+    let names = ["SKFLOW_JOB_TOKEN", "OPENAI_API_KEY", "npm-x_token", "TOKEN", "A_PAT", "A_ACCESS_KEY", "A_SECRET_KEY"];
+    let step =
+        names.into_iter().fold(step.env("A_PRIVATE_KEY", "planted\nlines"), |step, name| step.env(name, "planted"));
+
+    let (_, environment) = seen_by("env", &world, step.env("COMPAT", "kept"));
+
+    assert_lacks(&environment, &["planted"]);
+    assert_has(&environment, &["COMPAT=kept"]);
+}
+
+#[test]
+fn skflow_takes_over_the_process_that_the_runner_signals() {
+    let world = World::new();
+    for mode in ["agent", "checks"] {
+        let (started, printed) = seen_by("echo $$ $@", &world, action(&world, &[("mode", mode)]));
+        assert_eq!(printed, format!("{started} action\n"));
+    }
+}
+
+#[test]
+fn a_binary_that_cannot_run_is_named_as_text() {
+    let world = World::new();
+    let file = world.write("skflow", "");
+    std::fs::set_permissions(file, PermissionsExt::from_mode(0o644)).unwrap();
+
+    action(&world, &[("binary", "skflow")]).run().failed("names no executable file: skflow");
+    let run = action(&world, &[("binary", "$(touch ran)\n::add-mask::x ##[group]\nstatus=done")]).run();
+
+    assert_eq!(run.clone().failed("$(touch ran)").stdout.lines().count(), 1);
+    assert_lacks(&run.stdout, &["##["]);
+    assert!(!world.workspace.join("ran").exists());
+}
+
+#[test]
+fn wrong_inputs_stop_the_step_with_their_cause() {
+    let world = World::new();
+    let cases: [(&[(&str, &str)], &str); 8] = [
+        (&[("mode", "plna")], "unknown mode `plna` (did you mean `plan`?)"),
+        (&[("mode", "checks "), ("checks", "a: true")], "unknown mode"),
+        (&[("mode", "init")], "unknown mode"),
+        (&[("goal", "Add carts")], "the mode `agent` takes no input `goal`; it is for plan"),
+        (&[("mode", "checks"), ("checks", "a: true"), ("dry_run", "true")], "takes no input `dry_run`"),
+        (&[("dry_run", "yes")], "`dry_run` must be true or false, not `yes`"),
+        (&[("mode", "plan"), ("goal", " ")], "the mode `plan` needs the input `goal`"),
+        (&[("mode", "chain"), ("step", "api")], "the mode `chain` needs the input `order`"),
+    ];
+    for (inputs, cause) in cases {
+        action(&world, inputs).run().invalid(cause);
+    }
+}
+
+#[test]
+fn every_file_in_the_binary_is_in_the_source_digest() {
+    let script = r#"source "$0/action/common.sh"; printf '%s\n' "${skflow_sources[@]}""#;
+    let listed = std::process::Command::new("bash").args(["-c", script, ROOT]).output().unwrap().stdout;
+    let listed: Vec<_> = String::from_utf8(listed).unwrap().lines().map(|path| Path::new(ROOT).join(path)).collect();
+    let include = regex::Regex::new(r#"include_(?:str|bytes)!\(\s*"([^"]+)""#).unwrap();
+
+    let (mut folders, mut embedded) = (vec![Path::new(ROOT).join("src")], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if !path.ends_with("tests.rs") {
+                let code = std::fs::read_to_string(path).unwrap();
+                let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+                embedded
+                    .extend(include.captures_iter(code).map(|found| folder.join(&found[1]).canonicalize().unwrap()));
+            }
+        }
+    }
+
+    assert!(embedded.iter().any(|file| file.ends_with("ai-agent.yml")));
+    embedded
+        .retain(|file| !listed.iter().any(|source| file.starts_with(source.canonicalize().unwrap_or(source.clone()))));
+    assert_eq!(embedded, [] as [&Path; 0], "add these to skflow_sources in action/common.sh");
+}
