@@ -32,3 +32,8 @@ binary_name() {
     *) echo "skflow-${machine// /-}" ;;
   esac
 }
+
+# crate_version ROOT
+crate_version() {
+  sed -n '/^version = /{s/^version = "\(.*\)"/\1/p;q;}' "$1/Cargo.toml"
+}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Lints everything that is not Rust, with the linters that scripts/peers.sh installs.
+# Lints the scripts and the dependencies, with the linters that scripts/peers.sh installs.
+# tests/peers/test_workflows.py lints the workflows, together with those that `skflow init` writes.
 set -euo pipefail
 
 # shellcheck source=scripts/peers/env.sh
@@ -31,6 +32,8 @@ lint ruff check --no-cache --config scripts/lint/ruff.toml -- '*.py'
 lint ruff format --check --no-cache --config scripts/lint/ruff.toml -- '*.py'
 lint mypy --strict --cache-dir "$SKFLOW_PEERS_DIR/python/mypy-cache" -- '*.py' ':!tests/'
 lint eslint --max-warnings 0 --config scripts/lint/eslint.config.mjs -- '*.js' '*.mjs' '*.cjs'
+# Advisories need the network and change from day to day, so the GitHub workflow checks those.
+cargo deny --locked --log-level error check bans licenses sources || failed+=("cargo deny")
 
 if ((${#failed[@]} > 0)); then
   printf 'lint failed: %s\n' "${failed[@]}" >&2

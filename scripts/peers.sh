@@ -51,6 +51,12 @@ install_conda() {
   expose "$1/bin" act actionlint llama-server node npm shellcheck
 }
 
+install_shipping() {
+  micromamba create --quiet --yes --prefix "$1" \
+    --override-channels --channel conda-forge --file "$pins/shipping.txt"
+  expose "$1/bin" cargo-deny zstd
+}
+
 install_python() {
   "$peers/conda/bin/python" -m venv "$1"
   "$1/bin/pip" install --quiet --no-deps --requirement "$pins/requirements.txt"
@@ -98,6 +104,7 @@ install_peers() {
     flock 9
     install_system_tools
     refresh conda conda.txt
+    refresh shipping shipping.txt
     refresh python conda.txt requirements.txt
     refresh npm package.json package-lock.json
     refresh model model.sha256 to_gguf.py

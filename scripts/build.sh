@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Builds this machine's release files: the binary, static on Linux, and its .zst and .gz archives.
+#
+#   scripts/build.sh [PROFILE [FOLDER]]   cargo's profile (default: release), and where the files go (default: dist)
+set -euo pipefail
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=action/common.sh
+source "$checkout/action/common.sh"
+profile=${1:-release}
+mkdir -p "${2:-$checkout/dist}"
+name=$(binary_name)
+binary=$(cd "${2:-$checkout/dist}" && pwd)/$name
+cd "$checkout"
+
+flags=()
+# Only the last crate needs the flag, so the others are shared with an ordinary build.
+[[ $name != *linux* ]] || flags=(-C target-feature=+crt-static)
+"${CARGO:-cargo}" rustc --locked --profile "$profile" --bin skflow -- ${flags[@]+"${flags[@]}"}
+
+built=${CARGO_TARGET_DIR:-target}/${profile/#dev/debug}/skflow
+[[ $name != *.exe ]] || built=$built.exe
+cp "$built" "$binary"
+if [[ $name == *linux* && $(readelf --program-headers "$binary") == *INTERP* ]]; then
+  echo "build: $binary is not static" >&2
+  exit 1
+fi
+"$binary" --version
+
+# zstd is smaller and unpacks faster. gzip is for runners without it.
+if [[ $profile == release ]]; then zstd_level=-19 gzip_level=-9; else zstd_level=-1 gzip_level=-1; fi
+zstd --quiet --force "$zstd_level" "$binary"
+gzip --no-name "$gzip_level" <"$binary" >"$binary.gz"
+wc -c "$binary" "$binary.zst" "$binary.gz" | sed '$d'
