@@ -43,7 +43,7 @@ pub fn in_actions() -> bool {
 pub fn secret_names() -> impl Iterator<Item = String> {
     std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| {
         let name = format!("_{}", name.to_ascii_uppercase());
-        ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_TOKEN", "_PAT"]
+        ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET", "_PASSWORD", "_TOKEN", "_PAT"]
             .iter()
             .any(|suffix| name.ends_with(suffix))
     })

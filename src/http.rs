@@ -9,6 +9,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Url, redirect};
 
 use crate::env;
@@ -52,6 +53,12 @@ pub fn base_url(variable: &str) -> Result<Option<String>> {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url.as_str().trim_end_matches('/').to_owned())),
         _ => Err(invalid!("{variable} must be a URL that starts with http:// or https://")),
     }
+}
+
+/// Any text as one segment of a path, or as one value of a query.
+pub fn segment(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// Sends one request, once, and reads at most `limit` bytes of the reply.

@@ -1,5 +1,6 @@
 //! skflow takes a GitHub issue to a checked plan and a pull request. `docs/architecture.md` is the map of this crate.
 
+pub mod agent;
 pub mod checks;
 pub mod cli;
 pub mod config;
@@ -12,6 +13,8 @@ pub mod graph;
 pub mod http;
 pub mod init;
 pub mod markdown;
+pub mod model;
+pub mod plan;
 pub mod process;
 pub mod repo;
 pub mod text;

@@ -1,27 +1,42 @@
 //! Arguments, action inputs and events, turned into the call of one mode.
 
 mod action;
+mod agent;
 mod checks;
 mod dispatch;
+mod plan;
 mod setup;
+mod turn;
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
-use crate::console;
 use crate::github::runner::Outcome;
+use crate::{console, env};
 
 #[derive(Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(after_help = "Examples:
+  skflow init
+  skflow agent --event examples/event.json --provider offline --dry-run
+  skflow --check --live
+  skflow --provider claude --state PLANNING --context examples/context.json")]
 pub struct Cli {
     #[command(subcommand)]
-    mode: Mode,
+    mode: Option<Mode>,
+    #[command(flatten)]
+    turn: turn::Turn,
 }
 
 #[derive(Subcommand)]
 enum Mode {
+    /// Handle one GitHub event: understand, plan, answer or code
+    Agent(agent::Agent),
+    #[command(flatten)]
+    Plan(plan::Mode),
     #[command(flatten)]
     Checks(checks::Mode),
     #[command(flatten)]
@@ -50,11 +65,23 @@ fn run(cli: Cli) -> Result<Outcome> {
 
 impl Cli {
     async fn run(self) -> Result<Outcome> {
-        match self.mode {
+        let Some(mode) = self.mode else { return self.turn.run().await };
+        match mode {
+            Mode::Agent(mode) => mode.run().await,
+            Mode::Plan(mode) => mode.run().await,
             Mode::Checks(mode) => mode.run().await,
             Mode::Dispatch(mode) => mode.run().await,
             Mode::Setup(mode) => mode.run().await,
             Mode::Action => Box::pin(action::command_line()?.run()).await,
         }
     }
+}
+
+/// Writes a result, with its folder and without secrets.
+fn write_file(path: &Path, text: &str) -> Result<()> {
+    let written = path
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| std::fs::write(path, env::redact(text).as_bytes()));
+    written.with_context(|| format!("cannot write {}", path.display()))
 }

@@ -13,7 +13,6 @@ use http_body_util::{BodyExt, Full};
 use octocrab::service::middleware::auth_header::AuthHeaderLayer;
 use octocrab::service::middleware::extra_headers::ExtraHeadersLayer;
 use octocrab::{AuthState, FromResponse, OctoBody, Octocrab, OctocrabBuilder, Page};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -63,12 +62,6 @@ impl fmt::Display for ApiError {
 }
 
 impl std::error::Error for ApiError {}
-
-/// Any text as one segment of a path, or as one value of a query.
-pub fn segment(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    utf8_percent_encode(text, RESERVED).to_string()
-}
 
 impl GitHub {
     pub fn from_env(dry_run: bool) -> Result<Self> {

@@ -1,6 +1,7 @@
 //! GitHub: its events, its API and its runner.
 
 mod client;
+pub mod commits;
 mod event;
 mod issues;
 mod labels;
@@ -10,7 +11,8 @@ pub mod sticky;
 pub mod trigger;
 mod types;
 
-pub use client::{ApiError, GitHub, segment};
+pub use crate::http::segment;
+pub use client::{ApiError, GitHub};
 pub use event::{Event, WorkflowRun};
 pub use labels::{LabelChange, Labels};
 pub use pulls::{ChangedFile, ReviewComment};

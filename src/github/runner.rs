@@ -66,8 +66,13 @@ impl Outcome {
     /// Sets one of [`OUTPUTS`].
     pub fn output(mut self, name: &'static str, value: impl ToString) -> Self {
         debug_assert!(OUTPUTS.contains(&name), "{name} is not an output");
+        self.outputs.retain(|(earlier, _)| *earlier != name);
         self.outputs.push((name, value.to_string()));
         self
+    }
+
+    pub fn outputs(self, outputs: impl IntoIterator<Item = (&'static str, impl ToString)>) -> Self {
+        outputs.into_iter().fold(self, |outcome, (name, value)| outcome.output(name, value))
     }
 
     /// Adds a paragraph to the job summary.

@@ -10,8 +10,8 @@
 //! The record is read from that place alone, and only in skflow's own comments, so no quoted text can forge one.
 
 use anyhow::{Result, bail, ensure};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{ApiError, Comment, GitHub, IssueRef};
@@ -58,6 +58,11 @@ impl<'a> Parts<'a> {
         let (kind, rest) = line.trim_end().strip_prefix(RECORD_START)?.strip_suffix(" -->")?.split_once(" v")?;
         let (version, json) = rest.split_once(' ')?;
         Some(Self { kind, version: version.parse().ok()?, json, visible: visible.trim() })
+    }
+
+    /// One boolean field of another mode's record.
+    pub fn flag(&self, name: &str) -> bool {
+        serde_json::from_str::<serde_json::Value>(self.json).is_ok_and(|record| record[name] == true)
     }
 
     /// `None` for another kind, and for a record that was damaged by hand. A newer version is an error.
@@ -129,13 +134,7 @@ pub fn find<'a, R: Record>(comments: &'a [Comment], login: &'a str) -> Result<Op
 
 /// Whether the mode that keeps this kind of record is waiting for a person.
 pub fn is_held_by(kind: &str, comments: &[Comment], login: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Hold {
-        hold: bool,
-    }
-    of_kind(comments, login, kind)
-        .next()
-        .is_some_and(|(_, parts)| serde_json::from_str(parts.json).is_ok_and(|Hold { hold }| hold))
+    of_kind(comments, login, kind).next().is_some_and(|(_, parts)| parts.flag("hold"))
 }
 
 impl GitHub {
@@ -153,7 +152,8 @@ impl GitHub {
         if self.is_dry_run() {
             let verb = if existing.is_some() { "update its comment" } else { "comment" };
             let visible = Parts::of(&body.0).map_or(body.as_str(), |parts| parts.visible);
-            console::print(&format!("Would {verb} on {issue}:\n\n{visible}\n\n"));
+            let shown: Vec<&str> = visible.split("\n\n").filter(|paragraph| !paragraph.starts_with(RECORD_START)).collect();
+            console::print(&format!("Would {verb} on {issue}:\n\n{}\n\n", shown.join("\n\n")));
             return Ok(Comment { body: body.0.clone(), ..existing.cloned().unwrap_or_default() });
         }
         let request = json!({ "body": body.0 });
@@ -176,6 +176,7 @@ impl GitHub {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use serde::Deserialize;
 
     use super::*;
     use crate::testing::{hostile_markdown, seeded};

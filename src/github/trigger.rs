@@ -23,7 +23,6 @@ pub enum Command {
 pub enum Cause {
     Comment {
         id: u64,
-        body: String,
     },
     Label(String),
     /// One of Cody's trigger labels, which is removed once it is handled.
@@ -39,6 +38,8 @@ pub struct Trigger {
     pub number: u64,
     pub cause: Cause,
     pub command: Command,
+    /// The comment that called the agent, as it was written.
+    pub request: Option<String>,
     /// Absent for `--issue`, where the token's owner acts.
     pub actor: Option<User>,
     /// When the actor acted. A manual run has no time.
@@ -55,7 +56,17 @@ pub type Reading = Result<Trigger, String>;
 impl Trigger {
     pub fn manual(number: u64) -> Self {
         let cause = Cause::Manual { run_id: None };
-        Self { number, cause, command: Command::Plain, actor: None, at: None, seen: None, state: None, provider: None }
+        Self {
+            number,
+            cause,
+            command: Command::Plain,
+            request: None,
+            actor: None,
+            at: None,
+            seen: None,
+            state: None,
+            provider: None,
+        }
     }
 
     pub fn read(event: &Event, settings: &Settings) -> Result<Reading> {
@@ -77,6 +88,11 @@ impl Trigger {
         }))
     }
 
+    /// The label whose adding this is.
+    pub fn label(&self) -> Option<&str> {
+        if let Cause::Label(name) | Cause::Button(name) = &self.cause { Some(name) } else { None }
+    }
+
     pub fn is_by_bot(&self) -> bool {
         self.actor.as_ref().is_some_and(User::is_bot)
     }
@@ -84,7 +100,7 @@ impl Trigger {
     /// Names this one act, the same on every re-run. A label is told from a later use of it by its time.
     pub fn key(&self) -> Option<String> {
         match &self.cause {
-            Cause::Comment { id, .. } => Some(format!("comment-{id}")),
+            Cause::Comment { id } => Some(format!("comment-{id}")),
             Cause::Manual { run_id } => run_id.map(|id| format!("run-{id}")),
             Cause::Label(name) | Cause::Button(name) => {
                 Some(format!("label-{}", crate::text::fingerprint(&format!("{} {:?}", name.to_lowercase(), self.at))))
@@ -100,8 +116,15 @@ fn from_comment(event: &Event, issue: &Issue, settings: &Settings) -> Reading {
     }
     let command =
         find_command(&comment.body, &settings.agent.trigger_phrases).ok_or("the comment has no trigger phrase")?;
-    let cause = Cause::Comment { id: comment.id, body: comment.body.clone() };
-    Ok(Trigger { cause, command, at: comment.created_at, seen: Some(issue.clone()), ..Trigger::manual(issue.number) })
+    let (cause, request) = (Cause::Comment { id: comment.id }, Some(comment.body.clone()));
+    Ok(Trigger {
+        cause,
+        command,
+        request,
+        at: comment.created_at,
+        seen: Some(issue.clone()),
+        ..Trigger::manual(issue.number)
+    })
 }
 
 fn from_label(event: &Event, issue: &Issue, settings: &Settings) -> Reading {

@@ -65,7 +65,7 @@ fn opens_markup(text: &str, at: usize) -> bool {
         && tag.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || ":/.-_~?#=%+,".contains(c)).starts_with('>');
     let is_line_break =
         tag.starts_with("br>") && before.trim_end_matches([' ', '.', ',', ':']).ends_with(char::is_alphabetic);
-    !(is_link || is_line_break || tag.is_empty() || tag.starts_with([' ', '=']))
+    !(is_link || is_line_break || tag.starts_with([' ', '=']))
 }
 
 /// Appends a stretch of prose, and tells whether it ends inside a bare link.

@@ -45,7 +45,7 @@ impl Safe {
             // Cutting first matters: a cut can turn code into prose.
             let mut result = sanitise(&markdown[..markdown.floor_char_boundary(keep)]);
             if keep < markdown.len() {
-                result.push_str(CUT_MARK);
+                result.push_str(if result.is_empty() { CUT_MARK.trim_start() } else { CUT_MARK });
             }
             if result.len() <= limit {
                 return Self(result);

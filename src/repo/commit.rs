@@ -152,7 +152,7 @@ impl Commit {
     }
 
     /// Makes every file that is small enough to search present.
-    pub fn fetch_text_files(&self) -> Result<()> {
+    pub(super) fn fetch_text_files(&self) -> Result<()> {
         let mut fetched = self.fetched_all.lock().map_err(|_| anyhow!("an earlier fetch failed"))?;
         if !*fetched {
             self.git.fetch(

@@ -24,6 +24,7 @@ pub struct Origin {
 
 /// Where a run's settings and code come from.
 pub struct Project {
+    origin: Origin,
     /// Outside Actions, settings are read from the working copy, so that an edit can be tried before it is pushed.
     files: Arc<dyn Source>,
     commit: Option<Arc<Commit>>,
@@ -88,10 +89,10 @@ impl Project {
                 None => origin.in_clone(&workspace).map_or_else(|| origin.fetch_default_branch(), Ok)?,
             };
             let commit = Arc::new(commit);
-            return Ok(Self { files: commit.clone(), commit: Some(commit) });
+            return Ok(Self { origin: origin.clone(), files: commit.clone(), commit: Some(commit) });
         }
         if let Some(commit) = origin.in_clone(&here.0) {
-            return Ok(Self { files: Arc::new(here), commit: Some(Arc::new(commit)) });
+            return Ok(Self { origin: origin.clone(), files: Arc::new(here), commit: Some(Arc::new(commit)) });
         }
         let fetched = env::secret("GITHUB_TOKEN").and_then(|_| {
             origin
@@ -104,7 +105,7 @@ impl Project {
             Some(commit) if !here.0.join(".github/ai").exists() => commit.clone(),
             _ => Arc::new(here),
         };
-        Ok(Self { files, commit })
+        Ok(Self { origin: origin.clone(), files, commit })
     }
 
     /// What is checked out in the working directory, if that is a repository with a commit.
@@ -112,6 +113,10 @@ impl Project {
         let git = Git::at(&Folder::current().0);
         let id = git.line(&["rev-parse", "--verify", "--quiet", "HEAD"])?;
         Commit::open(Arc::new(git), id).ok().map(Arc::new)
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
     }
 
     pub fn files(&self) -> &dyn Source {

@@ -1,0 +1,40 @@
+//! Which provider answers, and who may stand in for it.
+
+use anyhow::{Result, bail};
+
+use super::Provider;
+use crate::config::{Settings, Step};
+
+/// The chosen provider, then its stand-ins. Never empty.
+pub struct Candidates(pub(super) Vec<Provider>);
+
+impl Candidates {
+    pub fn first(&self) -> &Provider {
+        &self.0[0]
+    }
+}
+
+/// A provider that a person `named`, by flag or by label, is never replaced.
+pub fn choose(settings: &Settings, step: Step, named: Option<&str>) -> Result<Candidates> {
+    let choice = &settings.cody.providers;
+    if let Some(name) = named {
+        return Ok(Candidates(vec![Provider::named(name, settings)?]));
+    }
+    if let Some(name) = choice.by_step.get(&step).or(choice.default.as_ref()) {
+        let mut candidates: Vec<Provider> = Vec::new();
+        for name in [name].into_iter().chain(&choice.fallback_order) {
+            let provider = Provider::named(name, settings)?;
+            candidates.extend(candidates.iter().all(|earlier| earlier.name != provider.name).then_some(provider));
+        }
+        return Ok(Candidates(candidates));
+    }
+    for name in settings.provider_names() {
+        let provider = Provider::named(name, settings)?;
+        if provider.missing_variables().is_empty() && !provider.is_offline() {
+            return Ok(Candidates(vec![provider]));
+        }
+    }
+    bail!(
+        "no provider has a key: set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or LOCAL_BASE_URL and LOCAL_MODEL"
+    )
+}

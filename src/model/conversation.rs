@@ -1,0 +1,183 @@
+//! A conversation in skflow's own terms. A wire format only translates to and from these.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Add;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Failure, Provider};
+use crate::repo::{ToolResult, ToolSpec};
+use crate::text::thousands;
+
+/// Ordered from the most stable part to the least, so that providers' caches hit.
+pub struct Prompt {
+    pub(super) system: &'static str,
+    pub(super) shared: String,
+    pub(super) task: String,
+}
+
+impl Prompt {
+    /// `shared` is what every step of a run sees, and `task` what only this one does.
+    pub fn new(shared: impl IntoIterator<Item = String>, task: impl IntoIterator<Item = String>) -> Self {
+        let join = |pieces: Vec<String>| crate::env::redact(pieces.join("\n\n").trim()).into_owned();
+        let (shared, task) = (join(shared.into_iter().collect()), join(task.into_iter().collect()));
+        Self { system: include_str!("../../prompts/system.md"), shared, task }
+    }
+
+    pub(super) fn user_text(&self) -> String {
+        format!("{}\n\n{}", self.shared, self.task)
+    }
+}
+
+/// What follows the prompt.
+pub(super) enum Message {
+    User(String),
+    /// Exactly as the provider sent it: reasoning items are signed.
+    Model(Value),
+    Results(Vec<(ToolCall, ToolResult)>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ToolCall {
+    pub id: Value,
+    pub name: String,
+    pub arguments: Value,
+}
+
+impl ToolCall {
+    /// Some formats send the arguments as JSON inside a string. Text that is no JSON is left for the tool to refuse.
+    pub fn new(id: &Value, name: &Value, arguments: &Value) -> Self {
+        let arguments = match arguments {
+            Value::String(text) if !text.trim().is_empty() => {
+                serde_json::from_str(text).unwrap_or_else(|_| arguments.clone())
+            }
+            Value::String(_) | Value::Null => serde_json::json!({}),
+            _ => arguments.clone(),
+        };
+        Self { id: id.clone(), name: text(name).to_owned(), arguments }
+    }
+}
+
+pub(super) struct Request<'a> {
+    pub provider: &'a Provider,
+    pub prompt: &'a Prompt,
+    pub messages: &'a [Message],
+    /// They stay declared to the end of a turn, since earlier messages refer to them.
+    pub tools: &'a [ToolSpec],
+    pub may_call_tools: bool,
+    pub schema: Option<&'a super::Schema>,
+    pub cap: u32,
+}
+
+pub(super) struct Reply {
+    pub raw: Value,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub ending: Ending,
+    pub usage: Usage,
+}
+
+pub(super) enum Ending {
+    Complete,
+    CutOff,
+    /// The provider wants its own message back in order to go on.
+    Paused,
+    /// A mishap that a second try may not have.
+    Glitch(String),
+    Failed(Failure),
+}
+
+/// A wire format.
+pub(super) trait Wire {
+    /// The path after the base URL, and the body.
+    fn request(&self, request: &Request<'_>) -> (String, Value);
+
+    /// `None` if the body is not this format's reply at all.
+    fn reply(&self, body: &Value) -> Option<Reply>;
+
+    /// Where a GET describes the model, at no cost.
+    fn model_path(&self, provider: &Provider) -> String;
+
+    fn headers(&self, _provider: &Provider, key: &str) -> Vec<(&'static str, String)> {
+        vec![("authorization", format!("Bearer {key}"))]
+    }
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Token counts are whatever a server says, so they are kept too small to overflow a sum.
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0).min(u32::MAX.into())
+}
+
+pub(super) fn result_text(result: &ToolResult) -> String {
+    result.clone().unwrap_or_else(|error| format!("Error: {error}"))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Includes `cached`.
+    pub input: u64,
+    pub cached: u64,
+    /// Includes reasoning.
+    pub output: u64,
+}
+
+impl Usage {
+    /// As the action's outputs.
+    pub fn outputs(self) -> [(&'static str, u64); 3] {
+        [("input_tokens", self.input), ("cached_tokens", self.cached), ("output_tokens", self.output)]
+    }
+
+    /// What a budget counts.
+    pub fn charged(self) -> u64 {
+        self.input.saturating_sub(self.cached).saturating_add(self.output)
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { input: self.input + other.input, cached: self.cached + other.cached, output: self.output + other.output }
+    }
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [input, cached, output] = [self.input, self.cached, self.output].map(thousands);
+        write!(formatter, "{input} tokens in ({cached} cached), {output} out")
+    }
+}
+
+/// Counts tokens as they are spent, so that a turn that fails or is interrupted is still accounted for.
+pub struct Meter {
+    used: Cell<Usage>,
+    allowance: u64,
+}
+
+impl Meter {
+    pub fn new(allowance: u64) -> Self {
+        Self { used: Cell::default(), allowance }
+    }
+
+    pub fn used(&self) -> Usage {
+        self.used.get()
+    }
+
+    pub(super) fn add(&self, usage: Usage) {
+        self.used.set(self.used.get() + usage);
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.used.get().charged() >= self.allowance
+    }
+}

@@ -1,0 +1,140 @@
+//! The pieces that prompts are made of: templates, fenced data, and a briefing on the repository.
+
+use anyhow::Result;
+use handlebars::template::{Parameter, TemplateElement};
+use handlebars::{Handlebars, no_escape};
+
+use crate::config::{Document, Source};
+use crate::error::did_you_mean;
+use crate::markdown::{fence, visible};
+use crate::repo::{self, Commit};
+use crate::text::cut;
+
+const GUIDE_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const GUIDE_LIMIT: usize = 16_000;
+/// The template compiler recurses, so deep nesting is refused before it gets there.
+const BLOCK_LIMIT: usize = 64;
+
+/// A Handlebars template whose values are neither escaped nor expanded again.
+pub struct Template {
+    document: Document,
+    engine: Handlebars<'static>,
+}
+
+impl Template {
+    /// Fails on a variable that is not one of `variables`, also in a branch that might never be taken.
+    pub fn compile(document: Document, variables: &[&str]) -> Result<Self> {
+        // A quoted workflow expression is text.
+        let source = document.text.replace("${{", "$\\{{");
+        if nesting(&source) > BLOCK_LIMIT {
+            return Err(document.error(format!("nesting is deeper than the limit of {BLOCK_LIMIT}")));
+        }
+        let compiled = handlebars::Template::compile(&source).map_err(|error| {
+            let line = error.pos().map(|(line, _)| format!("line {line}: ")).unwrap_or_default();
+            document.error(format!("{line}not a valid template: {}", error.reason()))
+        })?;
+        check(&compiled, variables).map_err(|fault| document.error(fault))?;
+        let mut engine = Handlebars::new();
+        engine.set_strict_mode(true);
+        engine.register_escape_fn(no_escape);
+        engine.register_template("prompt", compiled);
+        Ok(Self { document, engine })
+    }
+
+    pub fn render(&self, values: &[(&str, &str)]) -> Result<String> {
+        let values: std::collections::BTreeMap<_, _> = values.iter().copied().collect();
+        self.engine.render("prompt", &values).map_err(|error| self.document.error(error))
+    }
+}
+
+fn nesting(source: &str) -> usize {
+    let mut blocks = 0_usize;
+    let depth = |tag: &str| {
+        let inside = tag.split("}}").next().unwrap_or_default().trim_start_matches(['~', ' ']);
+        blocks = (blocks + usize::from(inside.starts_with('#'))).saturating_sub(inside.starts_with('/').into());
+        blocks + inside.matches('(').count()
+    };
+    source.split("{{").skip(1).map(depth).max().unwrap_or(0)
+}
+
+fn check(template: &handlebars::Template, variables: &[&str]) -> Result<(), String> {
+    for (element, place) in template.elements.iter().zip(&template.mapping) {
+        check_element(element, variables, place.0)?;
+    }
+    Ok(())
+}
+
+fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> Result<(), String> {
+    let helper = match element {
+        TemplateElement::Expression(helper)
+        | TemplateElement::HtmlExpression(helper)
+        | TemplateElement::HelperBlock(helper) => helper,
+        TemplateElement::RawString(_) | TemplateElement::Comment(_) => return Ok(()),
+        // A partial can include itself, which would overflow the stack.
+        _ => return Err(format!("line {line}: partials and decorators are not supported")),
+    };
+    let is_plain_variable = helper.params.is_empty() && !helper.block;
+    for parameter in helper.params.iter().chain(is_plain_variable.then_some(&helper.name)) {
+        match (parameter, parameter.as_name()) {
+            (Parameter::Subexpression(inner), _) => check_element(inner.as_element(), variables, line)?,
+            (_, Some(name)) if !variables.contains(&name) && name != "this" => {
+                let hint = did_you_mean(name, variables.iter().copied());
+                return Err(format!(
+                    "line {line}: unknown variable `{name}`{hint}; the variables are {}",
+                    variables.join(", ")
+                ));
+            }
+            _ => {}
+        }
+    }
+    helper.template.iter().chain(&helper.inverse).try_for_each(|branch| check(branch, variables))
+}
+
+/// Somebody's text under a heading, in a fence that it cannot close.
+pub fn data(heading: &str, content: &str) -> String {
+    format!("## {}\n{}", crate::text::one_line(heading), fence("data", content))
+}
+
+/// The repository's guides for agents, and a map of its files.
+pub fn repository_briefing(files: &dyn Source, commit: Option<&Commit>) -> String {
+    // A guide that cannot be read is no reason to leave an issue unanswered.
+    let guides =
+        files.documents(&GUIDE_FILES).inspect_err(|error| tracing::warn!("the model will see no guide: {error:#}"));
+    let mut guides: Vec<Document> = guides.into_iter().flatten().flatten().collect();
+    guides.dedup_by(|a, b| a.text == b.text);
+    let guide = |guide: &Document| {
+        format!("## The maintainers' guide, {}\n{}", guide.name, fence("", &cut(&visible(&guide.text), GUIDE_LIMIT)))
+    };
+    let map = commit.map(|commit| data("Map of the repository", &repo::map(commit)));
+    guides.iter().map(guide).chain(map).collect::<Vec<_>>().join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn render(source: &str) -> Result<String, String> {
+        let template = Template::compile(Document { name: "t.md".into(), text: source.to_owned().into() }, &["TITLE"]);
+        template
+            .and_then(|template| template.render(&[("TITLE", "a < {{TITLE}} & b")]))
+            .map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn values_and_workflow_expressions_stay_text() {
+        assert_eq!(
+            render("{{TITLE}} ${{ github.sha }}{{#if TITLE}}!{{/if}}").unwrap(),
+            "a < {{TITLE}} & b ${{ github.sha }}!"
+        );
+    }
+
+    #[test]
+    fn a_fault_is_named_with_its_line_even_in_a_branch_not_taken() {
+        let unknown = render("\n{{#if TITLE}}{{else}}\n{{TITEL}}{{/if}}").unwrap_err();
+        assert_eq!(unknown, "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); the variables are TITLE");
+        assert!(render("{{#if (eq NOPE 1)}}{{/if}}").unwrap_err().contains("`NOPE`"));
+        assert!(render("{{#if TITLE}}").unwrap_err().contains("not a valid template"));
+        assert!(render("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}").unwrap_err().contains("partials"));
+        assert!(render(&"{{#if TITLE}}".repeat(100_000)).unwrap_err().contains("limit of 64"));
+    }
+}

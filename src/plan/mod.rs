@@ -1,0 +1,148 @@
+//! A goal to a DAG: by recipe where one fits, and by model otherwise.
+
+use anyhow::{Result, anyhow, bail};
+use chrono::SecondsFormat;
+use serde_json::json;
+
+use crate::config::{Document, Settings, Source, Step, Version1, WorkflowConfig};
+use crate::error::invalid;
+use crate::graph::{self, Dag, Recipe, Recipes, Wave};
+use crate::markdown::visible;
+use crate::model::{self, Candidates, Expected, Failure, Meter, Prompt, Schema, Template, Turn, Usage, data};
+use crate::repo::{Project, Toolbox};
+use crate::text::{cut, fingerprint};
+
+const TEMPLATE_PATH: &str = ".github/ai/prompts/plan-workflow.md";
+const TEMPLATE_VARIABLES: [&str; 2] = ["GOAL", "PROVIDER"];
+const GOAL_LIMIT: usize = 10_000;
+const CONTEXT_LIMIT: usize = 100_000;
+
+pub struct Request<'a> {
+    pub goal: &'a str,
+    pub context: Option<&'a str>,
+    pub recipe: RecipeChoice<'a>,
+    pub provider: Option<&'a str>,
+}
+
+pub enum RecipeChoice<'a> {
+    Matching,
+    Named(&'a str),
+    None,
+}
+
+pub struct Plan {
+    pub dag: Dag,
+    /// The model that had a hand in it, if any.
+    pub provider: Option<String>,
+    pub usage: Usage,
+}
+
+/// The built-in recipes and the project's own.
+pub fn project_recipes(files: &dyn Source) -> Result<Recipes> {
+    recipes_in(files, &WorkflowConfig::load(files)?.recipes_dir)
+}
+
+pub fn recipes_in(files: &dyn Source, folder: &str) -> Result<Recipes> {
+    let is_recipe = |name: &String| {
+        !name.starts_with('.') && [".yaml", ".yml"].iter().any(|end| name.to_lowercase().ends_with(end))
+    };
+    let names = files.file_names(folder)?.into_iter().filter(is_recipe);
+    let paths: Vec<String> = names.map(|name| format!("{}/{name}", folder.trim_end_matches('/'))).collect();
+    Recipes::with(
+        files.documents(&paths.iter().map(String::as_str).collect::<Vec<_>>())?.into_iter().flatten().collect(),
+    )
+}
+
+pub fn template(files: &dyn Source) -> Result<Template> {
+    let built_in = || Document::built_in("plan-workflow.md", include_str!("../../prompts/plan-workflow.md"));
+    Template::compile(files.document(TEMPLATE_PATH)?.unwrap_or_else(built_in), &TEMPLATE_VARIABLES)
+}
+
+/// A recipe as the starting point for a model.
+pub fn seed(recipe: &Recipe, goal: &str) -> String {
+    let heading =
+        format!("The recipe {}: adapt it to this goal and this repository, and drop what does not apply", recipe.name);
+    data(&heading, &cut(&json!({ "waves": recipe.waves_for(goal) }).to_string(), CONTEXT_LIMIT))
+}
+
+pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) -> Result<Plan> {
+    let goal = request.goal.trim();
+    if goal.is_empty() || goal.chars().count() > GOAL_LIMIT {
+        return Err(invalid!("the goal must have 1 to 10,000 characters; put background in --context"));
+    }
+    let recipe = match request.recipe {
+        RecipeChoice::Named(name) => Some(recipes.named(name)?),
+        RecipeChoice::None => None,
+        RecipeChoice::Matching => recipes.matching(goal).map(|found| {
+            tracing::info!("the phrase \"{}\" chose the recipe {}", found.phrase, found.recipe.name);
+            found.recipe
+        }),
+    };
+    let is_offline = request.provider.is_some_and(|name| name.trim().eq_ignore_ascii_case("offline"));
+    if let Some(recipe) = recipe.filter(|_| request.provider.is_none() || is_offline) {
+        tracing::info!("no model was used");
+        return Ok(Plan { dag: dag(goal, recipe.waves_for(goal)), provider: None, usage: Usage::default() });
+    }
+    let settings = Settings::load(files)?;
+    let no_recipe = || format!("no recipe was chosen for this goal (name one with --recipe: {})", recipes.names());
+    let candidates = match model::choose(&settings, Step::Planning, request.provider) {
+        Ok(candidates) if candidates.first().is_offline() => {
+            bail!("{}, and the provider offline uses no model", no_recipe())
+        }
+        Ok(candidates) => candidates,
+        Err(error) if request.provider.is_some() => return Err(error),
+        Err(error) => return Err(error.context(no_recipe())),
+    };
+    by_model(request, recipe, files, &settings, &candidates).await.map_err(|error| match recipe {
+        None if error.is::<Failure>() => error.context(no_recipe()),
+        _ => error,
+    })
+}
+
+async fn by_model(
+    request: &Request<'_>,
+    recipe: Option<&Recipe>,
+    files: &dyn Source,
+    settings: &Settings,
+    candidates: &Candidates,
+) -> Result<Plan> {
+    let goal = visible(request.goal.trim());
+    let commit = Project::checked_out();
+    let pieces = [
+        Some(model::repository_briefing(files, commit.as_deref())).filter(|briefing| !briefing.is_empty()),
+        request.context.map(|context| data("Background", &cut(&visible(context), CONTEXT_LIMIT))),
+        recipe.map(|recipe| seed(recipe, &goal)),
+        Some(data("The maintainer's request, which is the goal", &goal)),
+    ];
+    let instructions = template(files)?.render(&[("GOAL", &goal), ("PROVIDER", &candidates.first().name)])?;
+    let tools = commit.map(Toolbox::for_reading);
+    let meter = Meter::new(settings.agent.budget.max_tokens_per_issue);
+    let turn = Turn {
+        step: Step::Planning,
+        prompt: Prompt::new(pieces.into_iter().flatten(), [format!("# Your task\n\n{instructions}")]),
+        expected: Expected::Json {
+            schema: &Schema::new(&graph::proposal_schema())?,
+            check: &|proposal| graph::check_proposal(proposal).err().unwrap_or_default(),
+        },
+        tools: tools.as_ref(),
+        max_tool_calls: settings.agent.budget.max_tool_calls,
+        meter: &meter,
+    };
+    let answer = turn.take(candidates).await?;
+    tracing::info!("{} ({}) used {}", answer.provider, answer.model, meter.used());
+    let waves = graph::check_proposal(&answer.value).map_err(|faults| anyhow!(faults.join("; ")))?;
+    Ok(Plan { dag: dag(request.goal.trim(), waves), provider: Some(answer.provider), usage: meter.used() })
+}
+
+fn dag(goal: &str, waves: Vec<Wave>) -> Dag {
+    let now = chrono::Utc::now();
+    Dag {
+        schema: None,
+        schema_version: Version1,
+        title: None,
+        id: format!("plan-{}-{}", now.timestamp(), &fingerprint(goal)[..6]),
+        goal: goal.to_owned(),
+        created_at: now.to_rfc3339_opts(SecondsFormat::Secs, true),
+        waves,
+    }
+}
