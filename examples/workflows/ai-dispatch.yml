@@ -20,10 +20,7 @@ permissions: {}
 jobs:
   chain:
     name: Bring the orders up to date
-    if: >-
-      github.event_name != 'issue_comment' ||
-      (github.event.sender.type != 'Bot' &&
-      contains(github.event.comment.body, 'agent dispatch'))
+    if: github.event_name != 'issue_comment' || contains(github.event.comment.body, ' dispatch')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     # One queue for every event, so that two runs never open the same step.

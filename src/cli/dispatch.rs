@@ -6,11 +6,17 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand, ValueEnum};
 
-use crate::config::Document;
+use crate::config::{Document, Settings, WorkflowConfig};
 use crate::dispatch::local::{self, Report};
+use crate::dispatch::remote::{self, Engine, Rules};
 use crate::dispatch::{Order, waves};
+use crate::error::invalid;
 use crate::github::runner::Outcome;
+use crate::github::trigger::{Command, Trigger};
+use crate::github::{Event, GitHub, IssueRef, server_url};
 use crate::graph::Wave;
+use crate::repo::{Origin, Project};
+use crate::{agent, env, process};
 
 #[derive(Subcommand)]
 pub enum Mode {
@@ -82,20 +88,75 @@ impl Mode {
                 let done = || Report::Done { summary: summary.unwrap_or_default() };
                 local::chain(&order, &step, failed.map_or_else(done, |reason| Report::Failed { reason }), dry_run)
             }
-            Self::Chain(_) => bail!("not built yet"),
+            Self::Chain(Chain { dry_run, .. }) => until_interrupted(chain_tickets(dry_run)).await,
         }
+    }
+}
+
+/// `skflow chain` without a step. Whatever the event, only the API says what there is to do.
+async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
+    let event = match env::var("GITHUB_EVENT_PATH") {
+        Some(_) => Event::load(None)?,
+        None if env::var("GITHUB_REPOSITORY").is_some() => Event::default(),
+        None => return Err(invalid!("name an ORDER and a STEP, or set GITHUB_REPOSITORY to work on its tickets")),
+    };
+    let (github, repo) = (GitHub::from_env(dry_run)?, event.repo()?);
+    let default_branch = event.repository.default_branch.clone();
+    let origin = Origin { server_url: server_url(), name: repo.to_string(), default_branch };
+    if event.name != "issue_comment" {
+        let load_rules =
+            || Project::open(&origin).and_then(|project| rules(&project, &Settings::load(project.files())?));
+        return Engine::new(&github, &repo, &load_rules).run(None).await;
+    }
+    let project = Project::open(&origin)?;
+    let settings = Settings::load(project.files())?;
+    match Trigger::read(&event, &settings)? {
+        Ok(trigger) if trigger.command == Command::Dispatch => {
+            dispatch_ticket(&github, &project, &settings, &repo.issue(trigger.number), &trigger).await
+        }
+        Ok(_) => Ok(Outcome::skipped("the comment does not ask to dispatch")),
+        Err(reason) => Ok(Outcome::skipped(reason)),
     }
 }
 
 /// `/agent dispatch`, arriving at `skflow agent`. Nothing about the actor or the issue has been checked yet.
 pub async fn on_comment(
-    _github: &crate::github::GitHub,
-    _project: &crate::repo::Project,
-    _settings: &crate::config::Settings,
-    _issue: &crate::github::IssueRef,
-    _trigger: &crate::github::trigger::Trigger,
+    github: &GitHub,
+    project: &Project,
+    settings: &Settings,
+    issue: &IssueRef,
+    trigger: &Trigger,
 ) -> Result<Outcome> {
-    bail!("not built yet")
+    match remote::belongs_to_other_workflow(project.files(), &rules(project, settings)?)? {
+        Some(reason) => Ok(Outcome::skipped(reason)),
+        None => until_interrupted(dispatch_ticket(github, project, settings, issue, trigger)).await,
+    }
+}
+
+async fn dispatch_ticket(
+    github: &GitHub,
+    project: &Project,
+    settings: &Settings,
+    issue: &IssueRef,
+    trigger: &Trigger,
+) -> Result<Outcome> {
+    match agent::admit(github, project, settings, issue, trigger).await? {
+        Some(turned_down) => Ok(turned_down),
+        None => Engine::new(github, &issue.repo, &|| rules(project, settings)).run(Some(trigger)).await,
+    }
+}
+
+fn rules(project: &Project, settings: &Settings) -> Result<Rules> {
+    Ok(Rules { config: WorkflowConfig::load(project.files())?.dispatch, label: settings.cody.labels.enabled.clone() })
+}
+
+/// Every write can be repeated, so there is nothing to tidy up.
+async fn until_interrupted(work: impl Future<Output = Result<Outcome>>) -> Result<Outcome> {
+    let interruption = process::interruption()?;
+    tokio::select! {
+        outcome = work => outcome,
+        signal = interruption => bail!("interrupted by {signal}; run the job again to carry on"),
+    }
 }
 
 /// For `skflow visualize`: the waves of a dispatch order, or `None` if the document is no order.

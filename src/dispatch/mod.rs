@@ -1,8 +1,9 @@
 //! Dependent steps, run in order: by coders on one machine, or as issues across repositories.
 
-pub mod bundle;
+mod bundle;
 pub mod local;
 mod order;
+pub mod remote;
 mod schedule;
 
 pub use order::{Order, waves};

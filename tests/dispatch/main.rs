@@ -7,3 +7,4 @@ mod support;
 
 #[cfg(unix)]
 mod local;
+mod remote;

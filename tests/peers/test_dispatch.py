@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from support import mermaid
+from support.emulator import OWNER, REPOSITORIES, WRITER, Emulator
+from support.git import commit_files
 from support.locations import CHECKOUT
 from support.process import LOOPBACK, clean_environment, run
 from support.rest import Json
@@ -133,3 +136,74 @@ def test_opencode_without_permission_exits_0_and_its_step_fails(
     assert "(exit status: 0) without calling `skflow chain`" in finished.expect(1).stdout
     assert "unit_price" not in (bundle / "projects" / "api" / FILES["api"]).read_text()
     assert f"\n{goal}\n" in coder.prompts["api"], "standard input arrives intact"
+
+
+TICKET = """Rename the price field everywhere.
+
+```yaml
+downstream_bundles:
+  - {id: serve, repo: owner/library, goal: Serve unit_price}
+  - {id: read, repo: owner/app, goal: Read unit_price, depends_on: [serve]}
+  - {id: describe, repo: owner/docs, goal: Describe unit_price, depends_on: [serve]}
+  - {id: drop, repo: owner/library, goal: Drop price, depends_on: [read, describe]}
+```
+"""
+
+
+def test_a_diamond_runs_across_three_repositories(
+    skflow: Skflow, github: Emulator, tmp_path: Path
+) -> None:
+    repos = [f"{OWNER}/{name}" for name in REPOSITORIES]
+    commit_files(tmp_path, {"config/workflow.yaml": json.dumps({"dispatch": {"repos": repos}})})
+    upstream = github.repo(by=WRITER)
+    ticket = upstream.open_issue("Integration", TICKET, ["agent:on"])
+    # The emulator tells whose token it is only for a user's, so people stand in for both bots.
+    env = github.env() | {
+        "GITHUB_TOKEN": github.tokens[WRITER],
+        "SKFLOW_DISPATCH_TOKEN": github.tokens[OWNER],
+    }
+    diagrams = []
+
+    def chain(event_name: str, event: Json) -> None:
+        path = tmp_path / "event.json"
+        path.write_text(json.dumps(event))
+        runner = {"GITHUB_EVENT_NAME": event_name, "GITHUB_EVENT_PATH": str(path)}
+        skflow("chain", env=env | runner).expect(0)
+        text = "\n".join(comment["body"] for comment in upstream.comments(ticket))
+        diagrams.extend(re.findall(r"```mermaid\n(.*?)```", text, re.DOTALL))
+
+    def steps(state: str) -> list[tuple[str, Json]]:
+        route = f"/issues?state={state}&labels=cody:enabled"
+        return [(name, it) for name in REPOSITORIES for it in github.repo(name).api.get_all(route)]
+
+    command = upstream.comment(ticket, "/agent dispatch")
+    chain("issue_comment", command)
+    waves = []
+    while running := steps("open"):
+        waves.append(sorted(issue["title"] for _, issue in running))
+        for name, issue in running:
+            closed = {"state": "closed", "state_reason": "completed"}
+            github.repo(name).api.request("PATCH", f"/issues/{issue['number']}", closed)
+        chain("schedule", {"schedule": "17 * * * *"})
+
+    assert waves == [
+        ["Serve unit_price"],
+        ["Describe unit_price", "Read unit_price"],
+        ["Drop price"],
+    ]
+    assert upstream.labels(ticket) == ["agent:on"]
+    assert f"@{WRITER}" in upstream.comments(ticket)[-1]["body"]
+    charts = mermaid.parse(diagrams)
+    assert [[node.classes[-1] for node in chart.nodes] for chart in charts] == [
+        ["running", "pending", "pending", "pending"],
+        ["done", "running", "running", "pending"],
+        ["done", "done", "done", "running"],
+        ["done", "done", "done", "done"],
+    ]
+
+    # Without its record, the order finds its issues again in the emulator's lists.
+    for comment in upstream.comments(ticket)[1:]:
+        upstream.api.request("DELETE", f"/issues/comments/{comment['id']}")
+    chain("issue_comment", command)
+    assert len(steps("all")) == 4
+    assert "4 of 4 done" in upstream.comments(ticket)[1]["body"]

@@ -71,14 +71,9 @@ impl Store {
     }
 
     fn create(&self) -> Result<()> {
-        if !self.path(".gitignore").exists() {
-            let create = |kind| fs::create_dir_all(self.path(kind));
-            let created = ["logs", "reports", "attempts", "notes"].into_iter().try_for_each(create);
-            created
-                .and_then(|()| fs::write(self.path(".gitignore"), "*\n"))
-                .with_context(|| cannot_write(&self.folder))?;
-        }
-        Ok(())
+        let create = |kind| fs::create_dir_all(self.path(kind));
+        let created = ["logs", "reports", "attempts", "notes"].into_iter().try_for_each(create);
+        created.and_then(|()| fs::write(self.path(".gitignore"), "*\n")).with_context(|| cannot_write(&self.folder))
     }
 
     fn lock_file(&self) -> Result<File> {

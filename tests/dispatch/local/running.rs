@@ -1,7 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
-use crate::support::{OPENAI_KEY, assert_has, assert_lacks, github::TOKEN};
+use crate::support::{MAINTAINER, OPENAI_KEY, assert_has, assert_lacks, github::TOKEN};
 
 /// Leaves one process in the coder's group and, where `setsid` exists, one outside it.
 const LEAVES_PROCESSES: &str = r#"sleep 300 & echo $$ $! >>"$root/pids"
@@ -77,6 +77,7 @@ fn each_kind_of_failure_holds_back_only_its_dependents_and_is_retried() {
     assert!(!workspace.has(DONE));
     workspace.assert_no_strays();
 
+    fs::remove_dir_all(workspace.workspace.join("B-001/dispatch-order.run/logs")).unwrap();
     workspace.work("gives-up", "finish");
     workspace.work("silent", "finish");
     workspace.work("unverified", "touch fixed; finish");
@@ -212,4 +213,26 @@ fn a_long_order_is_true_at_its_end() {
     let workspace = Workspace::new(&entries.iter().map(String::as_str).collect::<Vec<_>>());
     workspace.dispatch().run().done();
     assert_eq!((workspace.statuses().matches(":done").count(), workspace.events().len()), (120, 240));
+}
+
+#[test]
+fn the_action_dispatches_and_chains() {
+    let workspace = Workspace::new(&["{project: api}"]);
+    let action = |inputs: &[(&str, &str)]| {
+        let step = workspace.step(&workspace.repo.run_manually(MAINTAINER, Value::Null), &["action"]);
+        inputs.iter().fold(step, |step, (name, value)| step.env(&format!("SKFLOW_INPUT_{name}"), value)).run()
+    };
+    let run = action(&[("MODE", "dispatch"), ("BUNDLE", "B-001"), ("WORKSPACE_ROOT", "."), ("JOBS", "2")]).done();
+    assert_has(&run.summary, &["```mermaid", "api  done"]);
+    action(&[("MODE", "chain"), ("ORDER", ORDER), ("STEP", "api")]).skipped("already recorded as done");
+    action(&[("MODE", "chain")]).skipped("no ticket has an open order");
+}
+
+#[test]
+fn visualize_draws_an_order() {
+    let workspace = Workspace::new(&["{project: api, goal: Serve it}", "{project: web, depends_on: api}"]);
+    workspace.work("web", "give_up");
+    workspace.dispatch().run().failed("web failed");
+    let drawn = workspace.skflow(&["visualize", ORDER]).run().done().stdout;
+    assert_has(&drawn, &[r#"api(["api<br/>Serve it"]):::done"#, ":::failed", "api --> web"]);
 }

@@ -1,0 +1,106 @@
+//! What is stored on GitHub. Later releases must read these: add only fields that have a default.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::dispatch::order::Step;
+use crate::error::invalid;
+use crate::github::sticky::Record;
+use crate::github::{IssueRef, RepoName};
+use crate::graph::Status;
+
+/// In the ticket's one order comment. Without steps, it stands for a refusal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct OrderRecord {
+    /// The command that froze it.
+    pub trigger: String,
+    /// Who gave that command.
+    pub by: String,
+    pub goal: String,
+    /// Each step's `project` is its repository.
+    pub steps: Vec<Step>,
+    /// By the step's id.
+    pub issues: BTreeMap<String, Link>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Link {
+    pub number: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    /// How often it has failed, so that each time is told once.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub failures: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Failure {
+    /// Closed, but not as completed.
+    Closed,
+    Deleted,
+    Moved,
+    /// GitHub does not tell whether it is gone or only hidden from the token.
+    Missing,
+}
+
+/// At the top of a step's issue. It does not name the order, so an order that is frozen anew finds its issues again.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepMarker {
+    pub ticket: String,
+    pub id: String,
+}
+
+/// In a comment that mentions whoever dispatched.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Notice {
+    /// A fingerprint of each piece of news.
+    pub told: Vec<String>,
+}
+
+impl Record for OrderRecord {
+    const KIND: &'static str = "dispatch";
+    const VERSION: u32 = 1;
+}
+
+impl Record for StepMarker {
+    const KIND: &'static str = "step";
+    const VERSION: u32 = 1;
+}
+
+impl Record for Notice {
+    const KIND: &'static str = "dispatch-notice";
+    const VERSION: u32 = 1;
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+impl StepMarker {
+    pub fn new(ticket: &IssueRef, step: &Step) -> Self {
+        Self { ticket: ticket.to_string().to_lowercase(), id: step.id.clone() }
+    }
+}
+
+impl OrderRecord {
+    pub fn new(trigger: String, by: String) -> Self {
+        Self { trigger, by, ..Self::default() }
+    }
+
+    /// Each step's repository.
+    pub fn repos(&self) -> Result<Vec<RepoName>> {
+        let repo = |step: &Step| step.project.parse().map_err(|fault| invalid!("step `{}`: {fault}", step.id));
+        self.steps.iter().map(repo).collect()
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.steps.iter().filter(|step| step.status == status).count()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.count(Status::Done) == self.steps.len()
+    }
+}
