@@ -41,10 +41,6 @@ pub struct Job<'a> {
     summary: Vec<Safe>,
 }
 
-fn issue_hash(issue: &Issue) -> String {
-    fingerprint(&format!("{}\n{}", issue.title, issue.body))
-}
-
 impl<'a> Job<'a> {
     pub fn new(
         github: &'a GitHub,
@@ -56,11 +52,16 @@ impl<'a> Job<'a> {
     ) -> Self {
         let mut seen = trigger.seen.clone().unwrap_or_else(|| snapshot.issue.clone());
         // A command on the pull request shows nothing of the issue, whose author may have rewritten it since.
-        if trigger.seen.is_none() && trigger.at.is_some() && issue_hash(&seen) != snapshot.thread.record.issue {
-            (seen.title, seen.body) = (
-                format!("Issue {}", seen.number),
-                "[left out: it was edited after a maintainer last acted on it]".into(),
-            );
+        if trigger.seen.is_none() && trigger.at.is_some() {
+            let texts = [
+                (&mut seen.title, "Follow-up"),
+                (&mut seen.body, "[left out: it was edited after a maintainer last acted on it]"),
+            ];
+            let edited = texts
+                .into_iter()
+                .zip(&snapshot.thread.record.issue)
+                .filter(|((text, _), hash)| fingerprint(text) != **hash);
+            edited.for_each(|((text, stand_in), _)| *text = stand_in.into());
         }
         Self {
             github,
@@ -99,10 +100,17 @@ impl<'a> Job<'a> {
     }
 
     pub async fn repair(&mut self) -> Result<Outcome> {
-        let change = match route::stopped(&self.snapshot.issue, self.settings) {
+        let mut change = match route::stopped(&self.snapshot.issue, self.settings) {
             None => labels::repair(self.trigger, &self.snapshot, self.settings),
             Some(_) => self.snapshot.issue.labels.change(),
         };
+        // A button that is still there was either left by a run that died, or pressed again for a run that is queued.
+        if let Cause::Button(button) = &self.trigger.cause
+            && self.snapshot.issue.labels.has(button)
+            && self.github.last_labelled(self.issue, button).await? > self.trigger.at
+        {
+            change.set(button, true);
+        }
         self.write_labels(&change).await?;
         Ok(self.outcome(Outcome::skipped("this trigger was handled already")))
     }
@@ -286,7 +294,7 @@ impl<'a> Job<'a> {
         record.open = next.map(|step| OpenWork { trigger: self.trigger.key(), step });
         record.due = DueLabels::new(self.trigger, left, wishes);
         if self.trigger.seen.is_some() || self.trigger.at.is_none() {
-            record.issue = issue_hash(&self.seen);
+            record.issue = [fingerprint(&self.seen.title), fingerprint(&self.seen.body)];
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{State, Step};
+use crate::config::{State, StateLabels, Step, same_name};
 use crate::github::Timestamp;
 use crate::github::sticky::{self, kind};
 use crate::github::trigger::{Cause, Trigger};
@@ -15,6 +15,7 @@ const COMMENTS_KEPT: usize = 100;
 const RUNS_KEPT: usize = 20;
 const LABELS_KEPT: usize = 20;
 const DUE_LABEL_BYTES: usize = 600;
+const ECHO_DELAY: chrono::TimeDelta = chrono::TimeDelta::seconds(10);
 
 /// A record cannot hold the time of its own writing. `None` stands for it, until the next reader fills it in.
 type Stamp = Option<Timestamp>;
@@ -30,8 +31,8 @@ pub struct ThreadRecord {
     /// Work that a trigger began and did not finish; re-running that trigger takes it up.
     pub open: Option<OpenWork>,
     pub plan: Option<PlanStamp>,
-    /// The hash of the title and body that a maintainer last had before them.
-    pub issue: String,
+    /// The hashes of the title and the body that a maintainer last had before them.
+    pub issue: [String; 2],
     pub usage: Usage,
     /// How many tokens had been charged when the current budget was granted.
     pub granted_at: u64,
@@ -126,6 +127,15 @@ impl ThreadRecord {
         }
     }
 
+    /// Whether a label event is this record's own doing: skflow sets labels just after it writes the comment.
+    pub fn is_echo(&self, trigger: &Trigger, state_labels: &StateLabels) -> bool {
+        let Cause::Label(label) = &trigger.cause else { return false };
+        let added = self.due.others.iter().filter(|(_, wanted)| **wanted).map(|(label, _)| label.as_str());
+        let was_set = added.chain(self.state.map(|state| state_labels.of(state))).any(|set| same_name(set, label));
+        was_set
+            && self.labels.get(&label_hash(label)).is_some_and(|seen| seen.map(|seen| seen + ECHO_DELAY) >= trigger.at)
+    }
+
     /// The step that this very trigger left unfinished.
     pub fn open_step(&self, trigger: &Trigger) -> Option<Step> {
         self.open.as_ref().filter(|open| open.trigger.is_some() && open.trigger == trigger.key()).map(|open| open.step)
@@ -186,6 +196,7 @@ mod tests {
         record.due = DueLabels::new(&label, State::ALL.into(), &others);
         record.open = Some(OpenWork { trigger: label.key(), step: Step::Understanding });
         record.plan = Some(PlanStamp { hash: fingerprint(""), at: "2027-01-02T10:00:00.123Z".parse().ok() });
+        record.issue = [fingerprint(""), fingerprint("")];
         record.usage = Usage { input: u64::MAX, cached: u64::MAX, output: u64::MAX };
         let size = sticky::record_line(&record).unwrap().len();
         assert!(size <= 4_000, "{size}");

@@ -10,7 +10,9 @@ mod workflow;
 
 use anyhow::Result;
 
-pub use agent::{AgentConfig, CapField, CommentThread, ContextLimits, GeminiVersion, ProviderConfig, ProviderKind};
+pub use agent::{
+    AgentConfig, CapField, CommentThread, ContextLimits, GeminiVersion, ProviderConfig, ProviderKind, StateLabels,
+};
 pub use cody::{CodyConfig, LinkMode, PullRequestConfig};
 pub use reader::{Document, EVENT_LIMIT, FILE_LIMIT, Version1, list, or_default};
 pub use source::{Folder, Source};

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{GitHub, IssueRef, segment};
+use super::{GitHub, IssueRef, Timestamp, segment};
 use crate::config::{is_label_name, same_name};
 use crate::console;
 
@@ -78,7 +78,22 @@ impl LabelChange {
     }
 }
 
+#[derive(Deserialize)]
+struct IssueEvent {
+    event: String,
+    label: Option<Named>,
+    created_at: Timestamp,
+}
+
 impl GitHub {
+    /// When a label was last added.
+    pub async fn last_labelled(&self, issue: &IssueRef, label: &str) -> Result<Option<Timestamp>> {
+        let events: Vec<IssueEvent> = self.list(&format!("{}/events", issue.route())).await?;
+        let is_it =
+            |event: &&IssueEvent| matches!(&event.label, Some(Named::Object { name }) if same_name(name, label));
+        Ok(events.iter().filter(|event| event.event == "labeled").filter(is_it).map(|event| event.created_at).max())
+    }
+
     /// All requests go out together, and each runs to its end even if another fails.
     pub async fn change_labels(&self, issue: &IssueRef, change: &LabelChange) -> Result<()> {
         let (added, removed) = (change.added(), change.removed());

@@ -152,7 +152,8 @@ impl GitHub {
         if self.is_dry_run() {
             let verb = if existing.is_some() { "update its comment" } else { "comment" };
             let visible = Parts::of(&body.0).map_or(body.as_str(), |parts| parts.visible);
-            let shown: Vec<&str> = visible.split("\n\n").filter(|paragraph| !paragraph.starts_with(RECORD_START)).collect();
+            let shown: Vec<&str> =
+                visible.split("\n\n").filter(|paragraph| !paragraph.starts_with(RECORD_START)).collect();
             console::print(&format!("Would {verb} on {issue}:\n\n{}\n\n", shown.join("\n\n")));
             return Ok(Comment { body: body.0.clone(), ..existing.cloned().unwrap_or_default() });
         }

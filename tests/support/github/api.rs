@@ -112,6 +112,9 @@ impl Call<'_> {
             ("GET", "issues", ["comments"], _) => {
                 self.page(&issue.comments, |comment| self.state.comment_json(self.repo, number, comment))
             }
+            ("GET", "issues", ["events"], _) => self.page(&issue.labelled, |(name, at)| {
+                json!({ "event": "labeled", "label": { "name": name }, "created_at": super::state::time(*at) })
+            }),
             ("PATCH", "pulls", [], _) => {
                 self.state.touch(self.repo, number).body = text(&body["body"]);
                 Reply::json(200, &self.state.pull_json(self.repo, number))

@@ -39,6 +39,8 @@ pub struct Issue {
     /// `completed` or `not_planned`.
     pub closed_as: Option<String>,
     pub labels: Vec<String>,
+    /// Each label that was added, and when.
+    pub labelled: Vec<(String, i64)>,
     pub comments: Vec<Comment>,
     pub updated_at: i64,
     pub pull: Option<PullData>,
@@ -83,6 +85,7 @@ impl Issue {
         let present = self.labels.iter().any(|label| label.eq_ignore_ascii_case(name));
         self.labels.retain(|label| wanted || !label.eq_ignore_ascii_case(name));
         self.labels.extend((wanted && !present).then(|| name.to_owned()));
+        self.labelled.extend((wanted && !present).then(|| (name.to_owned(), self.updated_at)));
         present != wanted
     }
 

@@ -1,0 +1,190 @@
+//! The turn loop over each wire format.
+
+use super::server::{Reply, Server};
+use super::*;
+
+fn good() -> Say {
+    answer("Fine.", "PLANNING")
+}
+
+fn caps(world: &World) -> Vec<u64> {
+    let cap = |body: Value| {
+        ["/max_output_tokens", "/max_tokens", "/generationConfig/maxOutputTokens"]
+            .iter()
+            .find_map(|at| body.pointer(at)?.as_u64())
+    };
+    world.model.requests().iter().map(|request| cap(request.json()).unwrap()).collect()
+}
+
+#[test]
+fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
+    let world = World::new();
+    world.write(CONFIG, r#"{"providers": {"claude": {"betas": ["a", "b"]}, "gemini": {"api_version": "v1"}, "local": {"max_tokens_field": "max_completion_tokens"}}}"#);
+    world.model.always(|_| good());
+    PROVIDERS
+        .into_iter()
+        .for_each(|provider| _ = world.turn(provider).env("OPENAI_API_KEY", format!(" {OPENAI_KEY}\n")).run().done());
+
+    let requests = world.model.requests();
+    let sent: Vec<_> = requests
+        .iter()
+        .map(|request| {
+            (
+                request.path.as_str(),
+                ["authorization", "x-api-key", "x-goog-api-key"].map(|name| request.header(name)).concat(),
+            )
+        })
+        .collect();
+    let expected = [
+        ("/v1/responses", format!("Bearer {OPENAI_KEY}")),
+        ("/v1/messages", ANTHROPIC_KEY.into()),
+        ("/v1/models/gemini-4-hydrogen:generateContent", GEMINI_KEY.into()),
+        ("/v1/chat/completions", String::new()),
+    ];
+    assert_eq!(sent, expected);
+    assert_eq!((requests[1].header("anthropic-beta"), requests[1].header("anthropic-version")), ("a,b", "2026-10-21"));
+    assert_eq!(
+        (&requests[3].json()["max_completion_tokens"], &requests[3].json()["response_format"]["type"]),
+        (&json!(6000), &json!("json_schema"))
+    );
+}
+
+#[test]
+fn a_key_follows_no_redirect_to_another_host() {
+    let world = World::new();
+    let elsewhere = model::Model::start();
+    world.model.will([Say::Raw(Reply::bytes(307, "").header("location", elsewhere.url()))]);
+    world.turn("claude").run().failed("HTTP 307");
+    assert_eq!(elsewhere.calls(), 0);
+}
+
+#[test]
+fn an_invalid_answer_goes_back_twice_at_most_and_a_fence_costs_nothing() {
+    for provider in PROVIDERS {
+        let world = World::new();
+        let Say::Text(valid) = good() else { unreachable!() };
+        world.model.will([
+            Say::Text("Sure!".into()),
+            good().with("next_state", "DONE".into()),
+            Say::Text(format!("```json\n{valid}\n```")),
+        ]);
+        world.turn(provider).run().done();
+        assert_has(&world.model.last_prompt(), &["no JSON object", "/next_state"]);
+
+        world.model.always(|_| good().with("needs_human", "RAW".into()));
+        world.turn(provider).run().failed("still invalid after 2 repairs");
+        assert_eq!(world.model.calls(), 6);
+        assert_lacks(&world.read("ai_result.json"), &["RAW"]);
+    }
+}
+
+#[test]
+fn a_cut_off_answer_is_asked_for_once_more_at_the_ceiling() {
+    for provider in PROVIDERS {
+        let world = World::new();
+        world.write(
+            CONFIG,
+            format!(r#"{{"providers": {{"{provider}": {{"max_tokens_by_state": {{"PLANNING": 1200}}}}}}}}"#),
+        );
+        world.model.will([Say::CutOff, good(), Say::CutOff, Say::CutOff]);
+        world.turn(provider).run().done();
+        world.turn(provider).run().failed("cut off at 20000 tokens");
+        let first = if provider == "local" { 1_200 } else { 9_200 };
+        assert_eq!(caps(&world), [first, 20_000, first, 20_000]);
+    }
+}
+
+#[test]
+fn passing_trouble_is_retried() {
+    let in_body = json!({ "error": { "code": 429, "details": [{ "retryDelay": "0.01s" }] } });
+    for trouble in [
+        Say::error(429, json!({ "code": "rate_limit_exceeded" })),
+        Say::error(529, json!({ "type": "overloaded_error" })),
+        Say::error(200, json!({ "code": 502, "message": "Upstream error" })),
+        Say::Raw(Reply::json(429, &in_body)),
+        Say::Raw(Reply::bytes(502, "<html>Bad gateway")),
+        Say::Raw(Reply::Cut),
+        Say::Raw(Reply::Hang),
+        Say::Text(String::new()),
+    ] {
+        let world = World::new();
+        world.model.will([trouble, good()]);
+        world.model.always(|_| good());
+        assert_has(&world.turn("gemini").env("SKFLOW_MODEL_TIMEOUT", "1").run().done().stderr, &["again"]);
+    }
+}
+
+#[test]
+fn lasting_trouble_is_named_and_not_retried() {
+    let world = World::new();
+    let huge = Reply::bytes(200, vec![b' '; 11 << 20]);
+    let cases = [
+        (
+            "codex",
+            Say::error(401, json!({ "message": format!("Incorrect key {OPENAI_KEY}") })),
+            "the key in OPENAI_API_KEY was rejected",
+        ),
+        (
+            "gemini",
+            Say::error(400, json!({ "details": [{ "reason": "API_KEY_INVALID" }] })),
+            "the key in GEMINI_API_KEY was rejected",
+        ),
+        ("codex", Say::error(429, json!({ "type": "insufficient_quota" })), "quota or credit is exhausted"),
+        (
+            "claude",
+            Say::error(429, json!({ "details": { "error_code": "enforced_spend_limit_reached" } })),
+            "exhausted",
+        ),
+        ("gemini", Say::error(402, json!({ "status": "RESOURCE_EXHAUSTED" })), "exhausted"),
+        (
+            "claude",
+            Say::error(404, json!({ "type": "not_found_error" })),
+            "change providers.claude.model in agent.config.json; today's default is claude-",
+        ),
+        ("local", Say::error(400, json!({ "type": "exceed_context_size_error" })), "too long for this model"),
+        (
+            "codex",
+            Say::Raw(Reply::json(429, &json!({ "error": {} })).header("retry-after", "3600")),
+            "limiting requests",
+        ),
+        ("codex", Say::Raw(Reply::bytes(200, "<html>Sign in")), "with HTML; check OPENAI_BASE_URL"),
+        ("claude", Say::Raw(Reply::bytes(200, "")), "with an empty body; check ANTHROPIC_BASE_URL"),
+        ("local", Say::Raw(Reply::json(200, &json!({ "status": "ok" }))), "check LOCAL_BASE_URL"),
+        (
+            "gemini",
+            Say::Raw(Reply::json(200, &json!({ "promptFeedback": { "blockReason": "SPII" } }))),
+            "blocked it (SPII)",
+        ),
+        ("codex", Say::Raw(huge), "larger than 10 MB"),
+    ];
+    let refusals = PROVIDERS.map(|provider| (provider, Say::Refusal, "refused to answer"));
+    for ((provider, trouble, cause), calls) in cases.into_iter().chain(refusals).zip(1..) {
+        world.model.will([trouble]);
+        world.turn(provider).run().failed(cause);
+        assert_eq!(world.model.calls(), calls, "{cause}");
+    }
+}
+
+#[test]
+fn commentary_and_thoughts_are_not_the_answer() {
+    let world = World::new();
+    let Say::Text(valid) = good() else { unreachable!() };
+    let message = |phase, text: &str| json!({ "type": "message", "phase": phase, "content": [{ "type": "output_text", "text": text }] });
+    let reply =
+        json!({ "status": "completed", "output": [message("final_answer", &valid), message("commentary", "{}")] });
+    world.model.will([Say::Raw(Reply::json(200, &reply)), Say::Text(format!("<think>{{\"a\": 1}}</think>{valid}"))]);
+    world.turn("codex").run().done();
+    world.turn("local").run().done();
+}
+
+#[test]
+fn the_proxy_variables_are_obeyed() {
+    let world = World::new();
+    let proxy = Server::start(|request| {
+        Reply::json(400, &json!({ "error": { "message": format!("proxied {}", request.path) } }))
+    });
+    let turn = world.turn("codex").env("HTTP_PROXY", &proxy.url);
+    turn.run().failed(&format!("proxied {}/v1/responses", world.model.url()));
+    world.model.will([good()]);
+    turn.env("NO_PROXY", "127.0.0.1").run().done();
+}
