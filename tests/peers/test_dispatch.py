@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from support import mermaid
+from support.act import Act, copy_action
 from support.emulator import OWNER, REPOSITORIES, WRITER, Emulator
-from support.git import commit_files
+from support.git import commit_files, git
 from support.locations import CHECKOUT
 from support.process import LOOPBACK, clean_environment, run
 from support.rest import Json
@@ -207,3 +208,37 @@ def test_a_diamond_runs_across_three_repositories(
     chain("issue_comment", command)
     assert len(steps("all")) == 4
     assert "4 of 4 done" in upstream.comments(ticket)[1]["body"]
+
+
+def test_the_example_workflow_dispatches_and_follows(
+    act: Act, github: Emulator, skflow_bin: Path, tmp_path: Path
+) -> None:
+    workflow = (CHECKOUT / "examples" / "workflows" / "ai-dispatch.yml").read_text()
+    workflow = workflow.replace("mode: chain", f"mode: chain\n          binary: {skflow_bin}")
+    config = "dispatch: {repos: [owner/docs]}"
+    files = {".github/workflows/ai-dispatch.yml": workflow, "config/workflow.yaml": config}
+    act.commit(files, with_action=False)
+    git(tmp_path, "clone", "--quiet", "--bare", str(act.repository), "server/owner/app.git")
+    # With a personal token, the App's step must be skipped.
+    failing = "runs: {using: composite, steps: [{run: exit 1, shell: bash}]}"
+    commit_files(tmp_path / "app-token", {"action.yml": failing})
+    actions = {
+        "org/skflow-action": copy_action(tmp_path / "skflow"),
+        "actions/create-github-app-token": tmp_path / "app-token",
+    }
+    env = github.env() | {
+        "GITHUB_TOKEN": github.tokens[WRITER],
+        "GITHUB_SERVER_URL": (tmp_path / "server").as_uri(),
+    }
+    secrets = {"SKFLOW_DISPATCH_TOKEN": github.tokens[OWNER]}
+    upstream, docs = github.repo(by=WRITER), github.repo("docs")
+    block = "```yaml\ndownstream_bundles: [{repo: owner/docs, goal: Describe it}]\n```"
+    ticket = upstream.open_issue("Integration", block, ["agent:on"])
+
+    command = upstream.comment(ticket, "/agent dispatch")
+    act.run("issue_comment", command, env=env, secrets=secrets, actions=actions).expect(0)
+    assert docs.api.get("/issues/1")["title"] == "Describe it"
+
+    docs.api.request("PATCH", "/issues/1", {"state": "closed"})
+    act.run("schedule", {}, env=env, secrets=secrets, actions=actions).expect(0)
+    assert "Every step is done" in upstream.comments(ticket)[-1]["body"]
