@@ -23,13 +23,20 @@ pinned() {
   done <"$skflow_root/action/release.txt"
 }
 
-# Like exec, without the variables that env::secret_names counts as secret.
+# Like exec, without the variables that src/env.rs counts as secret, nor any other that holds one of their values.
 exec_without_secrets() {
   local name command=(env)
   while IFS= read -r name; do
     command+=(-u "$name")
   done < <(awk 'BEGIN {
-    for (name in ENVIRON) if (toupper(name) ~ /(^|_)((API|ACCESS|PRIVATE|SECRET)_KEY|TOKEN|PAT)$/) print name
+    for (name in ENVIRON) {
+      if (toupper(name) !~ /(^|_)((API|ACCESS|PRIVATE|SECRET)_KEY|TOKEN|PAT)$/) continue
+      print name
+      secret = ENVIRON[name]
+      gsub(/^[ \t\r\n]+|[ \t\r\n]+$/, "", secret)
+      if (length(secret) < 8) continue
+      for (other in ENVIRON) if (other !~ /^SKFLOW_INPUT_/ && index(ENVIRON[other], secret)) print other
+    }
   }')
   exec "${command[@]}" "$@"
 }

@@ -129,3 +129,112 @@ fn is_on(name: &str, value: &str) -> Result<bool> {
 fn commands(lines: &str) -> impl Iterator<Item = String> {
     lines.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::Value as Json;
+
+    use super::*;
+    use crate::config::Document;
+    use crate::github::runner::OUTPUTS;
+
+    fn manifest() -> Json {
+        Document::built_in("action.yml", include_str!("../../action.yml")).yaml().unwrap()
+    }
+
+    fn keys(object: &Json) -> Vec<&str> {
+        object.as_object().unwrap().keys().map(String::as_str).collect()
+    }
+
+    /// The first two cells of each row in a section of the manual.
+    fn documented(heading: &str) -> Vec<(&'static str, &'static str)> {
+        let section = include_str!("../../docs/action.md").split("\n## ").find(|part| part.starts_with(heading));
+        let rows = section.unwrap().lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` | "));
+        rows.map(|(name, rest)| (name, rest.split(" | ").next().unwrap())).collect()
+    }
+
+    fn documented_names(heading: &str) -> Vec<&'static str> {
+        documented(heading).into_iter().map(|(name, _)| name).collect()
+    }
+
+    fn arguments_for(inputs: &[(&str, &str)]) -> Vec<String> {
+        let value = |wanted: &str| inputs.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string());
+        arguments(&value).unwrap()
+    }
+
+    #[test]
+    fn the_manual_the_manifest_and_the_code_have_the_same_inputs() {
+        let manifest = manifest();
+        assert_eq!(documented_names("Modes"), MODES.map(|mode| mode.name));
+        assert_eq!(documented_names("Inputs"), keys(&manifest["inputs"]));
+
+        let mut read: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for (mode, input) in MODES.iter().flat_map(|mode| mode.inputs.iter().map(move |input| (mode, input))) {
+            read.entry(input.name()).or_default().push(format!("`{}`", mode.name));
+        }
+        for (name, modes) in documented("Inputs") {
+            let variable = format!("SKFLOW_INPUT_{}", name.to_uppercase());
+            let expression = manifest["runs"]["steps"][0]["env"][&variable].as_str().unwrap_or_default();
+            assert!(expression.contains(&format!(" inputs.{name} ")), "{name} is not passed on");
+            match read.remove(name) {
+                Some(actual) => assert_eq!(modes, actual.join(", "), "{name}"),
+                None => assert!(include_str!("../../action/launch.sh").contains(&variable), "nothing reads {name}"),
+            }
+        }
+        assert!(read.is_empty(), "not in action.yml: {read:?}");
+    }
+
+    #[test]
+    fn the_manual_the_manifest_and_the_code_have_the_same_outputs() {
+        let outputs = &manifest()["outputs"];
+        assert_eq!(keys(outputs), OUTPUTS);
+        assert_eq!(documented_names("Outputs"), OUTPUTS);
+        for name in OUTPUTS {
+            assert_eq!(outputs[name]["value"], format!("${{{{ steps.skflow.outputs.{name} }}}}"));
+        }
+    }
+
+    #[test]
+    fn every_mode_accepts_each_of_its_inputs() {
+        let example = |input: &Input| match (input, input.name()) {
+            (Switch(_), _) => "true",
+            (_, "state") => "planning",
+            (_, "format") => "json",
+            _ => "1",
+        };
+        for mode in &MODES {
+            let is_needed = |input: &&Input| {
+                !matches!(input, Value(_) | Switch(_))
+                    || input.name() == "results"
+                    || (mode.name == "run" && ["provider", "state", "context"].contains(&input.name()))
+            };
+            for input in mode.inputs {
+                let given = mode.inputs.iter().filter(is_needed).chain([input]);
+                let given: Vec<_> = given.map(|input| (input.name(), example(input))).collect();
+                let arguments = arguments_for(&[&[("mode", mode.name)], &given[..]].concat());
+                assert!(Cli::try_parse_from(&arguments).is_ok(), "{arguments:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn text_that_looks_like_flags_or_shell_stays_one_argument() {
+        let text = "--out=x \"a\" 'b'\n$(c)";
+        assert_eq!(
+            arguments_for(&[
+                ("mode", "plan"),
+                ("goal", text),
+                ("context", text),
+                ("no_recipe", "True"),
+                ("live", "false")
+            ]),
+            ["skflow", "plan", &format!("--context={text}"), "--no-recipe", "--", text]
+        );
+        assert_eq!(
+            arguments_for(&[("mode", "checks"), ("checks", "A: a # x\r\n\n# B: b\n  C: c\n"), ("out", "")]),
+            ["skflow", "checks", "--", "A: a # x", "C: c"]
+        );
+    }
+}

@@ -44,7 +44,7 @@ impl Checkout {
 
     /// For a file that is only searched for a sign: one that cannot be read shows none.
     pub fn text(&self, path: &str) -> String {
-        self.document(path).map(|document| document.text.into_owned()).unwrap_or_default()
+        self.document(path).map(|document| document.text.replace('\r', "\n")).unwrap_or_default()
     }
 
     /// A file with its own line ends, for editing.

@@ -79,7 +79,7 @@ impl<'a> Package<'a> {
                 pnpm("version", "8".into())
             }
             ("pnpm", None) => pnpm("version", "10".into()),
-            ("yarn", Some(_)) => Some(Step::Run("npm install --global --force corepack && corepack enable")),
+            ("yarn", Some(_)) => Some(Step::Run("corepack enable")),
             ("bun", _) => Some(Step::Uses(SETUP_BUN, Vec::new())),
             _ => None,
         };

@@ -50,8 +50,9 @@ fn mode_checks_starts_without_any_key_or_token() {
     let names = ["SKFLOW_JOB_TOKEN", "OPENAI_API_KEY", "npm-x_token", "TOKEN", "A_PAT", "A_ACCESS_KEY", "A_SECRET_KEY"];
     let step =
         names.into_iter().fold(step.env("A_PRIVATE_KEY", "planted\nlines"), |step, name| step.env(name, "planted"));
+    let step = step.env("GH_PAT", "planted-pat\n");
 
-    let (_, environment) = seen_by("env", &world, step.env("COMPAT", "kept"));
+    let (_, environment) = seen_by("env", &world, step.env("COMPAT", "kept").env("URL", "http://planted-pat@b"));
 
     assert_lacks(&environment, &["planted"]);
     assert_has(&environment, &["COMPAT=kept"]);
@@ -77,6 +78,18 @@ fn a_binary_that_cannot_run_is_named_as_text() {
 
     assert_eq!(run.clone().failed("$(touch ran)").stdout.lines().count(), 1);
     assert_lacks(&run.stdout, &["##["]);
+    assert!(!world.workspace.join("ran").exists());
+}
+
+#[test]
+fn a_goal_with_quotes_lines_and_substitutions_arrives_as_typed() {
+    let world = World::new();
+    let goal = "--out=ran \"a\" 'b' $(touch ran)\n`touch ran`";
+
+    let run = action(&world, &[("mode", "plan"), ("goal", goal), ("recipe", "feature-flow")]).run().done();
+
+    let planned = crate::yaml(run.output("dag").to_owned());
+    assert_eq!(skflow::text::one_line(planned["goal"].as_str().unwrap()), goal.replace('\n', " "));
     assert!(!world.workspace.join("ran").exists());
 }
 
