@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support.act import Act
 from support.answer import TEXT, StartAimock, answering
@@ -208,6 +209,19 @@ def test_init_and_one_key_lead_through_the_download_to_a_comment(
     _own, answer = repo.comments(number)
     assert TEXT in answer["body"]
     assert repo.labels(number) == ["agent:PLANNING", "agent:on", "bug"]
+
+
+def test_the_manuals_example_passes_its_output_on(
+    act: Act, tmp_path: Path, tmp_path_factory: pytest.TempPathFactory
+) -> None:
+    steps = yaml.safe_load((CHECKOUT / "docs/action.md").read_text().split("```")[1][len("yaml") :])
+    workflow = {"on": "push", "jobs": {"job": {"runs-on": "ubuntu-latest", "steps": steps}}}
+    act.commit({".github/workflows/job.yml": yaml.safe_dump(workflow)}, with_action=False)
+
+    with serve_release(static_build(tmp_path_factory.mktemp("dist")), tmp_path) as release:
+        log = act.run("push", {}, actions={"org/skflow-action": release.action}).expect(0).output
+
+    assert "flowchart TD" in log.split('Run Main echo "$DIAGRAM"')[1]
 
 
 # Puts a release's files where GitHub would serve them, and its notes beside them.

@@ -23,8 +23,19 @@ fn init_writes_the_workflows_at_the_root_and_says_what_is_still_needed() {
     assert_eq!(changed(&world), [".github/ai/README.md", ".github/workflows/ai-agent-dev-report.yml", DEV, AGENT]);
     assert_eq!(world.read(AGENT), include_str!("../../examples/workflows/ai-agent.yml"));
     assert_has(&run.stdout, &["ANTHROPIC_API_KEY", "create and approve pull requests", "No tests were found"]);
-    assert_eq!(dev_checks(&world), ["Conflict markers: ! git grep -nE '^(<{7}|>{7}) '"]);
     assert!(world.github.requests().is_empty());
+}
+
+#[test]
+fn without_tests_the_one_check_can_still_fail() {
+    let world = World::new();
+    world.skflow(&["init"]).run().done();
+    let checks = world.skflow(&["checks", "--out=../logs", &dev_checks(&world).concat()]);
+
+    world.commit(&[]);
+    checks.run().done();
+    world.commit(&[("cart.c", "<<<<<<< ours\n")]);
+    checks.run().failed("Conflict markers");
 }
 
 #[test]
