@@ -39,11 +39,12 @@ pub fn in_actions() -> bool {
     var("GITHUB_ACTIONS").as_deref() == Some("true")
 }
 
-/// The variables that hold a key or a token, judged by their names.
+/// The variables that hold a key or a token, judged by their names. `action/launch.sh` has the same list.
+/// Passwords are left out: a job's `POSTGRES_PASSWORD=postgres` is for its tests, and masking it would mangle text.
 pub fn secret_names() -> impl Iterator<Item = String> {
     std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| {
         let name = format!("_{}", name.to_ascii_uppercase());
-        ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_SECRET", "_PASSWORD", "_TOKEN", "_PAT"]
+        ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_TOKEN", "_PAT"]
             .iter()
             .any(|suffix| name.ends_with(suffix))
     })

@@ -36,13 +36,17 @@ impl std::error::Error for Broken {}
 impl From<reqwest::Error> for Broken {
     fn from(error: reqwest::Error) -> Self {
         let host = error.url().and_then(Url::host_str).unwrap_or("the server").to_owned();
-        let transient = !error.is_builder() && !error.is_redirect();
-        let message = if error.is_timeout() {
-            format!("{host} did not answer in time")
-        } else {
-            format!("the connection to {host} failed: {}", anyhow!(error.without_url()).root_cause())
-        };
-        Self { message, transient }
+        if error.is_timeout() {
+            return Self { message: format!("{host} did not answer in time"), transient: true };
+        }
+        let was_sendable = !error.is_builder() && !error.is_redirect();
+        let cause = anyhow!(error.without_url()).root_cause().to_string();
+        let is_untrusted = cause.contains("certificate");
+        let advice = if is_untrusted { "; to trust a private authority, set SSL_CERT_FILE" } else { "" };
+        Self {
+            message: format!("the connection to {host} failed: {cause}{advice}"),
+            transient: was_sendable && !is_untrusted,
+        }
     }
 }
 

@@ -31,7 +31,7 @@ jobs:
           path: ${{ runner.temp }}/agent-dev-logs
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}
-      - uses: org/skflow-action@v1
+      - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]
         with:
           mode: report
           results: ${{ runner.temp }}/agent-dev-logs

@@ -40,7 +40,7 @@ jobs:
         with:
           node-version: "24"
           package-manager-cache: false
-      - uses: org/skflow-action@v1
+      - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]
         with:
           mode: checks
           checks: |
@@ -73,7 +73,7 @@ jobs:
         with:
           name: agent-dev-logs
           path: ${{ runner.temp }}/agent-dev-logs
-      - uses: org/skflow-action@v1
+      - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]
         with:
           mode: report
           results: ${{ runner.temp }}/agent-dev-logs

@@ -37,7 +37,7 @@ jobs:
         with:
           node-version: "24"
           package-manager-cache: false
-      - uses: org/skflow-action@v1
+      - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]
         with:
           mode: checks
           checks: |

@@ -5,10 +5,12 @@ mod contract;
 mod job;
 mod labels;
 mod one_turn;
+mod post;
 mod preflight;
 mod prompt;
 mod record;
 mod route;
+mod run;
 mod snapshot;
 mod step;
 mod think;
@@ -21,6 +23,7 @@ use anyhow::{Result, anyhow};
 
 pub use one_turn::{Context, Inputs, one_turn};
 pub use preflight::preflight;
+pub use thread::Thread;
 
 use self::job::Job;
 use self::route::Route;
@@ -28,7 +31,7 @@ use self::snapshot::Snapshot;
 use crate::config::Settings;
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Cause, Command, Trigger};
-use crate::github::{GitHub, IssueRef};
+use crate::github::{GitHub, IssueRef, Labels};
 use crate::process::interruption;
 use crate::repo::Project;
 
@@ -65,7 +68,7 @@ pub async fn handle(
         outcome = work => outcome,
         name = overdue => {
             let working = &settings.agent.labels.working;
-            let present: crate::github::Labels = [working].into_iter().collect();
+            let present: Labels = [working].into_iter().collect();
             let _ = tokio::time::timeout(TIME_TO_UNLABEL, github.change_labels(&issue, present.change().set(working, false))).await;
             Err(anyhow!("interrupted by {name} while GitHub was not answering"))
         }

@@ -47,7 +47,11 @@ impl Thread {
     pub fn find(comments: &[Comment], login: &str, markers: &[&str]) -> Result<Self> {
         if let Some((comment, record)) = sticky::find::<ThreadRecord>(comments, login)? {
             let visible = Parts::of(&comment.body).map_or("", |parts| parts.visible);
-            let mut thread = Self { comment: None, record: record.unwrap_or_default(), slots: read_slots(visible) };
+            let mut thread = Self {
+                comment: None,
+                record: record.unwrap_or_default(),
+                slots: read_slots(&visible.replace("\r\n", "\n")),
+            };
             // A plan that was edited by hand is as new as that edit.
             let hash = thread.plan_hash();
             if thread.record.plan.as_ref().map(|plan| &plan.hash) != hash.as_ref() {
@@ -186,8 +190,7 @@ fn read_slots(visible: &str) -> BTreeMap<&'static str, Safe> {
     let slot = |((name, mark), end): (&(&str, std::ops::Range<usize>), usize)| {
         let (name, limit) = limits.get_key_value(*name)?;
         let is_plan = PLAN.contains(name);
-        let text =
-            Safe::markdown(visible[mark.end..end].trim_matches(['\r', '\n']), if is_plan { plan_room } else { *limit });
+        let text = Safe::markdown(visible[mark.end..end].trim_matches('\n'), if is_plan { plan_room } else { *limit });
         plan_room -= if is_plan { text.len() } else { 0 };
         Some((*name, text))
     };
@@ -222,8 +225,8 @@ mod tests {
                 let body = thread.body("<!-- m -->", "t").unwrap();
                 prop_assert!(body.as_str().len() <= BODY_LIMIT);
                 let found = read_back(body.as_str());
-                prop_assert_eq!(&found.record, &thread.record);
                 prop_assert_eq!(found.answers(), thread.answers());
+                prop_assert_eq!(&found.record, &thread.record);
                 prop_assert_eq!(&read_back(&body.as_str().replace('\n', "\r\n")).record, &thread.record);
                 prop_assert!(STEPS[step] == Step::Planning || found.plan_hash() == plan_before);
                 thread = found;

@@ -11,9 +11,9 @@ use crate::config::Settings;
 use crate::env;
 use crate::error::invalid;
 use crate::github::runner::{self, Outcome};
-use crate::github::{Comment, Event, GitHub, IssueRef, Pull, RepoName, WorkflowRun, server_url};
+use crate::github::{Comment, Event, GitHub, IssueRef, Pull, RepoName, WorkflowRun};
 use crate::process::interruption;
-use crate::repo::{Origin, Project};
+use crate::repo::Project;
 
 /// How an event names its pull request.
 enum Subject<'a> {
@@ -45,8 +45,7 @@ async fn report_run(
     results: &Path,
 ) -> Result<Outcome> {
     let repo = event.repo()?;
-    let default_branch = event.repository.default_branch.clone();
-    let origin = Origin { server_url: server_url(), name: repo.to_string(), default_branch };
+    let origin = event.repository.origin(&repo);
     let settings = tokio::task::spawn_blocking(move || Settings::load(Project::open(&origin)?.files()));
     let artifact = Artifact::read(results);
     let snapshot = subject.snapshot(github, &repo, artifact.pull_request).await;

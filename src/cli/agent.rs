@@ -10,9 +10,9 @@ use crate::agent;
 use crate::config::{Settings, State};
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Command, Trigger, find_command};
-use crate::github::{Event, GitHub, IssueRef, RepoName, Repository, server_url};
+use crate::github::{Event, GitHub, IssueRef, RepoName, Repository};
 use crate::model::Provider;
-use crate::repo::{Origin, Project};
+use crate::repo::Project;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -41,9 +41,7 @@ pub struct Agent {
 }
 
 fn open(repo: &RepoName, repository: &Repository) -> Result<(Project, Settings)> {
-    let origin =
-        Origin { server_url: server_url(), name: repo.to_string(), default_branch: repository.default_branch.clone() };
-    let project = Project::open(&origin)?;
+    let project = Project::open(&repository.origin(repo))?;
     let settings = Settings::load(project.files())?;
     Ok((project, settings))
 }

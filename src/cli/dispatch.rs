@@ -13,9 +13,9 @@ use crate::dispatch::{Order, waves};
 use crate::error::invalid;
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Command, Trigger};
-use crate::github::{Event, GitHub, IssueRef, server_url};
+use crate::github::{Event, GitHub, IssueRef};
 use crate::graph::Wave;
-use crate::repo::{Origin, Project};
+use crate::repo::Project;
 use crate::{agent, env, process};
 
 #[derive(Subcommand)]
@@ -101,8 +101,7 @@ async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
         None => return Err(invalid!("name an ORDER and a STEP, or set GITHUB_REPOSITORY to work on its tickets")),
     };
     let (github, repo) = (GitHub::from_env(dry_run)?, event.repo()?);
-    let default_branch = event.repository.default_branch.clone();
-    let origin = Origin { server_url: server_url(), name: repo.to_string(), default_branch };
+    let origin = event.repository.origin(&repo);
     if event.name != "issue_comment" {
         let load_rules =
             || Project::open(&origin).and_then(|project| rules(&project, &Settings::load(project.files())?));

@@ -130,8 +130,8 @@ fn thread_faults(thread: &CommentThread) -> Vec<String> {
     if !thread.marker.as_deref().is_none_or(is_marker) {
         faults.push("comment_thread.marker: expected one short HTML comment, such as <!-- my-agent -->".into());
     }
-    if thread.title.as_ref().is_some_and(|title| title.chars().count() > 100) {
-        faults.push("comment_thread.title: expected at most 100 characters".into());
+    if thread.title.as_ref().is_some_and(|title| !(1..=100).contains(&title.trim().chars().count())) {
+        faults.push("comment_thread.title: expected 1 to 100 characters".into());
     }
     faults
 }

@@ -92,6 +92,7 @@ impl Document {
                 "past the limits of {DEPTH_LIMIT} levels of nesting and {} MB with aliases expanded ({breach:?})",
                 FILE_LIMIT >> 20
             )),
+            None if self.text.trim().is_empty() => self.error("the file is empty; expected YAML"),
             None => self.parse_error(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
         })
     }
@@ -177,17 +178,17 @@ pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error
 
 /// The `version` or `schema_version` of a file. A newer one is refused, since it could be misread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
-#[serde(try_from = "f64", into = "u32")]
+#[serde(try_from = "serde_json::Value", into = "u32")]
 pub struct Version1;
 
-impl TryFrom<f64> for Version1 {
+impl TryFrom<serde_json::Value> for Version1 {
     type Error = String;
 
-    fn try_from(version: f64) -> Result<Self, String> {
-        if version == 1.0 {
-            Ok(Self)
-        } else {
-            Err(format!("this skflow reads version 1, not {version}; upgrade skflow"))
+    fn try_from(version: serde_json::Value) -> Result<Self, String> {
+        match version.as_f64().or_else(|| version.as_str()?.trim().parse().ok()) {
+            Some(1.0) => Ok(Self),
+            Some(newer) if newer > 1.0 => Err(format!("this skflow reads version 1, not {version}; upgrade skflow")),
+            _ => Err(format!("expected the version 1, not {version}")),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -16,7 +16,7 @@ pub enum State {
 }
 
 /// A state's own turn, a free-form answer, or coding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Step {
@@ -58,6 +58,18 @@ impl Step {
             Self::Code => "CODE",
             Self::Ask => "ASK",
         }
+    }
+}
+
+/// Read as a string, so that an error in a map by step can name its key.
+impl<'de> Deserialize<'de> for Step {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        const NAMES: [&str; 5] = ["UNDERSTANDING", "PLANNING", "READY_TO_CODE", "CODE", "ASK"];
+        let name = String::deserialize(input)?;
+        Self::ALL
+            .into_iter()
+            .find(|step| step.name() == name)
+            .ok_or_else(|| serde::de::Error::unknown_variant(&name, &NAMES))
     }
 }
 

@@ -34,6 +34,8 @@ fn errors_name_the_file_the_place_and_the_nearest_key() {
     assert!(misspelt.contains("line 2") && misspelt.ends_with("(did you mean `max_comments`?)"), "{misspelt}");
     let mistyped = agent(r#"{"context": {"max_comments": "5"}}"#).unwrap_err().to_string();
     assert!(mistyped.contains("context.max_comments: invalid type: string \"5\", expected"), "{mistyped}");
+    let by_step = agent(r#"{"providers": {"codex": {"max_tokens_by_state": {"ASK": 0}}}}"#).unwrap_err().to_string();
+    assert!(by_step.contains("providers.codex.max_tokens_by_state.ASK: invalid value"), "{by_step}");
     let yaml = workflow("dispatch:\n  job: 2").unwrap_err().to_string();
     assert!(yaml.contains("line 2") && yaml.ends_with("(did you mean `jobs`?)"), "{yaml}");
 }
@@ -59,6 +61,7 @@ fn settings_that_cannot_work_are_refused() {
     assert!(cody_error(r#"{"pull_request": {"title_template": "{title}"}}"#).contains("title_template"));
     assert!(cody_error(r#"{"pull_request": {"branch_prefix": "../x"}}"#).contains("branch_prefix"));
     assert!(cody_error(r#"{"comment_thread": {"marker": "hello"}}"#).contains("HTML comment"));
+    assert!(agent(r#"{"version": "1"}"#).is_ok());
     assert!(cody_error(r#"{"version": 2}"#).contains("upgrade skflow"));
 }
 

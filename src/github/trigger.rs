@@ -93,6 +93,11 @@ impl Trigger {
         if let Cause::Label(name) | Cause::Button(name) = &self.cause { Some(name) } else { None }
     }
 
+    /// Whether the actor acted on another page, such as the issue's pull request, and so did not see the issue.
+    pub fn is_from_elsewhere(&self) -> bool {
+        self.seen.is_none() && self.at.is_some()
+    }
+
     pub fn is_by_bot(&self) -> bool {
         self.actor.as_ref().is_some_and(User::is_bot)
     }
@@ -249,6 +254,7 @@ mod tests {
             "https://x.example/agent",
             "@agent_x",
             "<code>/agent</code>",
+            "> a</code> /agent",
         ];
         for comment in others {
             assert_eq!(command(comment), None, "{comment}");

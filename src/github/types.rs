@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Labels;
 use crate::config::{or_default, same_name};
+use crate::repo::Origin;
 
 /// A moment by GitHub's clock. Never compare one with this machine's.
 pub type Timestamp = chrono::DateTime<chrono::Utc>;
@@ -116,6 +117,13 @@ pub struct Repository {
     pub private: Option<bool>,
     pub archived: bool,
     pub has_issues: Option<bool>,
+}
+
+impl Repository {
+    /// Where git finds it. An event may lack the name, so that is given apart.
+    pub fn origin(&self, name: &RepoName) -> Origin {
+        Origin { server_url: super::server_url(), name: name.to_string(), default_branch: self.default_branch.clone() }
+    }
 }
 
 /// `OWNER/NAME`, safe to put in a URL. It compares without case.

@@ -79,7 +79,8 @@ pub fn without_invisible_characters(text: &str) -> Cow<'_, str> {
 /// The author's own words, a line for each line: no code, quotes or HTML.
 pub fn prose(markdown: &str) -> String {
     let mut words = String::new();
-    let mut quoted = 0_usize;
+    // Counted apart, so that a stray closing tag cannot end a Markdown quote.
+    let (mut quoted, mut in_elements) = (0_usize, 0_usize);
     for event in parse(markdown) {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::Image { .. }) => quoted += 1,
@@ -90,15 +91,15 @@ pub fn prose(markdown: &str) -> String {
             Event::Html(html) | Event::InlineHtml(html) => {
                 let html = html.to_ascii_lowercase();
                 for element in ["code", "pre", "blockquote", "kbd", "tt", "samp"] {
-                    quoted +=
+                    in_elements +=
                         html.matches(&format!("<{element}>")).count() + html.matches(&format!("<{element} ")).count();
-                    quoted = quoted.saturating_sub(html.matches(&format!("</{element}>")).count());
+                    in_elements = in_elements.saturating_sub(html.matches(&format!("</{element}>")).count());
                 }
                 if !html.starts_with("<!--") {
                     words.push(CODE);
                 }
             }
-            Event::Text(text) if quoted == 0 => words.push_str(&text),
+            Event::Text(text) if quoted + in_elements == 0 => words.push_str(&text),
             Event::Code(_) => words.push(CODE),
             Event::Start(Tag::Emphasis | Tag::Strong | Tag::Link { .. })
             | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) => {}

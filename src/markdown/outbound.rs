@@ -11,15 +11,29 @@ use super::parse;
 
 /// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
 pub(super) const BREAK: char = '\u{200b}';
+/// Honest text needs two.
+const PASSES: usize = 6;
 
+/// An escape can change how the rest is read, so only text that a further pass leaves alone is known to be harmless.
 pub(super) fn sanitise(markdown: &str) -> String {
+    let mut text = markdown.to_owned();
+    for _ in 0..PASSES {
+        let next = pass(&text);
+        if next == text {
+            return next;
+        }
+        text = next;
+    }
+    super::fence("", &text)
+}
+
+fn pass(markdown: &str) -> String {
     let text = markdown.replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.trim_start_matches('\n').trim_end();
-    // Escaping HTML changes what counts as code, so code is looked for in a copy that is already free of it.
-    let masked: String = text.char_indices().map(|(at, c)| if opens_markup(text, at) { '&' } else { c }).collect();
+    let text = text.trim_start_matches(['\n', '\u{feff}']).trim_end();
+    let text = &without_stray_rules(text);
     let mut result = String::with_capacity(text.len() + 16);
     let mut position = 0;
-    for (code, is_block) in code_ranges(&masked) {
+    for (code, is_block) in code_ranges(&masked(text)) {
         if defuse(text, position..code.start, &mut result) {
             // GitHub's bare links swallow a backtick, which would turn the code into prose.
             result.push(' ');
@@ -29,6 +43,40 @@ pub(super) fn sanitise(markdown: &str) -> String {
     }
     defuse(text, position..text.len(), &mut result);
     close_open_fence(&mut result);
+    result
+}
+
+/// Escaping HTML changes what counts as code, so the structure is read from a copy that is already free of it.
+fn masked(text: &str) -> String {
+    text.char_indices().map(|(at, c)| if opens_markup(text, at) { '&' } else { c }).collect()
+}
+
+/// GitHub starts a table under more kinds of line than the parser here does, and its cells cut through inline code.
+/// So a line such as `-|-` is broken, unless it is in a table or a code block by both readings.
+fn without_stray_rules(text: &str) -> String {
+    let is_rule = |line: &str| {
+        line.contains('-') && line.contains(['|', ':']) && line.chars().all(|c| "|-:".contains(c) || c.is_whitespace())
+    };
+    let unquoted = |line: &'_ str| line.len() - line.trim_start_matches([' ', '\t', '>']).len();
+    if !text.lines().any(|line| is_rule(&line[unquoted(line)..])) {
+        return text.to_owned();
+    }
+    let masked = masked(text);
+    let blocks = parse(&masked)
+        .into_offset_iter()
+        .filter(|(event, _)| matches!(event, Event::Start(Tag::Table(_) | Tag::CodeBlock(_))));
+    let mut blocks = blocks.map(|(_, range)| range).peekable();
+    let mut result = String::with_capacity(text.len());
+    let mut position = 0;
+    for line in text.split_inclusive('\n') {
+        let (margin, rest) = line.split_at(unquoted(line));
+        let start = position + margin.len();
+        while blocks.next_if(|block| block.end <= start).is_some() {}
+        result.push_str(margin);
+        result.extend((is_rule(rest) && !blocks.peek().is_some_and(|block| block.contains(&start))).then_some(BREAK));
+        result.push_str(rest);
+        position += line.len();
+    }
     result
 }
 
@@ -45,16 +93,17 @@ fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
 
 /// Appends code as it is. Only where inline code runs over lines could a tag at a line's start break out of it.
 fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String) {
-    let mut at_line_start = false;
-    for (offset, c) in text[code.clone()].char_indices() {
-        let breaks_out = !is_block && at_line_start && c == '<' && opens_markup(text, code.start + offset);
-        if breaks_out {
-            result.push_str("&lt;")
-        } else {
-            result.push(c)
+    let mut position = code.start;
+    for (newline, _) in text[code.clone()].match_indices('\n').filter(|_| !is_block) {
+        let line = text[code.start + newline + 1..].trim_start_matches([' ', '\t', '>']);
+        let start = text.len() - line.len();
+        if line.starts_with('<') {
+            result.push_str(&text[position..start]);
+            result.push(BREAK);
+            position = start;
         }
-        at_line_start = c == '\n' || (at_line_start && matches!(c, ' ' | '\t' | '>'));
     }
+    result.push_str(&text[position..code.end]);
 }
 
 /// Whether an image or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
@@ -78,11 +127,12 @@ fn defuse(text: &str, range: Range<usize>, result: &mut String) -> bool {
         in_link = !c.is_whitespace() && (in_link || text[at..].starts_with("://") || text[at..].starts_with("www."));
         let after_word = before.ends_with(|c: char| c.is_ascii_alphanumeric());
         let starts_name = !after.is_empty() && !after.starts_with(|c: char| c.is_whitespace() || c == BREAK);
-        if opens_markup(text, at) {
+        // A stray backtick is escaped too, so that no parser can pair the others differently.
+        if opens_markup(text, at) || c == '`' {
             if escaped {
                 result.pop();
             }
-            result.push_str(if c == '<' { "&lt;" } else { "&#33;" });
+            result.push_str(&if c == '<' { "&lt;".to_owned() } else { format!("&#{};", u32::from(c)) });
         } else if c == '@' && !after_word && starts_name {
             if in_link { result.push_str("%40") } else { result.extend(['@', BREAK]) }
         } else if c == ';' && starts_name && ends_with_at_sign_entity(before) {

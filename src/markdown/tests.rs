@@ -51,6 +51,14 @@ fn a_fence_right_under_an_html_tag_is_still_code() {
 }
 
 #[test]
+fn nothing_breaks_out_of_code_that_github_would_read_otherwise() {
+    assert_eq!(sanitised("\u{feff}```a"), "```a\n```");
+    assert_eq!(sanitised("`a\n<div>`"), "`a\n\u{200b}<div>`");
+    assert_eq!(sanitised("a\n`@b|@c`\n-|-"), "a\n`@b|@c`\n\u{200b}-|-");
+    assert_eq!(sanitised("| a | b |\n|---|:-:|\n| `@c` | d |"), "| a | b |\n|---|:-:|\n| `@c` | d |");
+}
+
+#[test]
 fn hidden_text_goes_and_code_and_emoji_stay() {
     assert_eq!(visible("a<!-- secret -->b\n\n<!--\nmore\n-->\nc"), "ab\n\n\nc");
     assert_eq!(visible("ig\u{200b}no\u{e0041}re\u{202e}"), "ignore");

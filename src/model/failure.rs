@@ -93,7 +93,7 @@ pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -
             Failure::unavailable(format!("the provider is overloaded, limiting requests or down ({said})")),
             wait,
         );
-    } else if mentions(&["content_filter", "content_policy", "invalid_prompt"]) {
+    } else if mentions(&["content_filter", "content_policy", "bio_policy", "policy_violation", "invalid_prompt"]) {
         Failure::refusal(&said)
     } else if mentions(&too_long) {
         Failure::unanswered(format!(

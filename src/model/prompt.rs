@@ -24,6 +24,9 @@ pub struct Template {
 impl Template {
     /// Fails on a variable that is not one of `variables`, also in a branch that might never be taken.
     pub fn compile(document: Document, variables: &[&str]) -> Result<Self> {
+        if document.text.trim().is_empty() {
+            return Err(document.error("the file is empty; write the task in it, or delete it for the built-in one"));
+        }
         // A quoted workflow expression is text.
         let source = document.text.replace("${{", "$\\{{");
         if nesting(&source) > BLOCK_LIMIT {
@@ -133,6 +136,7 @@ mod tests {
         let unknown = render("\n{{#if TITLE}}{{else}}\n{{TITEL}}{{/if}}").unwrap_err();
         assert_eq!(unknown, "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); the variables are TITLE");
         assert!(render("{{#if (eq NOPE 1)}}{{/if}}").unwrap_err().contains("`NOPE`"));
+        assert!(render(" \n").unwrap_err().contains("the file is empty"));
         assert!(render("{{#if TITLE}}").unwrap_err().contains("not a valid template"));
         assert!(render("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}").unwrap_err().contains("partials"));
         assert!(render(&"{{#if TITLE}}".repeat(100_000)).unwrap_err().contains("limit of 64"));

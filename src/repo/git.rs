@@ -87,8 +87,10 @@ impl Git {
             ("http.lowSpeedLimit", "1"),
             ("http.lowSpeedTime", "60"),
         ];
+        let authority = env::var("SSL_CERT_FILE");
+        let settings = settings.into_iter().chain(authority.as_deref().map(|file| ("http.sslCAInfo", file)));
         let settings: Vec<_> =
-            settings.into_iter().chain(headers.iter().map(|header| ("http.extraHeader", header.as_str()))).collect();
+            settings.chain(headers.iter().map(|header| ("http.extraHeader", header.as_str()))).collect();
         let attempt = || {
             let mut command = self.command(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--stdin"]);
             // The environment keeps the token out of the process list and off the disk.
@@ -103,7 +105,15 @@ impl Git {
         let retried = attempt
             .retry(crate::http::backoff())
             .when(|error| transient.iter().any(|sign| error.to_string().contains(sign)));
-        retried.call().map(drop).with_context(|| format!("cannot fetch from {url} (the token needs `contents: read`)"))
+        retried.call().map(drop).map_err(|error| {
+            let is_denied = ["not found", "Authentication", "Username", "error: 40"]
+                .iter()
+                .any(|sign| error.to_string().contains(sign));
+            error.context(format!(
+                "cannot fetch from {url}{}",
+                if is_denied { " (the token needs `contents: read`)" } else { "" }
+            ))
+        })
     }
 
     /// Streams blobs to `visit`, with their index and size, until it returns `false`. Blobs that are not here are passed over.

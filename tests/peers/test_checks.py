@@ -8,9 +8,9 @@ import pytest
 
 from support.act import Act, copy_action
 from support.emulator import OWNER, WRITER, Emulator
-from support.git import git, write_files
+from support.git import git
 from support.locations import CHECKOUT
-from support.process import Finished, clean_environment, run
+from support.process import Finished
 from support.rest import Json
 
 EXAMPLES = CHECKOUT / "examples" / "workflows"
@@ -139,15 +139,3 @@ def test_a_failure_is_explained_and_a_fix_updates_the_comment(
     assert passed["id"] == failed["id"]
     assert "2 checks passed" in passed["body"]
     assert repo.labels(pull.number) == ["agent:DEV_CHECKS"]
-
-
-def test_the_examples_pass_actionlint_and_zizmor(tmp_path: Path) -> None:
-    files = [EXAMPLES / name for name in (CHECKS, REPORT, TARGET)]
-    env = clean_environment(tmp_path)
-    actionlint = ["actionlint", "-ignore", 'unexpected key "queue"']
-    run([*actionlint, *files], cwd=tmp_path, env=env).expect(0)
-
-    policies = '{"org/skflow-action": ref-pin, "*": hash-pin}'
-    config = f"rules: {{unpinned-uses: {{config: {{policies: {policies}}}}}}}\n"
-    write_files(tmp_path, {"zizmor.yml": config})
-    run(["zizmor", "--offline", "--config=zizmor.yml", *files], cwd=tmp_path, env=env).expect(0)

@@ -39,16 +39,10 @@ REPOSITORIES: dict[str, Files] = {
 
 def lint(workflows: list[Path], home: Path) -> None:
     assert workflows
-    # The one action that is named by its major tag, so that fixes arrive by themselves.
-    policy = {"org/skflow-action": "ref-pin", "*": "hash-pin"}
-    config = home / "zizmor.yml"
-    config.write_text(
-        yaml.safe_dump({"rules": {"unpinned-uses": {"config": {"policies": policy}}}})
-    )
     linters: list[list[str | Path]] = [
         ["actionlint", "-ignore", 'unexpected key "queue"'],
         ["check-jsonschema", "--builtin-schema", "vendor.github-workflows"],
-        ["zizmor", "--offline", "--strict-collection", "--config", config],
+        ["zizmor", "--offline", "--strict-collection"],
     ]
     for linter in linters:
         run([*linter, *workflows], cwd=home, env=clean_environment(home)).expect(0)

@@ -268,6 +268,12 @@ impl Run {
     }
 
     #[track_caller]
+    pub fn done_or_skipped(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
     pub fn failed(self, reason: &str) -> Self {
         self.ended(1, "failed", reason)
     }
