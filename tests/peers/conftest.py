@@ -10,9 +10,12 @@ from support.act import Act
 from support.aimock import Aimock, start_aimock
 from support.emulator import Emulator, start_emulator
 from support.llama import Llama, start_llama
-from support.locations import SKFLOW_BIN
+from support.locations import COMPAT, SKFLOW_BIN
 from support.rest import Json
+from support.site import Site
 from support.skflow import Skflow
+
+collect_ignore = [] if COMPAT else ["test_compat.py"]
 
 
 def pytest_sessionstart() -> None:
@@ -38,6 +41,11 @@ def skflow(skflow_bin: Path, tmp_path: Path, tmp_path_factory: pytest.TempPathFa
 def github(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Emulator]:
     with start_emulator(tmp_path_factory.mktemp("github")) as emulator:
         yield emulator
+
+
+@pytest.fixture
+def site(github: Emulator, skflow: Skflow, tmp_path_factory: pytest.TempPathFactory) -> Site:
+    return Site(github, skflow, tmp_path_factory.mktemp("site"))
 
 
 @pytest.fixture

@@ -14,6 +14,19 @@ from support.rest import Json, Rest
 class Aimock:
     url: str
 
+    def env(self) -> dict[str, str]:
+        """Points the four built-in providers here."""
+        return {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": "key-of-openai",
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": "key-of-anthropic",
+            "GOOGLE_GEMINI_BASE_URL": self.url,
+            "GEMINI_API_KEY": "key-of-gemini",
+            "LOCAL_BASE_URL": f"{self.url}/v1",
+            "LOCAL_MODEL": "scripted",
+        }
+
     def requests(self) -> list[Json]:
         """Its journal, oldest first. Bodies are in OpenAI's chat form, whichever API was called."""
         return list(Rest(self.url).get("/__aimock/journal"))

@@ -18,6 +18,14 @@ class Llama:
     model: str = "smollm2"
     api_key: str = "key-of-llama"
 
+    def env(self) -> dict[str, str]:
+        """Points the provider `local` here."""
+        return {
+            "LOCAL_BASE_URL": f"{self.url}/v1",
+            "LOCAL_API_KEY": self.api_key,
+            "LOCAL_MODEL": self.model,
+        }
+
 
 @contextmanager
 def start_llama(folder: Path) -> Iterator[Llama]:

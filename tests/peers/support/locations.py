@@ -10,4 +10,7 @@ CHECKOUT = SUPPORT.parents[2]
 SKFLOW_BIN = Path(os.environ["SKFLOW_BIN"])
 PEERS = Path(os.environ["SKFLOW_PEERS_DIR"])
 
+# A folder with the Node kit's files in kit/ and real recipes in recipes/, if there is one.
+COMPAT = Path(folder) if (folder := os.environ.get("SKFLOW_COMPAT")) else None
+
 NODE_MODULES = PEERS / "npm" / "node_modules"

@@ -1,0 +1,65 @@
+"""Every payload that Octokit has recorded for the events that the agent's workflow listens to."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.locations import NODE_MODULES
+from support.rest import Json
+from support.skflow import Skflow
+
+EXAMPLES = NODE_MODULES / "@octokit/webhooks-examples/api.github.com/index.json"
+PAYLOADS = [
+    pytest.param(event["name"], payload, id=f"{event['name']}-{payload['action']}-{index}")
+    for event in json.loads(EXAMPLES.read_text())
+    if event["name"] in ("issues", "issue_comment", "pull_request")
+    for index, payload in enumerate(event["examples"])
+]
+
+
+def dry_run(skflow: Skflow, folder: Path, name: str, payload: Json) -> tuple[dict[str, str], str]:
+    """The outputs, and what was printed."""
+    event, outputs = folder / "event.json", folder / "outputs"
+    event.write_text(json.dumps(payload))
+    env = {"GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": event, "GITHUB_OUTPUT": outputs}
+    finished = skflow("agent", "--event", event, "--provider=offline", "--dry-run", env=env)
+    printed = finished.expect(0).stdout
+    return dict(line.split("=", 1) for line in outputs.read_text().splitlines()), printed
+
+
+def as_trigger(name: str, payload: Json) -> Json:
+    """The same payload, had a maintainer called the agent on it."""
+    key = "pull_request" if name == "pull_request" else "issue"
+    switch = {"name": "agent:on"}
+    labels = [*payload[key].get("labels", []), switch]
+    payload = payload | {key: payload[key] | {"state": "open", "labels": labels}}
+    if name == "issue_comment":
+        return payload | {"action": "created", "comment": payload["comment"] | {"body": "/agent"}}
+    return payload | {"action": "labeled", "label": switch}
+
+
+@pytest.mark.parametrize(("name", "payload"), PAYLOADS)
+def test_a_payload_is_skipped_with_its_reason(
+    skflow: Skflow, tmp_path: Path, name: str, payload: Json
+) -> None:
+    outputs, printed = dry_run(skflow, tmp_path, name, payload)
+
+    match payload["action"]:
+        case "created":
+            reason = "the comment has no trigger phrase"
+        case "labeled":
+            reason = f"the label `{payload['label']['name']}` is not a trigger"
+        case action:
+            reason = f"the event `{name}` ({action}) is not a trigger"
+    assert (outputs["status"], outputs["reason"], printed) == ("skipped", reason, "")
+
+
+@pytest.mark.parametrize(("name", "payload"), PAYLOADS)
+def test_the_same_payload_as_a_trigger_is_answered(
+    skflow: Skflow, tmp_path: Path, name: str, payload: Json
+) -> None:
+    outputs, printed = dry_run(skflow, tmp_path, name, as_trigger(name, payload))
+
+    assert (outputs["status"], outputs["provider"]) == ("done", "offline"), outputs["reason"]
+    assert "no model was used" in printed.lower()
