@@ -9,8 +9,9 @@ use crate::support::*;
 
 type Build = fn() -> Case;
 
-pub const ALL: [(&str, Build); 31] = [
+pub const ALL: [(&str, Build); 32] = [
     ("agent", || agent(project(200), 10)),
+    ("agent, TLS set up", with_tls),
     ("agent, 100 comments", || agent(project(2_000), 100)),
     ("agent, 1,000 comments", || agent(project(200), 1_000)),
     ("agent, three states", three_states),
@@ -113,6 +114,13 @@ fn on_comment(world: &World, label: &str, comments: usize) -> Skflow {
 
 fn agent(world: World, comments: usize) -> Case {
     case(world, &[], move |world| on_comment(world, "agent:on", comments))
+}
+
+/// The fakes speak plain HTTP. A proxy that is then bypassed makes skflow load its root certificates, as HTTPS does.
+fn with_tls() -> Case {
+    case(project(200), &[], |world| {
+        on_comment(world, "agent:on", 10).env("HTTP_PROXY", "http://127.0.0.1:1").env("NO_PROXY", "127.0.0.1")
+    })
 }
 
 fn three_states() -> Case {

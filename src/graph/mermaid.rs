@@ -16,10 +16,10 @@ const STYLES: [(Status, &str); 4] = [
 
 /// Words of Mermaid's grammar and of its renderer, in lower case.
 #[rustfmt::skip]
-const RESERVED: [&str; 23] = [
+const RESERVED: [&str; 24] = [
     "end", "graph", "flowchart", "subgraph", "style", "class", "classdef", "linkstyle", "call", "click", "href", "interpolate",
     "default", "acctitle", "accdescr", "swimlane", "root", "constructor", "tostring", "valueof", "hasownproperty", "isprototypeof",
-    "tolocalestring",
+    "tolocalestring", "propertyisenumerable",
 ];
 
 /// Draws valid waves. `anchors` adds Start and End circles.
@@ -111,7 +111,16 @@ pub fn escape(text: &str) -> String {
             'ﬂ' | '¶' => false,
             _ => c.is_ascii_alphanumeric() || !c.is_ascii(),
         };
-        if is_plain { escaped.push(c) } else { _ = write!(escaped, "#{};", u32::from(c)) }
+        if is_plain {
+            escaped.push(c)
+        } else {
+            _ = write!(escaped, "#{};", u32::from(c))
+        }
+        // The renderer reads line breaks, maths, icons and its placeholders after decoding, so those pairs are parted.
+        let pairs = [('\\', "n"), ('$', "$"), (':', "fa-"), ('ﬂ', "°"), ('¶', "ß")];
+        if pairs.iter().any(|(first, rest)| c == *first && after.starts_with(rest)) {
+            escaped.push_str("<wbr>");
+        }
     }
     escaped
 }

@@ -131,6 +131,16 @@ fn a_diagram_keeps_ids_where_it_can() {
 }
 
 #[test]
+fn what_mermaids_renderer_would_act_on_is_parted() {
+    assert_eq!(
+        mermaid::escape(r"C:\new $$x fa:fa-x ¶ß"),
+        "C#58;#92;<wbr>new #36;<wbr>#36;x fa#58;<wbr>fa-x #182;<wbr>ß"
+    );
+    let waves = [Wave { name: String::new(), parallel: true, tasks: vec![task("propertyIsEnumerable", &[])] }];
+    assert!(mermaid::draw(&waves, false).contains("task1(["));
+}
+
+#[test]
 fn a_graph_past_githubs_limits_is_reduced_and_says_so() {
     let chain = |edges: usize| -> Vec<Wave> {
         let later = (0..edges).map(|number| task(&format!("t{number}"), &["first"])).collect();

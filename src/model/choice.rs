@@ -12,6 +12,10 @@ impl Candidates {
     pub fn first(&self) -> &Provider {
         &self.0[0]
     }
+
+    pub fn has_one_ready(&self) -> bool {
+        self.0.iter().any(|provider| provider.missing_variables().is_empty())
+    }
 }
 
 /// A provider that a person `named`, by flag or by label, is never replaced.

@@ -8,7 +8,7 @@ use crate::config::{Document, Settings, Source, Step, Version1, WorkflowConfig};
 use crate::error::invalid;
 use crate::graph::{self, Dag, Recipe, Recipes, Wave};
 use crate::markdown::visible;
-use crate::model::{self, Candidates, Expected, Failure, Meter, Prompt, Schema, Template, Turn, Usage, data};
+use crate::model::{self, Candidates, Expected, Meter, Prompt, Schema, Template, Turn, Usage, data};
 use crate::repo::{Project, Toolbox};
 use crate::text::{cut, fingerprint};
 
@@ -89,14 +89,14 @@ pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) 
         Ok(candidates) if candidates.first().is_offline() => {
             bail!("{}, and the provider offline uses no model", no_recipe())
         }
+        Ok(candidates) if recipe.is_none() && !candidates.has_one_ready() => {
+            bail!("{}, and {} is not set", no_recipe(), candidates.first().missing_variables().join(" and "))
+        }
         Ok(candidates) => candidates,
         Err(error) if request.provider.is_some() => return Err(error),
         Err(error) => return Err(error.context(no_recipe())),
     };
-    by_model(request, recipe, files, &settings, &candidates).await.map_err(|error| match recipe {
-        None if error.is::<Failure>() => error.context(no_recipe()),
-        _ => error,
-    })
+    by_model(request, recipe, files, &settings, &candidates).await
 }
 
 async fn by_model(

@@ -38,6 +38,12 @@ impl Git {
         Ok(git)
     }
 
+    /// A sparse checkout's clone would fetch each file by itself, with credentials that it may no longer have.
+    pub fn whole_clone_at(folder: &Path) -> Option<Self> {
+        let mut packs = std::fs::read_dir(folder.join(".git/objects/pack")).into_iter().flatten().flatten();
+        (!packs.any(|pack| pack.path().extension().is_some_and(|end| end == "promisor"))).then(|| Self::at(folder))
+    }
+
     pub fn is_lazy(&self) -> bool {
         self.remote.is_some()
     }

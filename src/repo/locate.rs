@@ -45,7 +45,8 @@ impl Origin {
     pub fn commit(&self, id: &str) -> Result<Commit> {
         let workspace = env::var("GITHUB_WORKSPACE").map_or_else(|| Folder::current().0, Into::into);
         // An id names its content, so it does not matter whose clone this is.
-        Commit::open(Arc::new(Git::at(&workspace)), id.to_owned()).or_else(|_| self.fetch(id))
+        let present = Git::whole_clone_at(&workspace).and_then(|git| Commit::open(Arc::new(git), id.to_owned()).ok());
+        present.map_or_else(|| self.fetch(id), Ok)
     }
 
     /// The default branch's commit, where the runner tells it.
@@ -56,7 +57,7 @@ impl Origin {
 
     /// The default branch in a clone of this repository. A fork's clone, or another project's, does not count.
     fn in_clone(&self, folder: &Path) -> Option<Commit> {
-        let git = Git::at(folder);
+        let git = Git::whole_clone_at(folder)?;
         let branch = self.default_branch.as_deref().unwrap_or("HEAD");
         let reference = match git.line(&["config", "--get", "remote.origin.url"]) {
             Some(url) => {

@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Commit, Overlay, Protection};
-use crate::markdown::without_invisible_characters;
 use crate::{env, text};
 
 const READS_AT_ONCE: usize = 8;
@@ -69,7 +68,7 @@ impl Toolbox {
         for batch in batches {
             results.extend(join_all(batch.iter().map(|(name, arguments)| self.run_one(name, arguments))).await);
         }
-        let shown = |text: &str| env::redact(&without_invisible_characters(text)).into_owned();
+        let shown = |text: &str| env::redact(text).into_owned();
         let refused = |error: anyhow::Error| text::cut(&shown(&format!("{error:#}")), 10_000).into_owned();
         results.into_iter().map(|result| result.map(|text| shown(&text)).map_err(refused)).collect()
     }

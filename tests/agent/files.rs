@@ -71,6 +71,27 @@ fn without_a_checkout_contents_are_fetched_only_when_a_tool_needs_them() {
 }
 
 #[test]
+fn a_sparse_checkout_that_kept_no_credentials_is_no_obstacle() {
+    let world = with_template();
+    git(&world.origin(), &["config", "uploadpack.allowFilter", "true"]);
+    git(
+        world.scratch.path(),
+        &[
+            "clone",
+            "-q",
+            "--filter=blob:none",
+            "--no-checkout",
+            &format!("file://{}", world.origin().display()),
+            "sparse",
+        ],
+    );
+    let sparse = world.scratch.path().join("sparse");
+    git(&sparse, &["remote", "set-url", "origin", "file:///nowhere"]);
+    world.step(&world.repo.comment(1, MAINTAINER, "/agent"), &["agent"]).env("GITHUB_WORKSPACE", sparse).run().done();
+    assert_has(&world.model.last_prompt(), &["Trusted:"]);
+}
+
+#[test]
 fn a_branch_that_cannot_be_fetched_fails_rather_than_use_the_defaults() {
     let world = with_template();
     let step = world.step(&world.repo.comment(1, MAINTAINER, "/agent"), &["agent"]).without_checkout();

@@ -76,7 +76,7 @@ fn a_named_provider_adapts_the_recipe() {
 #[test]
 fn with_no_match_and_no_key_the_recipes_are_listed() {
     let world = World::new();
-    for extra in [&[][..], &["--provider", "offline"]] {
+    for extra in [&[][..], &["--provider", "offline"], &["--provider", "claude"]] {
         world
             .skflow(&[&["plan", "Tune the oven"], extra].concat())
             .run()

@@ -4,7 +4,7 @@ use skflow::graph::mermaid::escape;
 use skflow::text::one_line;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let escaped = escape(text);
+    let escaped = escape(text).replace("<wbr>", "");
     assert!(
         !escaped.contains(['"', '<', '>', '`', '%', '\n', '[', ']']) && !escaped.contains("direction "),
         "{escaped:?}"
