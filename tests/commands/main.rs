@@ -10,6 +10,7 @@ mod one_turn;
 mod planning;
 mod preflight;
 mod providers;
+mod stored;
 
 use serde_json::{Value, json};
 use support::*;
