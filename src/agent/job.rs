@@ -7,7 +7,7 @@ use super::record::ReplyRecord;
 use super::route::{self, Decline};
 use super::snapshot::Snapshot;
 use super::wording::Voice;
-use crate::config::Settings;
+use crate::config::{Settings, same_name};
 use crate::github::runner::Outcome;
 use crate::github::sticky::Body;
 use crate::github::trigger::{Cause, Trigger};
@@ -27,6 +27,8 @@ pub struct Job<'a> {
     pub snapshot: Snapshot,
     /// The issue as the maintainer saw it.
     pub seen: Issue,
+    /// Of several provider labels, the one that was added last.
+    pub newest_provider: Option<String>,
     pub usage: Usage,
     pub outputs: Vec<(&'static str, String)>,
     pub summary: Vec<Safe>,
@@ -62,6 +64,7 @@ impl<'a> Job<'a> {
             trigger,
             snapshot,
             seen,
+            newest_provider: None,
             usage: Usage::default(),
             outputs: Vec::new(),
             summary: Vec::new(),
@@ -91,18 +94,20 @@ impl<'a> Job<'a> {
     }
 
     pub async fn repair(&mut self) -> Result<Outcome> {
-        let mut change = match route::stopped(&self.snapshot.issue, self.settings) {
-            None => labels::repair(self.trigger, &self.snapshot, self.settings),
-            Some(_) => self.snapshot.issue.labels.change(),
-        };
-        // A button that is still there was either left by a run that died, or pressed again for a run that is queued.
-        if let Cause::Button(button) = &self.trigger.cause
-            && self.snapshot.issue.labels.has(button)
-            && self.github.last_labelled(self.issue, button).await? > self.trigger.at
-        {
-            change.set(button, true);
+        if route::stopped(&self.snapshot.issue, self.settings).is_none() {
+            let repair = |added_since: &dyn Fn(&str) -> bool| {
+                labels::repair(self.trigger, &self.snapshot, added_since, self.settings)
+            };
+            let mut change = repair(&|_| false);
+            // A label that should be gone was either left by a run that died, or added again for a run that is queued.
+            if change.removed().iter().any(|label| !same_name(label, &self.settings.agent.labels.working)) {
+                let history = self.github.label_history(self.issue).await;
+                change = repair(&|label| {
+                    history.last_added(label) > self.snapshot.thread.record.last_seen(label).max(self.trigger.at)
+                });
+            }
+            self.write_labels(&change).await?;
         }
-        self.write_labels(&change).await?;
         Ok(self.outcome(Outcome::skipped("this trigger was handled already")))
     }
 

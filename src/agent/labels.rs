@@ -9,15 +9,14 @@ use crate::config::{Settings, State, same_name};
 use crate::github::trigger::{Cause, Trigger};
 use crate::github::{LabelChange, Labels};
 
-/// Of several provider labels, the one that was just added counts.
-pub fn provider_label<'a>(trigger: &'a Trigger, labels: &'a Labels, settings: &Settings) -> Option<&'a str> {
-    let just_added = trigger.label().filter(|label| labels.has(label));
-    just_added.into_iter().chain(labels.iter()).find(|label| is_provider_label(label, settings))
+/// The provider label that counts: `newest` while it is on, or else the first.
+pub fn provider_label<'a>(newest: Option<&'a str>, labels: &'a Labels, settings: &Settings) -> Option<&'a str> {
+    newest.filter(|label| labels.has(label)).or_else(|| labels.iter().find(|label| is_provider_label(label, settings)))
 }
 
 /// The answer's own wishes, and the removal of the provider labels that a newer one replaces.
-pub fn wishes(verdict: &Verdict, trigger: &Trigger, seen: &Labels, settings: &Settings) -> BTreeMap<String, bool> {
-    let kept = verdict.new_provider(settings).or(provider_label(trigger, seen, settings));
+pub fn wishes(verdict: &Verdict, newest: Option<&str>, seen: &Labels, settings: &Settings) -> BTreeMap<String, bool> {
+    let kept = verdict.new_provider(settings).or(provider_label(newest, seen, settings));
     let replaced = seen
         .iter()
         .filter(|label| is_provider_label(label, settings) && !kept.is_some_and(|kept| same_name(kept, label)));
@@ -61,11 +60,18 @@ pub fn set_hold(change: &mut LabelChange, snapshot: &Snapshot, settings: &Settin
     }
 }
 
-/// For a spent trigger. A state label that a person has added since is left for its own event.
-pub fn repair(trigger: &Trigger, snapshot: &Snapshot, settings: &Settings) -> LabelChange {
+/// For a spent trigger. A label that a person has added since is left for its own event.
+pub fn repair(
+    trigger: &Trigger,
+    snapshot: &Snapshot,
+    added_since: &dyn Fn(&str) -> bool,
+    settings: &Settings,
+) -> LabelChange {
     let (record, labels) = (&snapshot.thread.record, &snapshot.issue.labels);
     let mut change = finish(labels, trigger, settings);
-    let is_persons = |state: &State| Some(*state) != record.state && !record.due.left.contains(state);
+    let is_left_over =
+        |state: &State| record.due.left.contains(state) && !added_since(settings.agent.state_labels.of(*state));
+    let is_persons = |state: &State| Some(*state) != record.state && !is_left_over(state);
     if let Some(state) = record.state.filter(|_| !states_on(labels, settings).iter().any(is_persons)) {
         set_state(&mut change, state, settings);
     }
@@ -74,5 +80,10 @@ pub fn repair(trigger: &Trigger, snapshot: &Snapshot, settings: &Settings) -> La
         set_hold(&mut change, snapshot, settings);
     }
     record.due.others.iter().filter(|_| is_last).for_each(|(label, wanted)| _ = change.set(label, *wanted));
+    let asked_again = |label: &&str| {
+        (trigger.label().is_some_and(|own| same_name(own, label)) || is_provider_label(label, settings))
+            && added_since(label)
+    };
+    labels.iter().filter(asked_again).for_each(|label| _ = change.set(label, true));
     change
 }

@@ -12,7 +12,6 @@ use crate::config::{Document, Settings, Source, State, or_default};
 use crate::github::Labels;
 use crate::github::runner::Outcome;
 use crate::github::sticky::BODY_LIMIT;
-use crate::github::trigger::Trigger;
 use crate::markdown::{Safe, safe};
 use crate::model::{self, Meter};
 
@@ -120,8 +119,8 @@ pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, O
         background: Vec::new(),
         tools: None,
     };
-    let (trigger, meter) = (Trigger::manual(context.number), Meter::new(settings.agent.budget.max_tokens_per_issue));
-    let named = inputs.provider.or(labels::provider_label(&trigger, &context.labels, settings));
+    let meter = Meter::new(settings.agent.budget.max_tokens_per_issue);
+    let named = inputs.provider.or(labels::provider_label(None, &context.labels, settings));
     let thought = async { question.put_to(&model::choose(settings, state.step(), named)?, &meter).await };
     let (written, outcome) = match thought.await {
         Ok(thought) => checked(thought, state, settings, &meter),

@@ -97,7 +97,7 @@ impl Job<'_> {
     /// Notes the turn in the record, and gives the label change that the record then stands for.
     fn record_turn(&mut self, verdict: &Verdict, next: Option<Step>, seen: &Labels) -> LabelChange {
         let (trigger, settings, now) = (self.trigger, self.settings, &self.snapshot.issue.labels);
-        let wishes = labels::wishes(verdict, trigger, seen, settings);
+        let wishes = labels::wishes(verdict, self.newest_provider.as_deref(), seen, settings);
         let mut change = labels::finish(now, trigger, settings);
         wishes.iter().for_each(|(label, wanted)| _ = change.set(label, *wanted));
         labels::set_state(change.set(&settings.agent.labels.working, next.is_some()), verdict.state, settings);
@@ -106,7 +106,8 @@ impl Job<'_> {
         let record = &mut self.snapshot.thread.record;
         record.spend(trigger, labels::triggers_among(seen.iter().chain(change.added()), settings));
         (record.state, record.hold) = (Some(verdict.state), verdict.needs_human);
-        record.open = next.map(|step| OpenWork { trigger: trigger.key(), step });
+        record.open = next.map(|step| OpenWork { trigger: trigger.key(), step, labelled: vec![verdict.state] });
+        record.written.not_before = self.snapshot.issue.updated_at.max(trigger.at);
         record.due = DueLabels::new(trigger, left, &wishes);
         if !trigger.is_from_elsewhere() {
             record.issue = [fingerprint(&self.seen.title), fingerprint(&self.seen.body)];

@@ -26,7 +26,7 @@ pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome
         .for_each(|provider| tracing::warn!("{}", provider.model_advice()));
 
     let mut missing: Vec<String> = Vec::new();
-    for variable in providers.iter().flat_map(|provider| missing_variables(provider, settings)) {
+    for variable in providers.iter().flat_map(Provider::missing_variables) {
         missing.extend((!missing.contains(&variable)).then_some(variable));
     }
     let mut faults = Vec::new();
@@ -55,7 +55,7 @@ pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome
     } else {
         Outcome::failed(&anyhow!(faults.join("\n")))
     };
-    Ok((report, outcome.summary(table(&providers, settings))))
+    Ok((report, outcome.summary(table(&providers))))
 }
 
 fn compile_files(inputs: &Inputs<'_>) -> Result<()> {
@@ -83,17 +83,6 @@ fn configured_providers(settings: &Settings) -> Vec<&str> {
     let mut names = settings.provider_names();
     names.retain(|name| named().any(|named| same_name(named, name)));
     if names.is_empty() { vec!["codex", "claude", "gemini"] } else { names }
-}
-
-fn missing_variables(provider: &Provider, settings: &Settings) -> Vec<String> {
-    let listed = settings
-        .cody
-        .check_mode
-        .required_secrets_by_provider
-        .iter()
-        .filter(|(name, _)| same_name(name, &provider.name));
-    let unset = listed.flat_map(|(_, variables)| variables).filter(|variable| env::var(variable).is_none());
-    provider.missing_variables().into_iter().chain(unset.cloned()).collect()
 }
 
 fn describe(provider: &Provider) -> Value {
@@ -127,10 +116,9 @@ async fn check_token() -> Result<()> {
     Ok(())
 }
 
-fn table(providers: &[Provider], settings: &Settings) -> Safe {
+fn table(providers: &[Provider]) -> Safe {
     let row = |provider: &Provider| {
-        let mut missing = missing_variables(provider, settings);
-        missing.dedup();
+        let missing = provider.missing_variables();
         let note = if provider.has_retired_model() { " (retired)" } else { "" };
         safe!(
             "| {} | {}{} | {} |",

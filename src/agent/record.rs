@@ -11,7 +11,7 @@ use crate::github::trigger::{Cause, Trigger};
 use crate::model::Usage;
 use crate::text::fingerprint;
 
-const COMMENTS_KEPT: usize = 100;
+const COMMENTS_KEPT: usize = 90;
 const RUNS_KEPT: usize = 20;
 const LABELS_KEPT: usize = 20;
 const DUE_LABEL_BYTES: usize = 600;
@@ -37,6 +37,7 @@ pub struct ThreadRecord {
     /// How many tokens had been charged when the current budget was granted.
     pub granted_at: u64,
     pub due: DueLabels,
+    pub written: Written,
     comments: SpentIds,
     runs: SpentIds,
     /// By a label's hash: when a turn that saw or set it last finished.
@@ -47,6 +48,16 @@ pub struct ThreadRecord {
 pub struct OpenWork {
     pub trigger: Option<String>,
     pub step: Step,
+    /// The state labels at that time. If they differ later, a person has chosen another step.
+    pub labelled: Vec<State>,
+}
+
+/// The comment's `updated_at` is the time of this record only while nobody has edited the text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Written {
+    pub text: String,
+    pub not_before: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -111,10 +122,15 @@ fn label_hash(label: &str) -> String {
 }
 
 impl ThreadRecord {
-    /// Fills in the time at which this record was written.
-    pub fn stamp(&mut self, written_at: Option<Timestamp>) {
-        let stamps = self.labels.values_mut().chain(self.plan.as_mut().map(|plan| &mut plan.at));
-        stamps.for_each(|stamp| *stamp = stamp.or(written_at));
+    /// Fills in the time of this record's writing. After an edit that is uncertain, so each stamp errs on its safe side.
+    pub fn stamp(&mut self, changed_at: Option<Timestamp>, is_edited: bool) {
+        let earliest = self.written.not_before.filter(|_| is_edited).or(changed_at);
+        self.labels.values_mut().for_each(|seen| *seen = seen.or(earliest));
+        self.plan.iter_mut().for_each(|plan| plan.at = plan.at.or(changed_at));
+    }
+
+    pub fn last_seen(&self, label: &str) -> Option<Timestamp> {
+        *self.labels.get(&label_hash(label))?
     }
 
     pub fn is_spent(&self, trigger: &Trigger) -> bool {
@@ -132,8 +148,7 @@ impl ThreadRecord {
         let Cause::Label(label) = &trigger.cause else { return false };
         let added = self.due.others.iter().filter(|(_, wanted)| **wanted).map(|(label, _)| label.as_str());
         let was_set = added.chain(self.state.map(|state| state_labels.of(state))).any(|set| same_name(set, label));
-        was_set
-            && self.labels.get(&label_hash(label)).is_some_and(|seen| seen.map(|seen| seen + ECHO_DELAY) >= trigger.at)
+        was_set && self.last_seen(label).is_some_and(|seen| Some(seen + ECHO_DELAY) >= trigger.at)
     }
 
     /// The step that this very trigger left unfinished.
@@ -189,13 +204,14 @@ mod tests {
         for number in 0..300 {
             record.spend(&comment(number), [format!("label {number}").as_str()]);
             record.spend(&by(Cause::Manual { run_id: Some(9_000_000_000_000 + number) }), []);
-            record.stamp("2027-01-02T10:00:00.123Z".parse().ok());
+            record.stamp("2027-01-02T10:00:00.123Z".parse().ok(), false);
         }
         let label = by(Cause::Label("a".into()));
         let others = (0..13).map(|number| (format!("cap:{number}{}", "<".repeat(number)), false)).collect();
         record.due = DueLabels::new(&label, State::ALL.into(), &others);
-        record.open = Some(OpenWork { trigger: label.key(), step: Step::Understanding });
+        record.open = Some(OpenWork { trigger: label.key(), step: Step::Understanding, labelled: State::ALL.into() });
         record.plan = Some(PlanStamp { hash: fingerprint(""), at: "2027-01-02T10:00:00.123Z".parse().ok() });
+        record.written = Written { text: fingerprint(""), not_before: "2027-01-02T10:00:00.123Z".parse().ok() };
         record.issue = [fingerprint(""), fingerprint("")];
         record.usage = Usage { input: u64::MAX, cached: u64::MAX, output: u64::MAX };
         let size = sticky::record_line(&record).unwrap().len();

@@ -92,10 +92,18 @@ pub fn route(trigger: &Trigger, snapshot: &Snapshot, settings: &Settings) -> Rou
         Command::Clarify => Route::Take(Step::Understanding),
         Command::Code => coding(trigger, snapshot, settings),
         Command::Retry if held_in_coding => coding(trigger, snapshot, settings),
+        Command::Retry if let Some(failed) = failed_step(trigger, snapshot, settings) => Route::Take(failed),
         Command::Plain | Command::Retry | Command::Dispatch => {
             Route::Take(current_state(trigger, snapshot, settings).step())
         }
     }
+}
+
+/// The state whose turn was left unfinished, unless a person has asked for another since.
+fn failed_step(trigger: &Trigger, snapshot: &Snapshot, settings: &Settings) -> Option<Step> {
+    let open = snapshot.thread.record.open.as_ref()?;
+    (trigger.state.is_none() && open.labelled == states_on(&snapshot.issue.labels, settings))
+        .then_some(open.step.state()?.step())
 }
 
 /// With Cody, a state that moved forward starts the next. A `code` command that had to plan first stops for approval.

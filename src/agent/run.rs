@@ -3,17 +3,23 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::pin;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
+use super::contract::is_provider_label;
 use super::job::Job;
 use super::record::OpenWork;
+use super::snapshot::Snapshot;
 use super::step::Work;
+use super::thread::Thread;
 use super::{labels, route, wording};
 use crate::config::{State, Step};
-use crate::github::Issue;
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Cause, Command};
+use crate::github::{Comment, Issue, LabelChange};
 use crate::model::{Meter, Usage};
+
+/// The issue and the thread comment, read again after the model.
+type Now = (Issue, Option<Comment>);
 
 impl Job<'_> {
     /// Takes `step`, and with Cody the states that follow it.
@@ -22,6 +28,7 @@ impl Job<'_> {
         if self.trigger.command == Command::Retry && !self.snapshot.thread.record.is_spent(self.trigger) {
             self.snapshot.thread.record.granted_at = self.snapshot.tokens_charged();
         }
+        self.newest_provider = self.find_newest_provider().await;
         let mut is_first = true;
         let outcome = loop {
             let state =
@@ -34,7 +41,7 @@ impl Job<'_> {
                     name = &mut signal => Err(anyhow!("interrupted by {name}")),
                     work = self.work(step, state, &meter) => work,
                 };
-                (work, self.read_issue().await)
+                (work, self.read_again().await)
             };
             // The label is asked for first, so that it is on while the prompt is being built.
             let ((), (work, now)) = tokio::join!(self.show_working(std::mem::take(&mut is_first)), think);
@@ -53,25 +60,28 @@ impl Job<'_> {
         step: Step,
         state: State,
         work: Result<Work>,
-        now: Result<Issue>,
+        now: Result<Now>,
         usage: Usage,
     ) -> ControlFlow<Outcome, Step> {
-        let seen_labels = self.snapshot.issue.labels.clone();
-        let now = now.map(|now| self.snapshot.issue = now);
+        let (seen_labels, approved) = (self.snapshot.issue.labels.clone(), self.snapshot.thread.plan_hash());
+        let (is_current, newer_record) = match now {
+            Ok(now) => (Ok(()), self.catch_up(now).err()),
+            Err(error) => (Err(error), None),
+        };
         // The second reading may have overtaken the request that adds the label.
-        self.snapshot.issue.labels =
-            self.snapshot.issue.labels.change().set(&self.settings.agent.labels.working, true).after().clone();
+        let working = &self.settings.agent.labels.working;
+        self.snapshot.issue.labels = self.snapshot.issue.labels.change().set(working, true).after().clone();
         if step != Step::Ask {
             self.snapshot.thread.record.usage = self.snapshot.thread.record.usage + usage;
         }
-        if let Some(decline) = route::stopped(&self.snapshot.issue, self.settings) {
+        let stopped = route::stopped(&self.snapshot.issue, self.settings).map(|decline| self.voice().reason(decline));
+        if stopped.is_some() || newer_record.is_some() {
             self.summary.extend(work.iter().map(wording::unposted));
-            let cleared = self
-                .write_labels(self.snapshot.issue.labels.change().set(&self.settings.agent.labels.working, false))
-                .await;
-            let reason = format!("nothing was written, since by now {}", self.voice().reason(decline));
+            let cleared = self.write_labels(self.snapshot.issue.labels.change().set(working, false)).await;
+            let skipped =
+                || Outcome::skipped(format!("nothing was written, since by now {}", stopped.unwrap_or_default()));
             return Break(
-                work.and(cleared).map_or_else(|error| Outcome::failed(&error), |()| Outcome::skipped(reason)),
+                newer_record.or(work.and(cleared).err()).map_or_else(skipped, |error| Outcome::failed(&error)),
             );
         }
         let work = match work {
@@ -80,25 +90,61 @@ impl Job<'_> {
         };
         let before = self.snapshot.thread.clone();
         let posted = async {
-            now.context("cannot tell whether the agent is still switched on")?;
+            is_current.context("cannot tell whether the agent is still switched on")?;
+            let is_approved = step != Step::Code || self.snapshot.thread.plan_hash() == approved;
+            ensure!(is_approved, "the plan was changed while it was being coded, so nothing was committed");
             self.post(step, state, &work, &seen_labels, usage).await
         };
-        let (change, next) = match posted.await {
-            Ok(posted) => posted,
+        match posted.await {
+            Ok((change, next)) => self.move_on(step, &change, next).await,
             Err(error) => {
                 self.summary.push(wording::unposted(&work));
                 self.snapshot.thread = before;
-                return Break(self.fail(step, &error, usage).await);
+                Break(self.fail(step, &error, usage).await)
             }
-        };
-        // The answer stands and its trigger is spent, so a re-run only repairs the labels.
-        match (self.write_labels(&change).await, next) {
-            (Err(error), _) => Break(Outcome::failed(
-                &error.context("the answer is posted, but the labels are not set; re-run the job"),
-            )),
+        }
+    }
+
+    /// The answer stands and its trigger is spent, so if the labels fail, a re-run does not pay for it again.
+    async fn move_on(&mut self, step: Step, change: &LabelChange, next: Option<Step>) -> ControlFlow<Outcome, Step> {
+        let labelled =
+            self.write_labels(change).await.context("the answer is posted, but the labels are not set; re-run the job");
+        match (labelled, next) {
             (Ok(()), Some(next)) => Continue(next),
             (Ok(()), None) => Break(Outcome::done(format!("{} is answered", step.name()))),
+            (Err(error), Some(next)) => {
+                // Without the old state's label, the failure sets the new one.
+                self.snapshot.issue.labels =
+                    self.snapshot.issue.labels.iter().filter(|label| change.after().has(label)).collect();
+                Break(self.fail(next, &error, Usage::default()).await)
+            }
+            (Err(error), None) => Break(Outcome::failed(&error)),
         }
+    }
+
+    /// A person, or a run from the issue's pull request, may have changed the comment while the model was thinking.
+    fn catch_up(&mut self, (issue, comment): Now) -> Result<()> {
+        self.snapshot.issue = issue;
+        let Snapshot { thread, login, .. } = &mut self.snapshot;
+        if let Some(changed) =
+            comment.filter(|now| thread.comment.as_ref().is_some_and(|earlier| earlier.body != now.body))
+        {
+            let granted_at = thread.record.granted_at;
+            *thread = Thread::find(&[changed], login, &self.settings.markers())?;
+            thread.record.granted_at = thread.record.granted_at.max(granted_at);
+        }
+        Ok(())
+    }
+
+    async fn find_newest_provider(&self) -> Option<String> {
+        let present: Vec<&str> =
+            self.snapshot.issue.labels.iter().filter(|label| is_provider_label(label, self.settings)).collect();
+        let just_added = self.trigger.label().filter(|label| is_provider_label(label, self.settings));
+        if just_added.is_some() || present.len() < 2 {
+            return just_added.map(str::to_owned);
+        }
+        let history = self.github.label_history(self.issue).await;
+        present.into_iter().max_by_key(|label| history.last_added(label)).map(str::to_owned)
     }
 
     /// Keeps the earlier answers, adds the cause, and asks for a person. Each write is tried even if the other fails.
@@ -108,8 +154,20 @@ impl Job<'_> {
         let told = if step == Step::Ask {
             self.write_reply(true, usage, &words).await
         } else {
+            if route::states_on(change.after(), self.settings).is_empty() {
+                let record = &self.snapshot.thread.record;
+                let pending = record.open.as_ref().and(record.state);
+                let state =
+                    pending.unwrap_or_else(|| route::current_state(self.trigger, &self.snapshot, self.settings));
+                labels::set_state(&mut change, state, self.settings);
+            }
+            let open = OpenWork {
+                trigger: self.trigger.key(),
+                step,
+                labelled: route::states_on(change.after(), self.settings),
+            };
             let thread = &mut self.snapshot.thread;
-            (thread.record.hold, thread.record.open) = (true, Some(OpenWork { trigger: self.trigger.key(), step }));
+            (thread.record.hold, thread.record.open) = (true, Some(open));
             thread.set_next(words);
             change.set(&self.settings.agent.labels.needs_human, true);
             self.write_thread(false).await
@@ -140,8 +198,15 @@ impl Job<'_> {
         }
     }
 
-    async fn read_issue(&self) -> Result<Issue> {
-        // A dry run has set no label that GitHub could show.
-        if self.github.is_dry_run() { Ok(self.snapshot.issue.clone()) } else { self.github.issue(self.issue).await }
+    async fn read_again(&self) -> Result<Now> {
+        // A dry run has written nothing that GitHub could show.
+        if self.github.is_dry_run() {
+            return Ok((self.snapshot.issue.clone(), None));
+        }
+        let comment = async {
+            let Some(comment) = &self.snapshot.thread.comment else { return Ok(None) };
+            self.github.comment(&self.issue.repo, comment.id).await
+        };
+        tokio::try_join!(self.github.issue(self.issue), comment)
     }
 }

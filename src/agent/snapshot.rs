@@ -41,7 +41,8 @@ impl Snapshot {
         };
         let changed_files = async {
             let is_pull_request = trigger.seen.as_ref().is_some_and(Issue::is_pull_request);
-            if is_pull_request { github.changed_files(issue).await.map(Some) } else { Ok(None) }
+            // A failure is met again by the step that needs them, which can report it.
+            Ok(if is_pull_request { github.changed_files(issue).await.ok() } else { None })
         };
         let (login, may_write, now, comments, changed_files) =
             tokio::try_join!(github.own_login(), may_write, github.issue(issue), github.comments(issue), changed_files)

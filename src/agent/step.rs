@@ -11,6 +11,7 @@ use super::labels;
 use super::prompt::{self, Discussion};
 use super::think::{Question, Thought};
 use crate::config::{State, Step, WorkflowConfig};
+use crate::github::{ApiError, ChangedFile};
 use crate::model::{self, Answer, Meter, data};
 use crate::repo::{Commit, Overlay, Protection, Toolbox};
 
@@ -26,7 +27,12 @@ impl Job<'_> {
             return self.code(state, meter).await;
         }
         let diff = match &self.snapshot.changed_files {
-            None if self.seen.is_pull_request() => self.diff(&self.github.changed_files(self.issue).await?),
+            None if self.seen.is_pull_request() => match self.github.changed_files(self.issue).await {
+                Err(error) if ApiError::status_of(&error) == Some(422) => {
+                    Some("[… GitHub cannot give this pull request's diff]".into())
+                }
+                files => self.diff(&files?),
+            },
             files => self.diff(files.as_deref().unwrap_or_default()),
         };
         let commit = self.project.commit();
@@ -36,14 +42,15 @@ impl Job<'_> {
         Ok(Work { thought, code: None })
     }
 
-    fn diff(&self, files: &[crate::github::ChangedFile]) -> Option<String> {
+    fn diff(&self, files: &[ChangedFile]) -> Option<String> {
         prompt::diff(files, self.settings.agent.context.max_diff_chars)
     }
 
     async fn code(&self, state: State, meter: &Meter) -> Result<Work> {
         let (origin, settings) = (self.project.origin(), self.settings);
         let base = origin.default_branch.as_deref().context("the event does not name the default branch")?;
-        let branch = Branch::read(self.github, self.issue, base, self.trigger, settings).await?;
+        let branch =
+            Branch::read(self.github, self.issue, base, self.trigger, &self.snapshot.thread.record, settings).await?;
         if let Some(committed) = &branch.committed {
             tracing::info!("this command's commit is on {} already; going on from there", branch.name);
             let contract = Contract {
@@ -89,7 +96,11 @@ impl Job<'_> {
         meter: &Meter,
     ) -> Result<Thought> {
         let (files, labels) = (self.project.files(), &self.snapshot.issue.labels);
-        let named = self.trigger.provider.as_deref().or(labels::provider_label(self.trigger, labels, self.settings));
+        let named = self.trigger.provider.as_deref().or(labels::provider_label(
+            self.newest_provider.as_deref(),
+            labels,
+            self.settings,
+        ));
         let candidates = model::choose(self.settings, step, named)?;
         let earlier = self.snapshot.thread.answers().into_iter().map(|(heading, text)| {
             let is_approved = step == Step::Code && heading == super::wording::heading(Step::Planning);

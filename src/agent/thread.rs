@@ -70,7 +70,9 @@ impl Thread {
     }
 
     pub fn was_written(&mut self, comment: Comment) {
-        self.record.stamp(comment.changed_at());
+        let is_edited =
+            Parts::of(&comment.body).is_none_or(|parts| fingerprint(parts.visible) != self.record.written.text);
+        self.record.stamp(comment.changed_at(), is_edited);
         self.comment = Some(comment);
     }
 
@@ -79,7 +81,7 @@ impl Thread {
     }
 
     /// Ticking a task's box changes no plan.
-    fn plan_hash(&self) -> Option<String> {
+    pub fn plan_hash(&self) -> Option<String> {
         let plan = Safe::paragraphs(PLAN.map(|name| self.slot(name)));
         (!plan.is_empty()).then(|| fingerprint(&plan.as_str().replace("[x]", "[ ]").replace("[X]", "[ ]")))
     }
@@ -130,6 +132,8 @@ impl Thread {
 
     /// The whole comment. If that is too long, the longest answers are cut to equal shares.
     pub fn body(&mut self, marker: &str, title: &str) -> Result<Body> {
+        // Any hash will do for measuring the record.
+        self.record.written.text = fingerprint("");
         let overhead = marker.len() + sticky::record_line(&self.record)?.len() + "\n\n\n".len();
         let mut cuttable = [INHERITED, Step::Understanding.name(), Step::ReadyToCode.name(), Step::Code.name()];
         cuttable.sort_by_key(|name| self.slot(name).len());
@@ -142,7 +146,9 @@ impl Thread {
                 self.slots.insert(name, share);
             }
         }
-        Body::new(Some(marker), &self.record, &self.render(title))
+        let text = self.render(title);
+        self.record.written.text = fingerprint(text.as_str());
+        Body::new(Some(marker), &self.record, &text)
     }
 
     fn render(&self, title: &str) -> Safe {

@@ -102,7 +102,7 @@ pub enum LinkMode {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct CheckMode {
-    /// Whether a missing secret fails `skflow --check`.
+    /// Whether a missing secret fails `skflow --check`, and whether the list below applies.
     pub validate_required_secrets: bool,
     /// Variables that must be set for a provider, besides its key. Their values are sent nowhere.
     pub required_secrets_by_provider: BTreeMap<String, Vec<String>>,

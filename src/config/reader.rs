@@ -81,6 +81,7 @@ impl Document {
             emit_comments: false,
             budget: serde_saphyr::budget! {
                 max_depth: DEPTH_LIMIT,
+                flow_nesting_limit: FILE_LIMIT,
                 max_total_scalar_bytes: FILE_LIMIT,
                 max_recorded_anchor_bytes: FILE_LIMIT,
                 max_recorded_anchor_events: 200_000,

@@ -91,5 +91,6 @@ fn nesting_is_limited_to_64_levels() {
         |depth| Document { name: "a".into(), text: format!("{}{}", "[".repeat(depth), "]".repeat(depth)).into() };
     assert!(nested(64).json::<serde_json::Value>().is_ok() && nested(64).yaml::<serde_json::Value>().is_ok());
     assert!(nested(65).json::<serde_json::Value>().unwrap_err().to_string().contains("64"));
+    assert!(nested(5_000).yaml::<serde_json::Value>().unwrap_err().to_string().contains("64 levels"));
     assert!(nested(65).yaml::<serde_json::Value>().unwrap_err().to_string().contains("64"));
 }

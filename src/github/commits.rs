@@ -29,6 +29,7 @@ struct Comparison {
 
 #[derive(Deserialize)]
 struct Listed {
+    sha: String,
     commit: Message,
 }
 
@@ -70,11 +71,11 @@ impl GitHub {
         Ok(self.get::<CommitData>(&format!("/repos/{repo}/git/commits/{}", segment(commit))).await?.tree.sha)
     }
 
-    /// The messages of the commits that `head` has and `base` lacks, oldest first.
-    pub async fn messages_between(&self, repo: &RepoName, base: &str, head: &str) -> Result<Vec<String>> {
+    /// The id and message of each commit that `head` has and `base` lacks, oldest first.
+    pub async fn commits_between(&self, repo: &RepoName, base: &str, head: &str) -> Result<Vec<(String, String)>> {
         let comparison: Comparison =
             self.get(&format!("/repos/{repo}/compare/{}...{}", segment(base), segment(head))).await?;
-        Ok(comparison.commits.into_iter().map(|listed| listed.commit.message).collect())
+        Ok(comparison.commits.into_iter().map(|listed| (listed.sha, listed.commit.message)).collect())
     }
 
     /// A commit that no branch points to yet. It names no author, so that GitHub signs it.

@@ -25,6 +25,11 @@ impl GitHub {
         self.list(&format!("{}/comments", issue.route())).await
     }
 
+    /// `None` once it is deleted.
+    pub async fn comment(&self, repo: &RepoName, id: u64) -> Result<Option<Comment>> {
+        self.find(&format!("/repos/{repo}/issues/comments/{id}")).await
+    }
+
     /// `author_association` says nothing about access, so the permission API decides. An unknown user is a no.
     pub async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
         let access: Option<Access> =

@@ -85,13 +85,24 @@ struct IssueEvent {
     created_at: Timestamp,
 }
 
-impl GitHub {
-    /// When a label was last added.
-    pub async fn last_labelled(&self, issue: &IssueRef, label: &str) -> Result<Option<Timestamp>> {
-        let events: Vec<IssueEvent> = self.list(&format!("{}/events", issue.route())).await?;
+/// When each label was added.
+pub struct LabelHistory(Vec<IssueEvent>);
+
+impl LabelHistory {
+    pub fn last_added(&self, label: &str) -> Option<Timestamp> {
         let is_it =
             |event: &&IssueEvent| matches!(&event.label, Some(Named::Object { name }) if same_name(name, label));
-        Ok(events.iter().filter(|event| event.event == "labeled").filter(is_it).map(|event| event.created_at).max())
+        self.0.iter().filter(|event| event.event == "labeled").filter(is_it).map(|event| event.created_at).max()
+    }
+}
+
+impl GitHub {
+    /// It only settles doubts, so a history that cannot be read is an empty one.
+    pub async fn label_history(&self, issue: &IssueRef) -> LabelHistory {
+        let events = self.list(&format!("{}/events", issue.route())).await;
+        LabelHistory(
+            events.inspect_err(|error| tracing::warn!("the labels' history is unknown: {error:#}")).unwrap_or_default(),
+        )
     }
 
     /// All requests go out together, and each runs to its end even if another fails.

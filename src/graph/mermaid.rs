@@ -98,6 +98,7 @@ fn is_usable_id(id: &str) -> bool {
 /// Everything that Mermaid, its Markdown or HTML could interpret becomes an entity code.
 pub fn escape(text: &str) -> String {
     let line = one_line(text);
+    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
     let mut escaped = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
         let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
@@ -105,7 +106,7 @@ pub fn escape(text: &str) -> String {
             ' ' => !before.ends_with("direction"),
             ':' => after.starts_with(' '),
             '_' => before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric),
-            '-' | '+' | '.' | ')' | '=' => !before.bytes().all(|byte| byte.is_ascii_digit()),
+            '-' | '+' | '.' | ')' | '=' => at > digits,
             ',' | '/' | '\'' | '(' | '?' | '!' => true,
             // Mermaid uses these two as its own placeholders for entity codes.
             'ﬂ' | '¶' => false,

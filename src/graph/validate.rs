@@ -10,8 +10,11 @@ use serde_saphyr::Spanned;
 use super::{Fault, Node, Task, Wave, levels};
 use crate::config::Document;
 use crate::error::invalid;
+use crate::text::cut;
 
 const WIDEST_PROPOSED_WAVE: usize = 6;
+/// A task may have any number of faults, and each repeats its id.
+const ID_SHOWN: usize = 100;
 
 fn tasks(waves: &[Wave]) -> Vec<&Task> {
     waves.iter().flat_map(|wave| &wave.tasks).collect()
@@ -82,7 +85,7 @@ pub(super) fn check_file(document: &Document, waves: &[Wave], name_fault: Option
     let file = &document.name;
     let name_line = places.name.map_or(1, |name| name.referenced.line());
     let describe = |Fault { node, message }: Fault| match node.and_then(|index| ids.get(index)) {
-        Some(id) => format!("{file}: line {}: task `{}`: {message}", id.referenced.line(), id.value),
+        Some(id) => format!("{file}: line {}: task `{}`: {message}", id.referenced.line(), cut(&id.value, ID_SHOWN)),
         None => format!("{file}: {message}"),
     };
     let name_fault = name_fault.map(|fault| format!("{file}: line {name_line}: {fault}"));
@@ -94,7 +97,7 @@ pub fn check_proposal(proposal: &Value) -> Result<Vec<Wave>, Vec<String>> {
     let waves = Vec::<Wave>::deserialize(&proposal["waves"]).map_err(|error| vec![error.to_string()])?;
     let tasks = tasks(&waves);
     let describe = |Fault { node, message }: Fault| {
-        node.map(|index| format!("task `{}`: {message}", tasks[index].id)).unwrap_or(message)
+        node.map(|index| format!("task `{}`: {message}", cut(&tasks[index].id, ID_SHOWN))).unwrap_or(message)
     };
     let mut faults: Vec<String> = faults(&waves).into_iter().map(describe).collect();
     let unverified = tasks.iter().filter(|task| task.verification.trim().is_empty());

@@ -8,14 +8,18 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Tag, TagEnd};
 use regex::Regex;
 
-use super::parse;
-use crate::env;
+use super::{normalised, parse};
+use crate::{env, text};
+
+/// No issue or comment is longer, and parsing takes many times a text's size in memory.
+const PARSE_LIMIT: usize = 262_144;
 
 /// Stands for code in [`prose`], so that the words on either side do not become neighbours.
 const CODE: char = '\u{fffc}';
 
 /// The text without HTML comments, unused link definitions, invisible characters and secrets. Code stays.
 pub fn visible(markdown: &str) -> String {
+    let markdown = &normalised(&text::cut(&env::redact(markdown), PARSE_LIMIT));
     let parser = parse(markdown);
     let definitions: Vec<(String, Range<usize>)> = parser
         .reference_definitions()
@@ -41,7 +45,7 @@ pub fn visible(markdown: &str) -> String {
         position = position.max(range.end);
     }
     shown.push_str(&markdown[position..]);
-    env::redact(&without_invisible_characters(&shown)).replace("\r\n", "\n")
+    env::redact(&without_invisible_characters(&shown)).into_owned()
 }
 
 /// What browsers treat as comments within a piece of HTML. An unclosed one hides the rest of the piece.
@@ -81,7 +85,7 @@ pub fn prose(markdown: &str) -> String {
     let mut words = String::new();
     // Counted apart, so that a stray closing tag cannot end a Markdown quote.
     let (mut quoted, mut in_elements) = (0_usize, 0_usize);
-    for event in parse(markdown) {
+    for event in parse(&normalised(markdown)) {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_) | Tag::Image { .. }) => quoted += 1,
             Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Image) => {

@@ -16,6 +16,21 @@ pub fn parse(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES)
 }
 
+/// The text without what GitHub and [`parse`] read differently: control characters, and tabs after a fence.
+fn normalised(text: &str) -> String {
+    let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
+    let is_fence = |line: &str| {
+        let marks = line.trim_start_matches([' ', '\t', '>']);
+        marks.len() >= 3 && (marks.bytes().all(|mark| mark == b'`') || marks.bytes().all(|mark| mark == b'~'))
+    };
+    let lines = text.split('\n').map(|line| (line, line.trim_end_matches([' ', '\t'])));
+    lines
+        .map(|(line, bare)| if is_fence(bare) && line[bare.len()..].contains('\t') { bare } else { line })
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
 /// A fenced block that its content cannot close.
 pub fn fence(language: &str, content: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(content).max(2) + 1);

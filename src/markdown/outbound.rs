@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Tag};
 use regex::Regex;
 
-use super::parse;
+use super::{normalised, parse};
 
 /// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
 pub(super) const BREAK: char = '\u{200b}';
@@ -28,8 +28,8 @@ pub(super) fn sanitise(markdown: &str) -> String {
 }
 
 fn pass(markdown: &str) -> String {
-    let text = markdown.replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.trim_start_matches(['\n', '\u{feff}']).trim_end();
+    let text = normalised(markdown);
+    let text = text.trim_start_matches('\n').trim_end();
     let text = &without_stray_rules(text);
     let mut result = String::with_capacity(text.len() + 16);
     let mut position = 0;
@@ -91,13 +91,13 @@ fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
     code.filter(|(range, _)| range.start >= std::mem::replace(&mut end, range.end)).collect()
 }
 
-/// Appends code as it is. Only where inline code runs over lines could a tag at a line's start break out of it.
+/// Appends code as it is. Only where inline code runs over lines could a tag or a footnote break out of it.
 fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String) {
     let mut position = code.start;
     for (newline, _) in text[code.clone()].match_indices('\n').filter(|_| !is_block) {
         let line = text[code.start + newline + 1..].trim_start_matches([' ', '\t', '>']);
         let start = text.len() - line.len();
-        if line.starts_with('<') {
+        if line.starts_with('<') || line.starts_with("[^") {
             result.push_str(&text[position..start]);
             result.push(BREAK);
             position = start;

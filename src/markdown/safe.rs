@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::outbound::{BREAK, prose_without_closing_keywords, sanitise};
-use super::{fence, longest_backtick_run};
+use super::{fence, longest_backtick_run, normalised};
 use crate::env::redact;
 use crate::text::one_line;
 
@@ -39,7 +39,9 @@ impl Safe {
 
     /// Untrusted Markdown, formatting kept, in at most `limit` bytes. Start it on a line of its own, after a heading.
     pub fn markdown(markdown: &str, limit: usize) -> Self {
-        let markdown = redact(markdown);
+        // Dropping control characters could join the halves of a key, so that comes first.
+        let markdown = normalised(markdown);
+        let markdown = redact(&markdown);
         let mut keep = limit;
         loop {
             // Cutting first matters: a cut can turn code into prose.
@@ -61,13 +63,14 @@ impl Safe {
     /// Plain text on one line, shown as typed. It also fits a table cell.
     pub fn text(text: &str) -> Self {
         let line = one_line(&redact(text));
+        let digits = line.bytes().take_while(u8::is_ascii_digit).count();
         let mut escaped = String::with_capacity(line.len());
         for (at, c) in line.char_indices() {
             let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
             let inside_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
             let starts_block = match c {
                 '#' | '>' | '-' | '+' | '=' => at == 0,
-                '.' | ')' => at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()) && after.starts_with(' '),
+                '.' | ')' => at > 0 && at == digits && after.starts_with(' '),
                 _ => false,
             };
             match c {

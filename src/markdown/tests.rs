@@ -53,6 +53,10 @@ fn a_fence_right_under_an_html_tag_is_still_code() {
 #[test]
 fn nothing_breaks_out_of_code_that_github_would_read_otherwise() {
     assert_eq!(sanitised("\u{feff}```a"), "```a\n```");
+    assert_eq!(sanitised("~~~\n~~~\t\n<img>"), "~~~\n~~~\n&lt;img>");
+    assert_eq!(visible("~~~\n~~~\t\na<!-- b -->"), "~~~\n~~~\na");
+    assert_eq!(sanitised("\u{b}\na\0<b>"), "a&lt;b>");
+    assert_eq!(sanitised("`@a\n[^[^b]: `"), "`@a\n\u{200b}[^[^b]: `");
     assert_eq!(sanitised("`a\n<div>`"), "`a\n\u{200b}<div>`");
     assert_eq!(sanitised("a\n`@b|@c`\n-|-"), "a\n`@b|@c`\n\u{200b}-|-");
     assert_eq!(sanitised("| a | b |\n|---|:-:|\n| `@c` | d |"), "| a | b |\n|---|:-:|\n| `@c` | d |");
@@ -67,6 +71,11 @@ fn hidden_text_goes_and_code_and_emoji_stay() {
     {
         assert_eq!(visible(kept), kept);
     }
+}
+
+#[test]
+fn a_text_far_past_githubs_own_limit_is_cut_before_it_is_parsed() {
+    assert!(visible(&"[a".repeat(5_000_000)).len() < 300_000);
 }
 
 #[test]
@@ -97,7 +106,7 @@ proptest! {
 
     #[test]
     fn code_stays_as_written_in_both_directions(code in hostile_markdown()) {
-        let code = code.replace(['\r', '\u{200b}'], "");
+        let code = normalised(&code.replace('\u{200b}', ""));
         let document = format!("Use {} here:\n\n{}", Safe::code(&code), fence("rust", &code));
         prop_assert_eq!(&sanitised(&document), &document);
         prop_assert_eq!(&visible(&document), &document);

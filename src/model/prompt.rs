@@ -14,6 +14,10 @@ const GUIDE_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const GUIDE_LIMIT: usize = 16_000;
 /// The template compiler recurses, so deep nesting is refused before it gets there.
 const BLOCK_LIMIT: usize = 64;
+/// Its time grows with the size times the number of tags.
+const SIZE_LIMIT: usize = 200_000;
+const TAG_LIMIT: usize = 1_000;
+const HELPERS: [&str; 12] = ["if", "unless", "with", "eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not"];
 
 /// A Handlebars template whose values are neither escaped nor expanded again.
 pub struct Template {
@@ -31,6 +35,9 @@ impl Template {
         let source = document.text.replace("${{", "$\\{{");
         if nesting(&source) > BLOCK_LIMIT {
             return Err(document.error(format!("nesting is deeper than the limit of {BLOCK_LIMIT}")));
+        }
+        if source.len() > SIZE_LIMIT || source.matches("{{").count() > TAG_LIMIT {
+            return Err(document.error("the template is past the limit of 200 kB and 1,000 tags"));
         }
         let compiled = handlebars::Template::compile(&source).map_err(|error| {
             let line = error.pos().map(|(line, _)| format!("line {line}: ")).unwrap_or_default();
@@ -77,6 +84,13 @@ fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> 
         _ => return Err(format!("line {line}: partials and decorators are not supported")),
     };
     let is_plain_variable = helper.params.is_empty() && !helper.block;
+    if let Some(name) = helper.name.as_name().filter(|name| !is_plain_variable && !HELPERS.contains(name)) {
+        return Err(format!(
+            "line {line}: unknown helper `{name}`{}; the helpers are {}",
+            did_you_mean(name, HELPERS),
+            HELPERS.join(", ")
+        ));
+    }
     for parameter in helper.params.iter().chain(is_plain_variable.then_some(&helper.name)) {
         match (parameter, parameter.as_name()) {
             (Parameter::Subexpression(inner), _) => check_element(inner.as_element(), variables, line)?,
@@ -136,6 +150,8 @@ mod tests {
         let unknown = render("\n{{#if TITLE}}{{else}}\n{{TITEL}}{{/if}}").unwrap_err();
         assert_eq!(unknown, "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); the variables are TITLE");
         assert!(render("{{#if (eq NOPE 1)}}{{/if}}").unwrap_err().contains("`NOPE`"));
+        assert!(render("{{#iff TITLE}}{{/iff}}").unwrap_err().contains("unknown helper `iff` (did you mean `if`?)"));
+        assert!(render(&"{{TITLE}}".repeat(1_001)).unwrap_err().contains("1,000 tags"));
         assert!(render(" \n").unwrap_err().contains("the file is empty"));
         assert!(render("{{#if TITLE}}").unwrap_err().contains("not a valid template"));
         assert!(render("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}").unwrap_err().contains("partials"));

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::conversation::Wire;
 use super::{anthropic, compatible, gemini, openai};
-use crate::config::{BUILT_IN_PROVIDERS, ProviderConfig, ProviderKind, RETIRED_MODELS, Settings, Step};
+use crate::config::{BUILT_IN_PROVIDERS, ProviderConfig, ProviderKind, RETIRED_MODELS, Settings, Step, same_name};
 use crate::error::{did_you_mean, invalid};
 use crate::{env, http};
 
@@ -20,6 +20,8 @@ pub struct Provider {
     pub(super) base_url: Option<String>,
     pub(super) config: ProviderConfig,
     pub(super) ceiling: u32,
+    /// Further variables that `check_mode` wants set.
+    required: Vec<String>,
 }
 
 impl Provider {
@@ -36,7 +38,13 @@ impl Provider {
             ));
         };
         let ceiling = config.max_output_tokens_ceiling.unwrap_or(settings.agent.max_output_tokens_ceiling).get();
-        let mut provider = Self { name, kind, model: String::new(), base_url: None, config, ceiling };
+        let check_mode = &settings.cody.check_mode;
+        let listed = check_mode
+            .required_secrets_by_provider
+            .iter()
+            .filter(|(listed, _)| check_mode.validate_required_secrets && same_name(listed, &name));
+        let required = listed.flat_map(|(_, variables)| variables.clone()).collect();
+        let mut provider = Self { name, kind, model: String::new(), base_url: None, config, ceiling, required };
         let unconfigured =
             || provider.default_model().map(str::to_owned).or_else(|| env::var(&provider.own_variable("MODEL")));
         provider.model = provider.config.model.clone().or_else(unconfigured).unwrap_or_default().trim().to_owned();
@@ -89,7 +97,19 @@ impl Provider {
             (self.base_url.is_none(), self.url_variable()),
             (self.model.is_empty(), self.own_variable("MODEL")),
         ];
-        needs.into_iter().filter(|(missing, _)| *missing && !self.is_offline()).map(|(_, variable)| variable).collect()
+        let mut missing: Vec<String> = needs
+            .into_iter()
+            .filter(|(missing, _)| *missing && !self.is_offline())
+            .map(|(_, variable)| variable)
+            .collect();
+        let unset: Vec<String> = self
+            .required
+            .iter()
+            .filter(|variable| env::var(variable).is_none() && !missing.contains(variable))
+            .cloned()
+            .collect();
+        missing.extend(unset);
+        missing
     }
 
     fn default_model(&self) -> Option<&'static str> {

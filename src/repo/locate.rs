@@ -74,6 +74,14 @@ impl Origin {
         Commit::open(Arc::new(git), id).ok()
     }
 
+    /// A re-run keeps its first attempt's commit, while the usual reason for one is that the settings were mended since.
+    fn for_re_run(&self) -> Option<Commit> {
+        env::var("GITHUB_RUN_ATTEMPT").filter(|attempt| attempt != "1")?;
+        self.fetch_default_branch()
+            .inspect_err(|error| tracing::warn!("using the first attempt's files: {error:#}"))
+            .ok()
+    }
+
     fn fetch_default_branch(&self) -> Result<Commit> {
         self.fetch(&self.default_branch.as_ref().map_or("HEAD".into(), |branch| format!("refs/heads/{branch}")))
     }
@@ -85,9 +93,10 @@ impl Project {
         let here = Folder::current();
         if env::in_actions() {
             let workspace = env::var("GITHUB_WORKSPACE").map_or(here.0, Into::into);
-            let commit = match origin.announced_commit() {
-                Some(id) => origin.commit(&id)?,
-                None => origin.in_clone(&workspace).map_or_else(|| origin.fetch_default_branch(), Ok)?,
+            let commit = match (origin.for_re_run(), origin.announced_commit()) {
+                (Some(current), _) => current,
+                (None, Some(id)) => origin.commit(&id)?,
+                (None, None) => origin.in_clone(&workspace).map_or_else(|| origin.fetch_default_branch(), Ok)?,
             };
             let commit = Arc::new(commit);
             return Ok(Self { origin: origin.clone(), files: commit.clone(), commit: Some(commit) });

@@ -99,3 +99,20 @@ fn a_retry_resumes_coding_that_failed_but_only_for_a_person() {
     world.handle(&world.repo.comment(1, "helper[bot]", "/agent retry")).skipped("a bot cannot approve code");
     assert_has(world.ask("/agent retry").done().output("pr_url"), &["/pull/2"]);
 }
+
+#[test]
+fn a_plan_that_is_edited_while_it_is_coded_is_kept_and_not_committed() {
+    let world = World::new().planned();
+    let (repo, id, edited) =
+        (world.repo.clone(), world.repo.bot_comments(1)[0].id, world.thread().replace("Round once", "Never round"));
+    world.model.will([
+        write("a.txt", "paid for"),
+        answer("Added.", "READY_TO_CODE").after(move || repo.edit_comment(id, &edited)),
+    ]);
+
+    let run = world.ask("/agent code").failed("the plan was changed while it was being coded");
+
+    assert_has(&world.thread(), &["Never round"]);
+    assert_has(&run.summary, &["+paid for"]);
+    assert_eq!(git(&world.origin(), &["branch"]), "* main");
+}

@@ -140,6 +140,7 @@ fn a_branch_that_skflow_did_not_start_or_that_moved_meanwhile_is_left_alone() {
 fn a_closed_pull_request_is_not_revived() {
     let world = coded();
     world.repo.close(2, "not_planned");
+    push(&world.workspace, &world.origin(), BRANCH, "later.txt");
     world.ask("/agent code").failed("the pull request #2 from cody/issue-1 is closed");
 }
 
@@ -164,16 +165,20 @@ fn where_actions_may_not_open_pull_requests_the_comment_has_the_setting_and_a_li
 
 #[test]
 fn a_run_that_failed_after_its_commit_resumes_at_the_pull_request() {
-    let world = World::new().planned();
-    world.model.will([write("a.txt", "a"), answer("Added a.", "READY_TO_CODE")]);
-    let approval = world.repo.comment(1, MAINTAINER, "/agent code");
-    world.github.fail("POST .*/pulls$", 5, Fault::Status(500));
-    world.handle(&approval).failed("the commit is pushed");
+    for by_retry in [false, true] {
+        let world = World::new().planned();
+        world.model.will([write("a.txt", "a"), answer("Added a.", "READY_TO_CODE")]);
+        let approval = world.repo.comment(1, MAINTAINER, "/agent code");
+        world.github.fail("POST .*/pulls$", 10, Fault::Status(500));
+        world.handle(&approval).failed("the commit is pushed");
+        let resume = || if by_retry { world.ask("/agent retry") } else { world.handle(&approval) };
 
-    world.handle(&approval).done();
+        resume().failed("the commit is pushed");
+        resume().done();
 
-    assert_has(&world.repo.issue(2).body, &["Added a."]);
-    assert_eq!((commits(&world).lines().count(), world.model.calls()), (1, 3));
+        assert_has(&world.repo.issue(2).body, &["Added a."]);
+        assert_eq!((commits(&world).lines().count(), world.model.calls()), (1, 3));
+    }
 }
 
 #[test]

@@ -145,3 +145,20 @@ fn an_enterprise_servers_addresses_work() {
             .all(|request| request.path.starts_with("/api/v3/repos/") || request.path == "/api/graphql")
     );
 }
+
+#[test]
+fn a_re_run_reads_the_settings_as_they_were_mended() {
+    let world = World::with_files(&[(CONFIG, "{")]).with_issue(&["agent:on"]);
+    world.model.will([answer("Seen.", "PLANNING")]);
+    let step = world.step(&world.repo.comment(1, MAINTAINER, "/agent"), &["agent"]);
+    step.clone().env("GITHUB_RUN_ATTEMPT", "1").run().invalid("agent.config.json");
+    world.commit(&[(CONFIG, "{}")]);
+    step.env("GITHUB_RUN_ATTEMPT", "2").run().done();
+}
+
+#[test]
+fn a_provider_is_not_called_without_its_required_secrets() {
+    let world =
+        World::with_files(&[(CODY, r#"{"check_mode": {"required_secrets_by_provider": {"codex": ["EXTRA"]}}}"#)]);
+    world.with_issue(&["agent:on", "codex"]).ask("/agent").failed("EXTRA is not set");
+}

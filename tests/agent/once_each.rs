@@ -103,3 +103,40 @@ fn a_state_label_added_during_a_turn_wins_and_gets_its_own_turn() {
     world.handle(&added.recv().unwrap()).done();
     assert_has(&world.thread(), &["Seen.", "Ready."]);
 }
+
+#[test]
+fn a_request_to_plan_again_survives_a_replay_and_a_ticked_box() {
+    let world = World::new().with_issue(&["agent:on", "agent:PLANNING"]);
+    world.model.always(|_| answer("A plan.", "READY_TO_CODE").with("plan", plan()));
+    let first = world.repo.comment(1, MAINTAINER, "/agent");
+    world.handle(&first).done();
+
+    let again = world.repo.label(1, MAINTAINER, "agent:PLANNING");
+    world.handle(&first).skipped("handled already");
+    world.repo.edit_comment(world.repo.bot_comments(1)[0].id, &world.thread().replace("- [ ]", "- [x]"));
+
+    world.handle(&again).done();
+}
+
+#[test]
+fn a_retry_takes_the_step_that_failed_unless_a_person_chose_another() {
+    for (added, step) in [(None, "UNDERSTANDING"), (Some("agent:PLANNING"), "PLANNING")] {
+        let world = World::new().with_issue(&["agent:on", "agent:READY_TO_CODE"]);
+        world.model.will([Say::Refusal, answer("Seen.", "UNDERSTANDING")]);
+        world.ask("/agent clarify").failed("refused");
+        added.into_iter().for_each(|label| _ = world.press(label).skipped("waiting"));
+        world.ask("/agent retry").done();
+        assert_has(&world.model.last_prompt(), &[&format!("Your task: {step}")]);
+    }
+}
+
+#[test]
+fn a_provider_label_added_after_a_failure_answers_the_retry() {
+    let world = World::new().with_issue(&["agent:on", "codex"]);
+    world.model.will([Say::error(402, json!({})), answer("Seen.", "UNDERSTANDING")]);
+    world.ask("/agent").failed("exhausted");
+    world.press("claude").skipped("waiting");
+    world.repo.change(1, |issue| issue.labels.sort());
+    assert_eq!(world.ask("/agent retry").done().output("provider"), "claude");
+    assert_eq!(world.labels(), ["agent:UNDERSTANDING", "agent:on", "claude"]);
+}

@@ -111,3 +111,13 @@ fn no_key_or_token_gets_in_or_out_wherever_it_is_planted() {
     let prompts: String = world.model.requests().iter().map(model::prompt).collect();
     assert_lacks(&format!("{prompts}{}{}", world.thread(), failed.stderr), &["sk-plant", "sk-ant", "AIza", "ghs_"]);
 }
+
+#[test]
+fn a_diff_that_github_cannot_give_is_marked_as_missing() {
+    let world = World::new();
+    world.repo.open_pull(STRANGER, REPO, "huge");
+    world.github.fail("GET .*/files$", 9, Fault::Status(422));
+    world.model.will([answer("Seen.", "PLANNING")]);
+    world.press("agent:on").done();
+    assert_has(&world.model.last_prompt(), &["cannot give this pull request's diff"]);
+}

@@ -117,3 +117,17 @@ fn a_comment_deleted_during_the_turn_is_posted_again() {
     world.ask("/agent").done();
     assert_has(&world.thread(), &["First.", "Second."]);
 }
+
+#[test]
+fn what_another_run_wrote_during_the_turn_is_kept() {
+    let world = switched_on();
+    world.model.will([answer("First.", "PLANNING")]);
+    world.ask("/agent").done();
+    let other = world.step(&world.repo.comment(1, MAINTAINER, "/agent clarify"), &["agent"]);
+    let meanwhile = move || assert!(other.command().output().unwrap().status.success());
+    world.model.will([answer("The plan.", "PLANNING").after(meanwhile), answer("Clarified.", "PLANNING")]);
+
+    world.ask("/agent").done();
+
+    assert_has(&world.thread(), &["The plan.", "Clarified.", r#""input":300"#]);
+}

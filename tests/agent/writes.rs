@@ -69,7 +69,7 @@ fn a_signal_takes_working_off_and_says_why() {
         let github = world.github.clone();
         world.model.will([Say::Raw(server::Reply::Hang).after(move || github.signal(signal))]);
         world.ask("/agent").failed(name);
-        assert_eq!(world.labels(), ["agent:needs_human", "agent:on"]);
+        assert_eq!(world.labels(), ["agent:UNDERSTANDING", "agent:needs_human", "agent:on"]);
         assert_has(&world.thread(), &[name]);
     }
 }
@@ -84,7 +84,7 @@ fn an_answer_that_cannot_be_posted_is_in_the_summary_and_a_re_run_tries_again() 
     let run = world.handle(&event).failed("503");
 
     assert_has(&run.summary, &["The answer that was not posted", "Paid for."]);
-    assert_eq!(world.labels(), ["agent:needs_human", "cody:clarify", "cody:enabled"]);
+    assert_eq!(world.labels(), ["agent:UNDERSTANDING", "agent:needs_human", "cody:clarify", "cody:enabled"]);
     world.github.heal();
     world.handle(&event).done();
     assert_eq!(world.labels(), ["agent:UNDERSTANDING", "cody:enabled"]);
@@ -112,4 +112,26 @@ fn a_turn_takes_four_round_trips_a_long_thread_one_more_and_each_further_state_t
             world.github.round_trips()
         );
     }
+}
+
+#[test]
+fn labels_that_cannot_be_set_between_two_states_end_as_any_failure() {
+    let world = World::new().with_issue(&["cody:enabled", "agent:UNDERSTANDING"]);
+    world.model.always(|_| answer("Seen.", "READY_TO_CODE"));
+    world.github.fail_when(
+        |request| request.path.ends_with("/labels") && request.text().contains("PLANNING"),
+        1,
+        Fault::Status(422),
+    );
+    let event = world.repo.comment(1, MAINTAINER, "/agent");
+
+    world.handle(&event).failed("the labels are not set");
+
+    assert_eq!(world.labels(), ["agent:PLANNING", "agent:needs_human", "cody:enabled"]);
+    assert_has(&world.thread(), &["Seen.", "`PLANNING` could not be finished"]);
+    world.handle(&event).done();
+    assert_eq!(
+        (world.labels(), world.model.calls()),
+        (vec!["agent:READY_TO_CODE".to_owned(), "cody:enabled".into()], 3)
+    );
 }

@@ -127,6 +127,9 @@ fn files_past_the_limits_are_refused() {
     let visualize = |text: String| world.skflow(&["visualize", "-"]).input(text).run();
     assert_has(&visualize(tasks(10_000)).done().summary, &["Reduced diagram: 10000 tasks"]);
     visualize(tasks(10_001)).invalid("limit of 10,000");
+    let faulty =
+        format!("waves: [{{tasks: [{{id: {}, depends_on: [{}]}}]}}]", "x".repeat(100_000), ["y"; 3_000].join(","));
+    assert!(visualize(faulty).invalid("unknown dependency").stderr.len() < 1_000_000);
     visualize("#".repeat(6 << 20)).invalid("limit of 5 MB");
     let bomb = format!(
         "goal: &a {}\nwaves:\n- tasks:\n  - {{id: a, skills: [{}]}}",

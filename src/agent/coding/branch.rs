@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, bail};
 
 use super::describe::Trailers;
+use crate::agent::record::ThreadRecord;
 use crate::config::Settings;
-use crate::github::trigger::Trigger;
+use crate::github::trigger::{Command, Trigger};
 use crate::github::{GitHub, IssueRef, Pull};
 
 pub struct Branch {
@@ -26,6 +27,7 @@ impl Branch {
         issue: &IssueRef,
         base: &str,
         trigger: &Trigger,
+        record: &ThreadRecord,
         settings: &Settings,
     ) -> Result<Self> {
         let (repo, name) = (&issue.repo, format!("{}{}", settings.cody.pull_request.branch_prefix, issue.number));
@@ -36,18 +38,19 @@ impl Branch {
         )?;
         let base_head = base_head.with_context(|| format!("the default branch {base} has no commit"))?;
         let parent = head.clone().unwrap_or_else(|| base_head.clone());
-        let messages = async {
-            if head.is_some() { github.messages_between(repo, &base_head, &parent).await } else { Ok(Vec::new()) }
+        let commits = async {
+            if head.is_some() { github.commits_between(repo, &base_head, &parent).await } else { Ok(Vec::new()) }
         };
-        let (tree, messages) = tokio::try_join!(github.tree_of(repo, &parent), messages)?;
-        let own: Vec<Trailers> = messages
+        let (tree, commits) = tokio::try_join!(github.tree_of(repo, &parent), commits)?;
+        let own: Vec<Trailers> = commits
             .iter()
-            .filter_map(|message| Trailers::read(message))
+            .filter_map(|(_, message)| Trailers::read(message))
             .filter(|found| found.issue == issue.number)
             .collect();
 
         let pull = pulls.iter().find(|pull| pull.state == "open").cloned();
-        if let Some(closed) = pulls.iter().find(|closed| pull.is_none() && Some(&closed.head.sha) == head.as_ref()) {
+        let is_on_branch = |id: &String| head.as_ref() == Some(id) || commits.iter().any(|(commit, _)| commit == id);
+        if let Some(closed) = pulls.iter().find(|closed| pull.is_none() && is_on_branch(&closed.head.sha)) {
             bail!(
                 "the pull request #{} from {name} is closed; reopen it to go on there, or delete the branch to start afresh",
                 closed.number
@@ -56,7 +59,13 @@ impl Branch {
         if head.is_some() && own.is_empty() {
             bail!("the branch {name} exists and skflow did not start it, so it is left alone; rename or delete it");
         }
-        let committed = own.into_iter().find(|found| found.command.is_some() && found.command == trigger.key());
+        // A retry takes up the failed command's commit, or any that never got its pull request.
+        let failed = record.open.as_ref().filter(|_| trigger.command == Command::Retry);
+        let is_by = |found: &Trailers, command: &Option<String>| command.is_some() && found.command == *command;
+        let is_resumed = |found: &Trailers| {
+            is_by(found, &trigger.key()) || failed.is_some_and(|open| pull.is_none() || is_by(found, &open.trigger))
+        };
+        let committed = own.into_iter().rfind(is_resumed);
         Ok(Self { name, base: base.to_owned(), exists: head.is_some(), parent, tree, pull, committed })
     }
 }

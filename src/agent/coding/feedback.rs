@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::super::prompt::{self, Remark};
-use super::super::snapshot::Snapshot;
+use crate::agent::prompt::{self, Remark};
+use crate::agent::snapshot::Snapshot;
 use crate::config::ContextLimits;
 use crate::github::sticky::{self, kind};
 use crate::github::trigger::Trigger;

@@ -75,6 +75,16 @@ impl Call<'_> {
                 let number = self.state.open(self.repo, issue);
                 Reply::json(201, &self.state.issue_json(self.repo, number))
             }
+            ("GET", ["issues", "comments", id]) => {
+                let mut all = self.state.repos[self.repo]
+                    .issues
+                    .values()
+                    .flat_map(|issue| issue.comments.iter().map(|comment| (issue.number, comment)));
+                let found = all.find(|(_, comment)| comment.id.to_string() == *id);
+                found.map_or_else(not_found, |(number, comment)| {
+                    Reply::json(200, &self.state.comment_json(self.repo, number, comment))
+                })
+            }
             ("PATCH", ["issues", "comments", id]) => {
                 match self.state.edit_comment(self.repo, id.parse().unwrap(), &text(&body["body"])) {
                     Some((number, comment)) => Reply::json(200, &self.state.comment_json(self.repo, number, &comment)),
