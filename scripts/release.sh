@@ -29,7 +29,12 @@ notes() {
 }
 
 check() {
-  local tags newest
+  local tags newest named
+  named=$(sed -n 's/.*uses: \([^ ]*\)@v[0-9].*/\1/p' examples/workflows/*.yml | sort -u)
+  ! grep -qvixF "$GITHUB_REPOSITORY" <<<"$named" ||
+    refuse "The example workflows name ${named//$'\n'/ and }, not just $GITHUB_REPOSITORY. See docs/releasing.md."
+  [[ $IS_PRIVATE == false ]] ||
+    refuse "Only a public repository can release, because the action downloads its binary without credentials."
   [[ $GITHUB_REF == "refs/heads/$DEFAULT_BRANCH" ]] || refuse "Releases come from $DEFAULT_BRANCH, not $GITHUB_REF."
   [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || refuse "The version in Cargo.toml must be X.Y.Z, not $version."
   [[ $(notes) == *[![:space:]]* ]] || refuse "CHANGELOG.md has no section '## $version'."
@@ -41,6 +46,8 @@ check() {
 
 publish() {
   local archive archives=()
+  local token_advice="Where workflows have changed, GitHub needs the secret RELEASE_TOKEN (see docs/releasing.md)."
+  local by_hand="git fetch origin tag $tag && git push --force origin $tag:refs/tags/${tag%%.*}"
   check
   for archive in "${binaries[@]/%/.zst}" "${binaries[@]/%/.gz}"; do
     [[ -s dist/$archive ]] || refuse "dist/$archive is missing."
@@ -52,12 +59,14 @@ publish() {
   scripts/pin.sh dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download" >action/release.txt
   git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
     commit --quiet --message "Pin the binaries of $version" action/release.txt
-  remote_git push --quiet origin "HEAD:refs/tags/$tag"
+  remote_git push --quiet origin "HEAD:refs/tags/$tag" ||
+    refuse "The tag $tag was rejected, and nothing is published. $token_advice Then run this workflow again."
   notes | gh release create "$tag" --verify-tag --title "$tag" --notes-file - "${archives[@]}"
 
   GITHUB_ACTION_PATH=$PWD SKFLOW_INPUT_MODE=list-recipes bash action/launch.sh ||
     refuse "$tag is published, but the action cannot run it, so ${tag%%.*} was not moved."
-  remote_git push --quiet --force origin "HEAD:refs/tags/${tag%%.*}"
+  remote_git push --quiet --force origin "HEAD:refs/tags/${tag%%.*}" ||
+    refuse "$tag is published, but moving ${tag%%.*} was rejected. $token_advice For now, run: $by_hand"
 }
 
 case ${1:-} in

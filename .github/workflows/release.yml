@@ -12,6 +12,7 @@ concurrency:
 
 env:
   DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+  IS_PRIVATE: ${{ github.event.repository.private }}
   RUSTUP_TOOLCHAIN: "1.95"
 
 defaults:
@@ -86,4 +87,5 @@ jobs:
           subject-path: dist/*
       - run: scripts/release.sh publish
         env:
-          GH_TOKEN: ${{ github.token }}
+          # The job's token may not move a tag across a change to the workflows.
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN || github.token }}

@@ -251,6 +251,7 @@ class Project:
             "GITHUB_REF": "refs/heads/main",
             "GITHUB_REPOSITORY": "org/skflow-action",
             "GITHUB_SERVER_URL": f"file://{self.folder}",
+            "IS_PRIVATE": "false",
             "PATH": f"{self.folder / 'bin'}:{os.environ['PATH']}",
             "RUNNER_TEMP": self.folder / "temp",
         }
@@ -282,11 +283,30 @@ def test_a_release_that_cannot_be_downloaded_does_not_move_the_major_tag(tmp_pat
     assert project.origin("tag") == f"v{VERSION}"
 
 
+def test_a_rejected_tag_says_what_to_do_and_that_command_works(tmp_path: Path) -> None:
+    project = Project(tmp_path)
+    major = f"v{VERSION.split('.')[0]}"
+    hook = script(tmp_path / "origin/hooks/update", "false")
+    assert "nothing is published" in project.publish().expect(1).stdout
+
+    git(project.checkout, "switch", "main")
+    script(hook, f"[[ $1 != refs/tags/{major} ]]")
+    advice, command = project.publish().expect(1).stdout.split("For now, run: ")
+    assert "RELEASE_TOKEN" in advice
+
+    hook.unlink()
+    git(tmp_path, "clone", "--no-tags", "origin", "own")
+    run(["bash", "-c", command], cwd=tmp_path / "own", env=clean_environment(tmp_path)).expect(0)
+    assert project.origin("rev-parse", major) == project.origin("rev-parse", f"v{VERSION}")
+
+
 def test_a_refused_release_says_why_and_tags_nothing(tmp_path: Path) -> None:
     project = Project(tmp_path)
     newer = f"v{VERSION.split('.')[0]}.999.0"
 
     assert "not refs/heads/fix" in project.publish(GITHUB_REF="refs/heads/fix").expect(1).stdout
+    assert "not just acme/other" in project.publish(GITHUB_REPOSITORY="acme/other").expect(1).stdout
+    assert "Only a public repository" in project.publish(IS_PRIVATE="true").expect(1).stdout
     shutil.move(project.checkout / "dist/skflow-macos-arm64.gz", tmp_path)
     assert "skflow-macos-arm64.gz is missing" in project.publish().expect(1).stdout
     project.origin("tag", newer, "main")
