@@ -96,8 +96,10 @@ fn set_up(plan: &mut Plan, checkout: &Checkout, settings: &Settings, options: Op
     let mut dev = tools::find(checkout)?;
     if !kit.checks.is_empty() {
         dev.checks = kit.checks;
+        plan.notes.push(words::review_migrated_checks());
     }
-    plan.notes.extend(dev.passed_over.iter().map(|path| words::passed_over(path)));
+    dev.number_namesakes();
+    plan.notes.append(&mut dev.notes);
     plan.notes.extend(dev.checks.is_empty().then(words::no_checks));
     plan.notes.extend(kit.other_callers.iter().map(|path| words::still_calls_the_kit(path)));
 

@@ -1,6 +1,7 @@
 //! What the Node kit, `run_agent.mjs`, left in a repository.
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::checkout::Checkout;
 use super::tools::Check;
@@ -27,7 +28,8 @@ impl Kit {
             }
             let calls_script = text.contains("run_agent.mjs");
             if text.contains("artifacts/agent-dev") && text.contains("results.txt") {
-                kit.checks.extend(checks_in(&text));
+                let workflow = checkout.document(path).and_then(|document| document.yaml());
+                kit.checks.extend(checks_in(&workflow.unwrap_or_default()));
                 kit.workflows.push(path.clone());
             } else if calls_script && (text.contains("issue_comment") || path == super::changes::AGENT) {
                 kit.workflows.push(path.clone());
@@ -44,18 +46,42 @@ fn is_workflow(path: &str) -> bool {
     name.is_some_and(|name| !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml")))
 }
 
+fn checks_in(workflow: &Value) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for job in workflow["jobs"].as_object().into_iter().flat_map(|jobs| jobs.values()) {
+        for step in job["steps"].as_array().into_iter().flatten() {
+            let places = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
+            let folder = places.into_iter().find_map(|place| place["working-directory"].as_str());
+            checks.extend(checks_in_script(step["run"].as_str().unwrap_or_default(), folder));
+        }
+    }
+    checks
+}
+
+/// Each check starts at the root, so it repeats the changes of folder that came before it.
+fn checks_in_script(script: &str, folder: Option<&str>) -> Vec<Check> {
+    let mut way = folder.map(|folder| format!("cd \"{folder}\" && ")).unwrap_or_default();
+    let mut checks = Vec::new();
+    for line in script.replace("\\\n", "").lines().map(str::trim) {
+        if matches!(line.split_whitespace().next(), Some("cd" | "pushd" | "popd")) {
+            way += &format!("{} && ", line.split([';', '&', '|', '#', '>']).next().unwrap_or(line).trim_end());
+        } else if let Some((name, command)) = call_in(line) {
+            // A login shell may reset the PATH that the set-up steps made.
+            checks.push(Check::new(name, format!("{way}{}", command.trim().replacen("bash -lc ", "bash -c ", 1))));
+        }
+    }
+    checks
+}
+
 /// The kit runs each check as `run_cmd "NAME" COMMAND`.
-fn checks_in(workflow: &str) -> Vec<Check> {
-    let check = |line: &str| {
-        let call = line.trim().strip_prefix("run_cmd ")?.trim_start();
-        let (name, command) = match call.chars().next()? {
-            quote @ ('"' | '\'') => call[1..].split_once(quote)?,
-            _ => call.split_once(' ')?,
-        };
-        // A login shell may reset the PATH that the set-up steps made.
-        Some(Check::new(name, command.trim().replacen("bash -lc ", "bash -c ", 1)))
-    };
-    workflow.replace("\\\n", "").lines().filter_map(check).collect()
+fn call_in(line: &str) -> Option<(&str, &str)> {
+    let call = line.strip_prefix("run_cmd ")?.trim_start();
+    match call.chars().next()? {
+        // The function's definition.
+        '(' => None,
+        quote @ ('"' | '\'') => call[1..].split_once(quote),
+        _ => call.split_once(' '),
+    }
 }
 
 pub struct ModelUpdate {

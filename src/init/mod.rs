@@ -5,6 +5,7 @@ mod checkout;
 mod labels;
 mod migrate;
 mod node;
+mod python;
 mod tools;
 mod words;
 mod workflows;

@@ -1,9 +1,11 @@
 //! The checks of a `package.json`: its own scripts, run by the package manager that its lock file shows.
 
 use anyhow::Result;
+use globset::GlobBuilder;
 use serde_json::Value;
 
 use super::tools::{DevChecks, Step, Subproject};
+use super::words;
 
 const SETUP_BUN: &str = "oven-sh/setup-bun@0c5077e51419868618aeaa5fe8019c62421857d6 # v2.2.0";
 const SETUP_NODE: &str = "actions/setup-node@48b55a011bda9f5d6aeb4c2d9c7362e8dae4041e # v6.4.0";
@@ -47,11 +49,24 @@ impl<'a> Package<'a> {
     }
 
     /// The root of the workspace that installs for this package.
-    fn workspace(&self) -> Result<Option<Self>> {
+    fn workspace(&self) -> Option<Self> {
         let above = self.folder.ancestors().filter(|folder| self.locked_by().is_none() && folder.has(MANIFEST));
-        let above: Vec<Self> = above.map(Self::read).collect::<Result<_>>()?;
-        let is_root = |root: &Self| !root.manifest["workspaces"].is_null() || root.folder.has("pnpm-workspace.yaml");
-        Ok(above.into_iter().find(is_root))
+        above.filter_map(|folder| Self::read(folder).ok()).find(|root| root.has_member(self.folder))
+    }
+
+    fn has_member(&self, folder: Subproject) -> bool {
+        let pnpm = self.folder.checkout.document(&self.folder.path("pnpm-workspace.yaml"));
+        let pnpm: Value = pnpm.and_then(|document| document.yaml()).unwrap_or_default();
+        let workspaces = &self.manifest["workspaces"];
+        let list = [&pnpm["packages"], &workspaces["packages"], workspaces].into_iter().find_map(Value::as_array);
+        let patterns = || list.into_iter().flatten().filter_map(Value::as_str);
+        let manifest = format!("{}/{MANIFEST}", folder.path_from(self.folder));
+        let matches = |pattern: &str| {
+            let pattern = format!("{}/{MANIFEST}", pattern.trim_start_matches("./").trim_end_matches('/'));
+            let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+            glob.is_ok_and(|glob| glob.compile_matcher().is_match(&manifest))
+        };
+        patterns().any(matches) && !patterns().filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
     }
 
     fn install_command(&self) -> String {
@@ -88,8 +103,14 @@ impl<'a> Package<'a> {
 }
 
 pub fn add(dev: &mut DevChecks, folder: Subproject, _manifest: &str) -> Result<()> {
-    let package = Package::read(folder)?;
-    let workspace = package.workspace()?;
+    let package = match Package::read(folder) {
+        Ok(package) => package,
+        Err(cause) => {
+            dev.notes.push(words::unreadable(&cause));
+            return Ok(());
+        }
+    };
+    let workspace = package.workspace();
     // A workspace's own script of the same name runs its members'.
     let is_covered = |script| workspace.as_ref().is_some_and(|root| root.has_script(script));
     let mut scripts: Vec<_> =
@@ -102,7 +123,7 @@ pub fn add(dev: &mut DevChecks, folder: Subproject, _manifest: &str) -> Result<(
     let manager = root.manager();
     root.steps().for_each(|step| dev.need(step));
     let install = root.folder.check(&format!("{manager} install"), &root.install_command());
-    if !dev.installs.iter().any(|earlier| earlier.name == install.name) {
+    if !dev.installs.iter().any(|earlier| earlier.command == install.command) {
         dev.installs.push(install);
     }
     let check = |script| folder.check(&format!("{manager} {script}"), &format!("{manager} run {script}"));

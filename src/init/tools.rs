@@ -1,14 +1,15 @@
 //! The build tools of each subproject, as set-up steps and checks for the dev workflow.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use regex::Regex;
 
 use super::checkout::Checkout;
-use super::node;
+use super::{node, python, words};
 
 const SETUP_GO: &str = "actions/setup-go@4a3601121dd01d1626a1e23e37211e3254c1c06c # v6.4.0";
 const SETUP_JAVA: &str = "actions/setup-java@be666c2fcd27ec809703dec50e508c2fdc7f6654 # v5.2.0";
-const SETUP_UV: &str = "astral-sh/setup-uv@08807647e7069bb48b6ef5acd8ec9567f424441b # v8.1.0";
 
 /// A manifest under one of these is sample data or someone else's code.
 const NOT_PROJECTS: [&str; 9] =
@@ -22,7 +23,7 @@ pub struct Check {
 impl Check {
     pub fn new(name: &str, command: impl Into<String>) -> Self {
         // A colon ends a check's name, and a bar ends it in results.txt.
-        Self { name: name.replace([':', '|'], "-"), command: command.into() }
+        Self { name: crate::text::one_line(&name.replace([':', '|'], "-")), command: command.into() }
     }
 }
 
@@ -44,8 +45,8 @@ pub struct DevChecks {
     /// They run as checks too, so that a failed install is reported with its log.
     pub installs: Vec<Check>,
     pub checks: Vec<Check>,
-    /// Manifests whose path cannot stand in a workflow.
-    pub passed_over: Vec<String>,
+    /// Which manifests were passed over, and why.
+    pub notes: Vec<String>,
 }
 
 impl DevChecks {
@@ -53,6 +54,18 @@ impl DevChecks {
     pub fn need(&mut self, step: Step) {
         if !self.steps.iter().any(|earlier| earlier.tool() == step.tool()) {
             self.steps.push(step);
+        }
+    }
+
+    /// `skflow checks` refuses two checks of one name.
+    pub fn number_namesakes(&mut self) {
+        let mut taken = HashSet::new();
+        for check in self.installs.iter_mut().chain(&mut self.checks) {
+            let (name, mut number) = (check.name.clone(), 1);
+            while !taken.insert(check.name.clone()) {
+                number += 1;
+                check.name = format!("{name} {number}");
+            }
         }
     }
 }
@@ -89,9 +102,7 @@ impl<'a> Subproject<'a> {
 
     pub fn check(self, name: &str, command: &str) -> Check {
         let Some(folder) = self.prefix.strip_suffix('/') else { return Check::new(name, command) };
-        let is_plain = !folder.starts_with('-') && folder.chars().all(|c| c.is_alphanumeric() || "._/-".contains(c));
-        let word = if is_plain { folder.to_owned() } else { format!("'./{}'", folder.replace('\'', r"'\''")) };
-        Check::new(&format!("{name} ({folder})"), format!("cd {word} && {command}"))
+        Check::new(&format!("{name} ({folder})"), format!("cd {} && {command}", shell_word(folder)))
     }
 
     fn is_inside(self, manifest: &str) -> bool {
@@ -102,11 +113,32 @@ impl<'a> Subproject<'a> {
         if self.has(wrapper) { format!("bash {wrapper}") } else { program.to_owned() }
     }
 
-    fn has_python_tests(self) -> bool {
-        let inside = self.checkout.files.range(self.path("")..).take_while(|path| path.starts_with(self.prefix));
-        let mut modules = inside.filter_map(|path| split(path).1.strip_suffix(".py"));
-        modules.any(|module| module.starts_with("test_") || module.ends_with("_test"))
+    /// The folder of each file in this one or below it, and the file's name.
+    pub fn files(self) -> impl Iterator<Item = (Self, &'a str)> {
+        let inside = self.checkout.files.range(self.path("")..).take_while(move |path| path.starts_with(self.prefix));
+        inside.map(|path| split(path)).map(move |(prefix, name)| (Self { prefix, ..self }, name))
     }
+
+    /// The way here from a folder that this one is in; empty from itself.
+    pub fn path_from(self, ancestor: Self) -> &'a str {
+        self.prefix[ancestor.prefix.len()..].trim_end_matches('/')
+    }
+
+    pub fn may_be_project(self) -> bool {
+        !self.prefix.split('/').any(|part| part.starts_with('.') || NOT_PROJECTS.contains(&part))
+    }
+
+    /// The runner would evaluate an expression, and a line break would end the check.
+    pub fn fits_a_workflow(self) -> bool {
+        !self.prefix.contains("${{")
+            && !self.prefix.contains(|c: char| c.is_control() || (c.is_whitespace() && c != ' '))
+    }
+}
+
+/// A relative path as one word for bash, which no program takes for an option.
+pub fn shell_word(path: &str) -> String {
+    let is_plain = !path.starts_with('-') && path.chars().all(|c| c.is_alphanumeric() || "._/-".contains(c));
+    if is_plain { path.to_owned() } else { format!("'./{}'", path.replace('\'', r"'\''")) }
 }
 
 /// A path's folder, with its slash, and its name.
@@ -116,19 +148,16 @@ fn split(path: &str) -> (&str, &str) {
 
 pub fn find(checkout: &Checkout) -> Result<DevChecks> {
     let mut dev = DevChecks::default();
-    let mut paths: Vec<_> = checkout.files.iter().map(|path| split(path)).collect();
-    paths.retain(|(prefix, _)| !prefix.split('/').any(|part| part.starts_with('.') || NOT_PROJECTS.contains(&part)));
-    paths.sort_unstable();
-    for (prefix, name) in paths {
-        let Some(add) = tool_of(name) else { continue };
-        // The runner would evaluate an expression, and a line break would end the check.
-        if prefix.contains("${{") || prefix.contains(|c: char| c.is_control() || (c.is_whitespace() && c != ' ')) {
-            dev.passed_over.push(format!("{prefix}{name}"));
-        } else {
-            add(&mut dev, Subproject { checkout, prefix }, name)?;
+    let root = Subproject { checkout, prefix: "" };
+    let mut files: Vec<_> = root.files().filter(|(folder, _)| folder.may_be_project()).collect();
+    files.sort_unstable_by_key(|(folder, name)| (folder.prefix, *name));
+    for (folder, name) in files {
+        match tool_of(name) {
+            Some(add) if folder.fits_a_workflow() => add(&mut dev, folder, name)?,
+            Some(_) => dev.notes.push(words::passed_over(&folder.path(name))),
+            None => {}
         }
     }
-    let root = Subproject { checkout, prefix: "" };
     if dev.checks.is_empty() && root.text("Makefile").lines().any(|line| line.starts_with("test:")) {
         dev.checks.push(root.check("Make tests", "make test"));
     }
@@ -143,7 +172,7 @@ fn tool_of(manifest: &str) -> Option<Tool> {
         "go.mod" => go,
         "pom.xml" => maven,
         "settings.gradle" | "settings.gradle.kts" | "build.gradle" | "build.gradle.kts" => gradle,
-        "pyproject.toml" | "requirements.txt" => python,
+        _ if python::MANIFESTS.contains(&manifest) => python::add,
         "package.json" => node::add,
         _ => return None,
     })
@@ -188,23 +217,4 @@ fn java(build_file: &str) -> Result<Step> {
     let asked = Regex::new(asks)?.captures_iter(build_file).filter_map(|found| found[1].parse::<u16>().ok()).max();
     let version = asked.unwrap_or(21).max(17);
     Ok(Step::Uses(SETUP_JAVA, vec![("distribution", "temurin".into()), ("java-version", version.to_string())]))
-}
-
-fn python(dev: &mut DevChecks, project: Subproject, manifest: &str) -> Result<()> {
-    let is_second_manifest = manifest == "requirements.txt" && project.has("pyproject.toml");
-    if is_second_manifest || !project.has_python_tests() {
-        return Ok(());
-    }
-    let command = if project.has("poetry.lock") {
-        "uvx poetry install && uvx poetry run pytest".into()
-    } else if project.text("pyproject.toml").lines().any(|line| line.starts_with("[project]")) {
-        "uv run --all-extras --with pytest python -m pytest".into()
-    } else {
-        let lists = ["requirements.txt", "requirements-dev.txt"].into_iter().filter(|list| project.has(list));
-        let lists: String = lists.map(|list| format!("--with-requirements {list} ")).collect();
-        format!("uv run --no-project {lists}--with pytest python -m pytest")
-    };
-    dev.need(Step::Uses(SETUP_UV, Vec::new()));
-    dev.checks.push(project.check("Python tests", &command));
-    Ok(())
 }

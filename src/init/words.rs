@@ -41,6 +41,16 @@ pub fn passed_over(path: &str) -> String {
     format!("{path:?} has no check, because its path cannot be written in a workflow.")
 }
 
+pub fn unreadable(cause: &Error) -> String {
+    format!("A manifest has no check, because it cannot be read: {}", text::one_line(&format!("{cause:#}")))
+}
+
+pub fn review_migrated_checks() -> String {
+    format!(
+        "Review the commands in {DEV}: they are the old `run_cmd` lines, without the conditions and variables around them."
+    )
+}
+
 pub fn still_calls_the_kit(path: &str) -> String {
     format!("{path} still calls run_agent.mjs. The action's modes `check` and `run` take the same arguments.")
 }

@@ -9,7 +9,13 @@ pub const REPORT: &str = include_str!("../../examples/workflows/ai-agent-dev-rep
 pub const DISPATCH: &str = include_str!("../../examples/workflows/ai-dispatch.yml");
 
 pub fn uses_skflow(workflow: &str) -> bool {
-    workflow.contains("/skflow-action@")
+    workflow.contains(action_name())
+}
+
+/// `/NAME@`, from the examples, which name the repository that publishes the action. Other actions are pinned by SHA.
+fn action_name() -> &'static str {
+    let end = AGENT.find("@v").map_or(0, |at| at + 1);
+    &AGENT[AGENT[..end].rfind('/').unwrap_or_default()..end]
 }
 
 /// The agent's workflow, whose `if:` lets this repository's phrases and labels through.
@@ -46,7 +52,7 @@ pub fn dev(dev: &DevChecks) -> String {
     let lines: String = dev.installs.iter().chain(checks).map(line).collect();
     let steps: String = dev.steps.iter().map(step).collect();
     let workflow = replace_lines(DEV, "checks: |", "      - ", &lines);
-    replace_lines(&workflow, "persist-credentials: false", "/skflow-action@", &steps)
+    replace_lines(&workflow, "persist-credentials: false", action_name(), &steps)
 }
 
 fn step(step: &Step) -> String {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::{World, assert_has, seeded};
-use crate::{changed, dev_checks, dev_steps};
+use crate::{dev_checks, dev_steps};
 
 fn init(files: &[(&str, &str)]) -> World {
     let world = World::with_files(files);
@@ -113,12 +113,84 @@ fn a_makefile_counts_where_nothing_else_does() {
 }
 
 #[test]
-fn a_broken_manifest_is_named_and_nothing_is_written() {
-    let world = World::with_files(&[("web/package.json", "{\"scripts\": ")]);
+fn a_broken_manifest_is_passed_over_aloud() {
+    let world = World::with_files(&[
+        ("web/package.json", r#"{"name": <%= name %>}"#),
+        ("web/app/package.json", r#"{"scripts": {"test": "x"}}"#),
+    ]);
 
-    world.skflow(&["init"]).run().invalid("web/package.json");
+    let run = world.skflow(&["init"]).run().done();
 
-    assert!(changed(&world).is_empty());
+    assert_has(&run.stdout, &["has no check", "web/package.json"]);
+    assert_eq!(
+        dev_checks(&world),
+        ["npm install (web/app): cd web/app && npm install", "npm test (web/app): cd web/app && npm run test"]
+    );
+}
+
+#[test]
+fn only_what_a_workspaces_patterns_match_is_installed_through_it() {
+    let patterns = r#"["./packages/*/", "apps/**", "!packages/old"]"#;
+    let roots = [
+        (format!(r#"{{"workspaces": {patterns}}}"#), String::new()),
+        (format!(r#"{{"workspaces": {{"packages": {patterns}}}}}"#), String::new()),
+        ("{}".into(), format!("packages: {patterns}")),
+    ];
+    for (manifest, pnpm) in &roots {
+        let paths = ["apps/a/b", "docs", "packages/a", "packages/a/demo", "packages/old"]
+            .map(|at| format!("{at}/package.json"));
+        let mut files = vec![("package.json", manifest.as_str()), ("pnpm-workspace.yaml", pnpm.as_str())];
+        files.extend(paths.iter().map(|path| (path.as_str(), r#"{"scripts": {"test": "x"}}"#)));
+
+        let checks = dev_checks(&init(&files));
+
+        let installs: Vec<_> =
+            checks.iter().filter_map(|check| check.split(':').next()?.strip_prefix("npm install")).collect();
+        assert_eq!(installs, ["", " (docs)", " (packages/a/demo)", " (packages/old)"]);
+    }
+}
+
+#[test]
+fn each_python_test_is_run_once_by_its_nearest_manifest() {
+    let world = init(&[
+        ("pyproject.toml", "[tool.ruff]"),
+        ("backend/requirements.txt", ""),
+        ("backend/tests/requirements.txt", ""),
+        ("backend/tests/test_a.py", ""),
+    ]);
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "Python tests (backend): cd backend && uv run --no-project --with-requirements requirements.txt --with pytest python -m pytest"
+        ]
+    );
+
+    let world = init(&[
+        ("pyproject.toml", "[project]\n[tool.uv.workspace]"),
+        ("tests/test_a.py", ""),
+        ("libs/b/pyproject.toml", "[project]"),
+        ("libs/b/test_b.py", ""),
+    ]);
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "Python tests: uv run --all-extras --with pytest python -m pytest --ignore=libs/b",
+            "Python tests (libs/b): cd libs/b && uv run --all-extras --with pytest python -m pytest",
+        ]
+    );
+}
+
+#[test]
+fn a_python_package_is_installed_for_its_tests() {
+    let editable = "uv run --no-project --with-editable . --with pytest python -m pytest";
+    for (manifest, command) in [
+        (("setup.py", "from setuptools import setup"), editable),
+        (("pyproject.toml", "[build-system]"), editable),
+        (("pyproject.toml", "[tool.poetry]\n[build-system]"), "uvx poetry install && uvx poetry run pytest"),
+    ] {
+        let world = init(&[manifest, ("shop/setup.py", "def connect(): ..."), ("shop/test_a.py", "")]);
+        assert_eq!(dev_checks(&world), [format!("Python tests: {command}")]);
+    }
 }
 
 #[cfg(unix)]

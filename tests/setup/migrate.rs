@@ -85,3 +85,34 @@ fn only_a_vendors_retired_model_changes_in_the_configuration() {
     assert_eq!(world.read(CONFIG), config(codex, claude));
     assert_has(&run.stdout, &[&format!("second: claude-sonnet-4-5 to {claude}")]);
 }
+
+#[test]
+fn a_migrated_check_keeps_its_folder_and_gets_a_name_of_its_own() {
+    let old = r#"jobs:
+  checks:
+    steps:
+      - run: |
+          run_cmd () { "${@:2}" >> artifacts/agent-dev/results.txt; }
+          run_cmd Tests make test
+          cd frontend || exit 1
+          run_cmd Tests pnpm test
+          cd .. # back
+          run_cmd Lint make lint
+      - run: run_cmd Tests go test
+        working-directory: proxy
+"#;
+    let world = World::with_files(&[(DEV, old)]);
+
+    let run = world.skflow(&["init", "--migrate"]).run().done();
+
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "Tests: make test",
+            "Tests 2: cd frontend && pnpm test",
+            "Lint: cd frontend && cd .. && make lint",
+            r#"Tests 3: cd "proxy" && go test"#
+        ]
+    );
+    assert_has(&run.stdout, &["Review the commands"]);
+}
