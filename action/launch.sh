@@ -12,6 +12,8 @@ fail() {
   reason=${reason//'##['/'## ['}
   echo "::error title=skflow::${reason//%/%25}"
   printf 'status=failed\nreason=%s\n' "$reason" >>"${GITHUB_OUTPUT:-/dev/null}"
+  # Indented, it is a code block, whatever it holds.
+  printf '### skflow: failed\n\n    %s\n' "$reason" >>"${GITHUB_STEP_SUMMARY:-/dev/null}"
   exit 1
 }
 
@@ -25,11 +27,14 @@ pinned() {
 
 # Like exec, without the variables that src/env.rs counts as secret, nor any other that holds one of their values.
 exec_without_secrets() {
-  local name command=(env)
+  local name names="" command=(env)
   while IFS= read -r name; do
     command+=(-u "$name")
+    [[ $name == SKFLOW_INPUT_* || $name == SKFLOW_JOB_TOKEN ]] || names+=" $name"
   done < <(awk 'BEGIN {
     for (name in ENVIRON) {
+      for (at = split(ENVIRON[name], words, /[^A-Za-z0-9_.-]+/); at > 0 && name !~ /^SKFLOW_INPUT_/; at--)
+        if (words[at] ~ /^(gh[pousr]|github_pat)_/ && length(words[at]) >= 24) print name
       if (toupper(name) !~ /(^|_)((API|ACCESS|PRIVATE|SECRET)_KEY|TOKEN|PAT)$/) continue
       print name
       secret = ENVIRON[name]
@@ -37,7 +42,8 @@ exec_without_secrets() {
       if (length(secret) < 8) continue
       for (other in ENVIRON) if (other !~ /^SKFLOW_INPUT_/ && index(ENVIRON[other], secret)) print other
     }
-  }')
+  }' | LC_ALL=C sort -u)
+  [[ -z $names ]] || echo "withheld as keys or tokens:$names" >&2
   exec "${command[@]}" "$@"
 }
 

@@ -11,6 +11,9 @@ use tokio::process::Command;
 /// Remove it from a process that is meant to outlive the tree it was started in.
 pub const TREE_VARIABLE: &str = "SKFLOW_PROCESS_TREE";
 
+/// What [`interruption`] gives when the terminal was closed.
+pub const HANGUP: &str = "SIGHUP";
+
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Tree {
@@ -27,8 +30,9 @@ impl Tree {
     pub fn spawn_tagged(mut command: Command, tag: String) -> io::Result<Self> {
         command.env(TREE_VARIABLE, &tag);
         let mut command = CommandWrap::from(command);
+        // A mere group would keep the terminal, and be stopped for good when it reads from it.
         #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        command.wrap(process_wrap::tokio::ProcessSession);
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         Ok(Self { child: command.spawn()?, tag })
@@ -121,17 +125,36 @@ fn keep_inherited_files_to_self() -> io::Result<()> {
     Ok(())
 }
 
-/// Catches SIGINT and SIGTERM from this call on. The future gives the name of the first to arrive.
+/// Catches SIGINT, SIGTERM and SIGHUP from this call on. The future gives the name of the first to arrive.
 #[cfg(unix)]
 pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = (!was_hangup_ignored()).then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => "SIGINT",
             _ = terminate.recv() => "SIGTERM",
+            Some(()) = async { hangup.as_mut()?.recv().await } => {
+                // Drawing on a terminal that is gone panics.
+                crate::console::PROGRESS.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+                HANGUP
+            }
         }
     })
+}
+
+/// As `nohup` leaves it. The first call sets it to be ignored, until a handler takes over.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "only the C library tells a signal's disposition")]
+fn was_hangup_ignored() -> bool {
+    const IGNORE: usize = 1;
+    static WAS_IGNORED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    unsafe extern "C" {
+        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
+    }
+    // SAFETY: SIG_IGN runs no code, and this happens once, before any handler is installed.
+    *WAS_IGNORED.get_or_init(|| unsafe { signal(rustix::process::Signal::HUP.as_raw(), IGNORE) } == IGNORE)
 }
 
 #[cfg(windows)]

@@ -27,6 +27,9 @@ pub async fn report(github: &GitHub, event: &Event, results: &Path, job_result: 
     let subject = match (&event.pull_request, &event.workflow_run) {
         (Some(pull), _) if is_pull_event(&event.name) => Subject::Pull(pull),
         (_, Some(run)) if run.conclusion.is_none() => return Ok(Outcome::skipped("the run has not completed")),
+        (_, Some(run)) if run.conclusion.as_deref() == Some("action_required") => {
+            return Ok(Outcome::skipped("the run awaits a maintainer's approval, so no check has run yet"));
+        }
         (_, Some(run)) if is_pull_event(&run.event) => Subject::Head(run),
         _ => return Ok(Outcome::skipped("no pull request started this run")),
     };

@@ -1,8 +1,10 @@
 //! `skflow checks`: runs every command to its end, and keeps the results on disk true at every moment.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -36,6 +38,8 @@ struct Job<'a> {
     pull_request: Option<u64>,
     /// A check counts as failed until it has passed, so a job that is killed leaves no green results.
     rows: RefCell<Vec<Row>>,
+    /// The logs of the checks that have ended, held open so that they outlast their folder.
+    logs: RefCell<Vec<(PathBuf, File)>>,
     interrupted: Shared<LocalBoxFuture<'static, &'static str>>,
 }
 
@@ -46,9 +50,11 @@ pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
         options,
         pull_request: Event::load(None).ok().and_then(|event| Some(event.pull_request?.number)),
         rows: RefCell::new(rows.collect()),
+        logs: RefCell::default(),
         interrupted: interruption()?.boxed_local().shared(),
     };
     job.prepare().map_err(|error| invalid!("cannot write the results to {}: {error:#}", options.out.display()))?;
+    name_withheld_variables();
     if options.parallel {
         grouped("Checks", join_all((0..checks.len()).map(|index| job.run_one(index)))).await;
     } else {
@@ -98,8 +104,12 @@ impl Job<'_> {
 
     /// The log of a failed check ends with how it ended, since the command itself may have said nothing.
     async fn run_logged(&self, check: &Check) -> Result<()> {
-        let mut log = File::create(self.log_path(check)).context("cannot write the log")?;
+        let path = self.log_path(check);
+        let created = fs::create_dir_all(&self.options.out)
+            .and_then(|()| File::options().read(true).write(true).create(true).truncate(true).open(&path));
+        let mut log = created.context("cannot write the log")?;
         let result = self.execute(check, log.try_clone()?).await;
+        self.logs.borrow_mut().push((path, log.try_clone()?));
         if let Err(error) = &result {
             writeln!(log, "\nskflow: {error:#}")?;
         }
@@ -142,6 +152,10 @@ impl Job<'_> {
         let details = Details { pull_request: self.pull_request, milliseconds: milliseconds.collect() };
         // A check such as `git clean` may have removed the folder.
         fs::create_dir_all(out)?;
+        for (path, log) in self.logs.borrow_mut().iter_mut().filter(|(path, _)| !path.exists()) {
+            log.rewind()?;
+            io::copy(log, &mut File::create(path)?)?;
+        }
         fs::write(out.join(RESULTS_FILE), self.checks.iter().zip(&*rows).map(line).collect::<String>())?;
         Ok(fs::write(out.join(DETAILS_FILE), serde_json::to_string_pretty(&details)? + "\n")?)
     }
@@ -166,13 +180,24 @@ fn bash(script: &str, output: io::PipeWriter) -> io::Result<Command> {
     command.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", "--", script]);
     // Given a PATH of its own, Windows searches it first, and finds Git's bash rather than the launcher of WSL.
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    let holders = std::env::vars_os().filter(|(_, value)| env::holds_secret(&value.to_string_lossy()));
-    for name in holders.map(|(name, _)| name).chain(env::secret_names().map(Into::into)) {
+    for name in withheld().into_iter().chain(env::RUNNER_FILES.map(Into::into)) {
         command.env_remove(name);
     }
     // One pipe for both keeps errors next to the output that they belong to.
     command.stdin(Stdio::null()).stderr(output.try_clone()?).stdout(output);
     Ok(command)
+}
+
+fn withheld() -> BTreeSet<OsString> {
+    env::names_where(env::holds_secret).chain(env::secret_names().map(Into::into)).collect()
+}
+
+/// A check that misses one of them fails in a way that does not point here.
+fn name_withheld_variables() {
+    let names: Vec<String> = withheld().iter().map(|name| name.to_string_lossy().into_owned()).collect();
+    if !names.is_empty() {
+        tracing::info!("withheld as keys or tokens: {}", names.join(" "));
+    }
 }
 
 fn with_slashes(path: &Path) -> String {

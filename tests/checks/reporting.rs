@@ -159,6 +159,13 @@ fn a_cancelled_run_that_reports_late_does_not_undo_the_run_that_replaced_it() {
 }
 
 #[test]
+fn a_run_that_awaits_approval_is_no_failure() {
+    let story = Story::from_fork();
+    story.report_on(&story.completion("action_required")).run().skipped("awaits a maintainer's approval");
+    assert_eq!(story.world.github.writes(), [""; 0]);
+}
+
+#[test]
 fn a_run_that_no_pull_request_started_is_skipped_without_a_request() {
     let story = Story::new();
     let mut event = story.completion("success");

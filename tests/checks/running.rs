@@ -92,9 +92,11 @@ fn no_key_or_token_reaches_a_check_or_its_log() {
     // The second command sends a key in two writes, the first of which overfills a line.
     let split = "Split: printf '%065530d' 0; head -c 12 key; sleep 0.2; tail -c +13 key; printf '\\377'";
     let run = checks(&world, &["Env: env > seen; cat key", split]).env("KEPT", "yes");
-    run.env("REMOTE", format!("https://x:{TOKEN}@git.example")).env("NPM_TOKEN", "short").run().done();
-    assert_has(&world.read("seen"), &["KEPT=yes"]);
-    assert_lacks(&world.read("seen"), &["planted", "NPM_TOKEN"]);
+    let run = run.env("OAUTH", format!("github_pat_{}", "planted".repeat(5))).env("BRANCH", "ghs_fix");
+    let run = run.env("REMOTE", format!("https://x:{TOKEN}@git.example")).env("NPM_TOKEN", "short").run().done();
+    assert_has(&run.stderr, &["withheld as keys or tokens: ", "NPM_TOKEN OAUTH OPENAI_API_KEY REMOTE\n"]);
+    assert_has(&world.read("seen"), &["KEPT=yes", "BRANCH=ghs_fix"]);
+    assert_lacks(&world.read("seen"), &["planted", "NPM_TOKEN", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"]);
     assert_eq!(artifact(&world, "Env.log"), "***");
     let log = std::fs::read(world.workspace.join("artifacts/agent-dev/Split.log")).unwrap();
     assert_eq!(log, [&b"0".repeat(65_530)[..], b"***\xff"].concat());
@@ -157,4 +159,26 @@ fn output_is_live_and_a_cancelled_job_leaves_neither_processes_nor_green_results
     assert_has(&artifact(&world, "Slow.log"), &["interrupted by SIGINT"]);
     assert_eq!(artifact(&world, "Never.log"), "skflow: did not start\n");
     assert_ended(&world, 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hangup_ends_the_checks_unless_it_was_ignored_from_the_start() {
+    for (start, code) in [("", 1), ("trap '' HUP;", 0)] {
+        let world = World::new();
+        let mut run = checks(&world, &["Slow: echo $$ > pids; kill -HUP $PPID; [ $CODE = 0 ] || sleep 600; sleep 0.2"]);
+        let skflow = std::mem::replace(&mut run.program, "bash".into()).display().to_string();
+        run.arguments.splice(..0, ["-c".into(), format!(r#"{start} exec "$0" "$@""#), skflow]);
+        let run = run.env("CODE", code.to_string()).run();
+        assert_eq!((run.code, run.output("reason").contains("SIGHUP")), (Some(code), code == 1));
+        assert_ended(&world, 1);
+    }
+}
+
+#[test]
+fn a_check_that_deletes_the_output_folder_costs_no_log() {
+    let world = World::new();
+    checks(&world, &["First: echo one", "Clean: echo two; rm -r artifacts; echo three; false"]).run().failed("Clean");
+    assert_eq!(artifact(&world, "First.log"), "one\n");
+    assert_eq!(artifact(&world, "Clean.log"), "two\nthree\n\nskflow: exited with code 1\n");
 }

@@ -50,12 +50,15 @@ fn mode_checks_starts_without_any_key_or_token() {
     let names = ["SKFLOW_JOB_TOKEN", "OPENAI_API_KEY", "npm-x_token", "TOKEN", "A_PAT", "A_ACCESS_KEY", "A_SECRET_KEY"];
     let step =
         names.into_iter().fold(step.env("A_PRIVATE_KEY", "planted\nlines"), |step, name| step.env(name, "planted"));
-    let step = step.env("GH_PAT", "planted-pat\n");
+    let step = step.env("GH_PAT", "planted-pat\n").env("OAUTH", format!("x:ghp_{}@b", "planted".repeat(5)));
 
-    let (_, environment) = seen_by("env", &world, step.env("COMPAT", "kept").env("URL", "http://planted-pat@b"));
+    let (_, environment) =
+        seen_by("env", &world, step.clone().env("COMPAT", "ghp_kept").env("URL", "http://planted-pat@b"));
 
     assert_lacks(&environment, &["planted"]);
-    assert_has(&environment, &["COMPAT=kept"]);
+    assert_has(&environment, &["COMPAT=ghp_kept"]);
+    let log = step.env("SKFLOW_INPUT_CHECKS", "a: true").without("SKFLOW_INPUT_GITHUB_TOKEN").run().done().stderr;
+    assert_has(&log, &["withheld as keys or tokens: A_ACCESS_KEY ", " GH_PAT OAUTH "]);
 }
 
 #[test]
@@ -73,7 +76,8 @@ fn a_binary_that_cannot_run_is_named_as_text() {
     let file = world.write("skflow", "");
     std::fs::set_permissions(file, PermissionsExt::from_mode(0o644)).unwrap();
 
-    action(&world, &[("binary", "skflow")]).run().failed("names no executable file: skflow");
+    let run = action(&world, &[("binary", "skflow")]).run().failed("names no executable file: skflow");
+    assert_eq!(run.summary, "### skflow: failed\n\n    the input 'binary' names no executable file: skflow\n");
     let run = action(&world, &[("binary", "$(touch ran)\n::add-mask::x ##[group]\nstatus=done")]).run();
 
     assert_eq!(run.clone().failed("$(touch ran)").stdout.lines().count(), 1);

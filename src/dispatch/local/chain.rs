@@ -27,7 +27,7 @@ pub fn chain(order: &Path, id: &str, report: Report, dry_run: bool) -> Result<Ou
             (status @ Status::Done, _) | (status @ Status::Failed, Report::Failed { .. }) => {
                 return Ok(Outcome::skipped(format!("step `{id}` is already recorded as {}", status.name())));
             }
-            _ if dry_run => return Ok(rehearse(schedule, index, &report)),
+            _ if dry_run => return Ok(rehearse(&store, schedule, index, &report)),
             _ => {}
         }
     }
@@ -75,7 +75,7 @@ fn read_step(store: &Store, id: &str) -> Result<(Schedule, usize)> {
     Ok((Schedule::new(steps), index))
 }
 
-fn rehearse(mut schedule: Schedule, index: usize, report: &Report) -> Outcome {
+fn rehearse(store: &Store, mut schedule: Schedule, index: usize, report: &Report) -> Outcome {
     let status = if matches!(report, Report::Done { .. }) { Status::Done } else { Status::Failed };
     schedule.set(index, status);
     let steps = schedule.steps();
@@ -84,7 +84,7 @@ fn rehearse(mut schedule: Schedule, index: usize, report: &Report) -> Outcome {
         console::print(&format!("Would then start {} in {}", step.id, step.project));
     }
     if schedule.is_finished() {
-        console::print("Would then write dispatch-order.done");
+        console::print(&format!("Would then write {}", store.done_path().display()));
     }
     Outcome::done("dry run: nothing was recorded")
 }

@@ -1,5 +1,6 @@
 //! The command lines of a coder and a `verify`, and the environment that they get.
 
+use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -19,8 +20,6 @@ pub const STEP_VARIABLE: &str = "SKFLOW_STEP";
 
 /// Linux takes 128 KB in one argument, and the earlier steps' reports need room too.
 const ARGUMENT_LIMIT: usize = 100_000;
-/// Whoever can write to these can command the runner.
-const RUNNER_FILES: [&str; 5] = ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
 
 pub fn takes_prompt_as_argument(config: &DispatchConfig) -> bool {
     config.command.iter().any(|word| word.contains("{prompt}"))
@@ -98,21 +97,21 @@ pub fn command(program: &str, folder: &Path) -> Command {
     let mut command = Command::new(find_program(program).unwrap_or_else(|| program.into()));
     // opencode believes PWD rather than its working folder.
     command.current_dir(folder).env("PWD", folder).stdin(Stdio::null());
-    for name in github_variables().iter().map(String::as_str).chain(RUNNER_FILES) {
+    for name in github_variables().into_iter().chain(env::RUNNER_FILES.map(Into::into)) {
         command.env_remove(name);
     }
     command
 }
 
-/// Those that are named like a GitHub token, and any other that holds the same value.
-fn github_variables() -> Vec<String> {
+/// Those that are named like a GitHub token, and any other that holds the same value or what looks like one.
+fn github_variables() -> Vec<OsString> {
     let is_github = |name: &String| {
         name.to_ascii_uppercase().split('_').any(|word| matches!(word, "GITHUB" | "GH" | "ACTIONS" | "DISPATCH"))
     };
-    let mut names: Vec<String> = env::secret_names().filter(is_github).collect();
+    let names: Vec<String> = env::secret_names().filter(is_github).collect();
     let tokens: Vec<String> =
         names.iter().filter_map(|name| env::var(name)).filter(|it| env::holds_secret(it)).collect();
-    let copies = std::env::vars_os().filter(|(_, value)| tokens.iter().any(|it| value.to_string_lossy().contains(it)));
-    names.extend(copies.filter_map(|(name, _)| name.into_string().ok()));
-    names
+    let holds_token =
+        |value: &str| tokens.iter().any(|it| value.contains(it)) || env::github_tokens(value).next().is_some();
+    env::names_where(holds_token).chain(names.into_iter().map(Into::into)).collect()
 }

@@ -113,6 +113,10 @@ impl<'a> Dispatcher<'a> {
             }
             // The last dispatcher died between its verdict and clearing the reports that the verdict was about.
             (Status::Failed, Some(_)) | (Status::Done, _) => self.store.drop_reports(&step.id)?,
+            // A failure that was reported before the step's turn is retried like any other.
+            _ if retries.contains(&step.id) && self.store.is_reported_failed(&step.id) => {
+                self.store.drop_reports(&step.id)?
+            }
             (Status::Failed | Status::Pending, _) => {}
         }
         if step.status == Status::Failed && retries.contains(&step.id) {

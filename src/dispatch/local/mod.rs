@@ -24,6 +24,7 @@ use setup::{Setup, Target};
 pub use store::Report;
 use store::Store;
 
+use super::order::Step;
 use super::schedule::Schedule;
 use crate::github::runner::Outcome;
 use crate::graph::Status;
@@ -48,7 +49,8 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
         return Ok(rehearse(&setup, &store, request.json));
     }
     // What fails under another dispatcher while this one waits is news, and is not retried unasked.
-    let failed = setup.order.steps.iter().filter(|step| step.status == Status::Failed && !request.detached);
+    let has_failed = |step: &Step| step.status == Status::Failed || store.is_reported_failed(&step.id);
+    let failed = setup.order.steps.iter().filter(|step| !request.detached && has_failed(step));
     let retries: HashSet<String> = failed.map(|step| step.id.clone()).collect();
 
     let mut interruption = pin!(process::interruption()?);
@@ -60,6 +62,10 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
             tokio::select! {
                 lock = store.lock() => lock?,
                 signal = &mut interruption => {
+                    // A dispatcher in the background belongs to no terminal.
+                    if signal == process::HANGUP {
+                        bail!("interrupted by {signal}; the other dispatcher goes on");
+                    }
                     store.ask_detached_to_stop()?;
                     bail!("interrupted by {signal}; a dispatcher that `chain` started ends its coders too");
                 }

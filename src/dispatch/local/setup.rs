@@ -65,9 +65,12 @@ impl Setup {
             None => PathBuf::from("."),
         };
         let root = canonical(&root).map_err(|error| invalid!("the workspace root {}: {error}", root.display()))?;
-        if canonical(&target.folder().join(&order.workspace_root)).ok().as_ref() != Some(&root) || order_text.is_none()
-        {
-            order.workspace_root = root.to_string_lossy().into_owned();
+        let is_as_stored = order_text.is_some()
+            && canonical(&target.folder().join(&order.workspace_root)).is_ok_and(|stored| stored == root);
+        match nested_path(target.folder(), &root) {
+            Some(relative) => order.workspace_root = relative,
+            None if is_as_stored => {}
+            None => order.workspace_root = root.to_string_lossy().into_owned(),
         }
         let folders = folders(&order.steps, &root)?;
         let saved = request.detached.then(|| store.settings()).flatten();
@@ -82,6 +85,14 @@ impl Setup {
         }
         Ok(Self { order, order_text, folders, config, skflow: std::env::current_exe()? })
     }
+}
+
+/// The way between two folders of which one holds the other. Those are copied and moved together.
+fn nested_path(from: &Path, to: &Path) -> Option<String> {
+    let up = from.strip_prefix(to).map(|below| below.iter().map(|_| "..".into()).collect());
+    let down = || to.strip_prefix(from).map(|below| below.iter().map(|part| part.to_string_lossy()).collect());
+    let parts: Vec<_> = up.or_else(|_| down()).ok()?;
+    Some(if parts.is_empty() { ".".into() } else { parts.join("/") })
 }
 
 fn read_order(target: &Target, store: &Store) -> Result<(Order, Option<String>)> {

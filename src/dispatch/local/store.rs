@@ -54,7 +54,7 @@ impl Store {
     }
 
     pub fn done_path(&self) -> PathBuf {
-        self.order_path.with_file_name("dispatch-order.done")
+        self.order_path.with_extension("done")
     }
 
     pub fn log_path(&self, id: &str) -> PathBuf {
@@ -139,6 +139,10 @@ impl Store {
     pub fn report(&self, id: &str) -> Option<Report> {
         let read = |kind| fs::read_to_string(self.of_step("reports", id, kind)).ok();
         read("failed").map(|reason| Report::Failed { reason }).or_else(|| Some(Report::Done { summary: read("done")? }))
+    }
+
+    pub fn is_reported_failed(&self, id: &str) -> bool {
+        self.of_step("reports", id, "failed").exists()
     }
 
     /// Tells whether it is the first of its kind, which alone is kept.

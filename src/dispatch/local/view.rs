@@ -26,6 +26,8 @@ pub struct Live {
     on_terminal: bool,
     shows_all: bool,
     id_width: usize,
+    /// The terminal's echo of Ctrl-C moves the view down a line, and its top line is then never erased. This is blank.
+    margin: ProgressBar,
     lines: HashMap<usize, ProgressBar>,
     running_since: HashMap<usize, Instant>,
 }
@@ -36,9 +38,11 @@ impl Live {
             on_terminal: std::io::stderr().is_terminal() && !PROGRESS.is_hidden(),
             shows_all: steps.len() <= SCREEN,
             id_width: id_width(steps),
+            margin: new_line(),
             lines: HashMap::new(),
             running_since: HashMap::new(),
         };
+        live.margin.set_message(" ");
         if live.on_terminal && live.shows_all {
             steps.iter().enumerate().for_each(|(index, step)| live.draw(index, step, step.status, None, ""));
         }
@@ -72,12 +76,14 @@ impl Live {
     }
 
     fn draw(&mut self, index: usize, step: &Step, status: Status, time: Option<Duration>, detail: &str) {
-        let line = self.lines.entry(index).or_insert_with(|| {
-            let style = ProgressStyle::with_template("{wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-            PROGRESS.add(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
-        });
+        let line = self.lines.entry(index).or_insert_with(new_line);
         line.set_message(console::inert(&row(step, self.id_width, status, time, &one_line(detail))));
     }
+}
+
+fn new_line() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+    PROGRESS.add(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 fn id_width(steps: &[Step]) -> usize {

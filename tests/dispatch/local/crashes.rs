@@ -1,3 +1,5 @@
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::*;
 
 fn diamond() -> Workspace {
@@ -93,16 +95,22 @@ fn ctrl_c_also_ends_a_coder_of_an_earlier_dispatcher() {
 }
 
 #[test]
-fn ctrl_c_while_waiting_stops_the_dispatcher_that_chain_started() {
+fn ctrl_c_while_waiting_stops_the_dispatcher_that_chain_started_but_a_hangup_does_not() {
     let workspace = orphaned("finish");
     workspace.work("b", "echo $$ >>\"$root/pids\"; touch waiting; await never");
     workspace.write("go", "");
     wait_until("the detached dispatcher's coder", || workspace.has("b/waiting"));
-    let log = workspace.workspace.join("dispatcher.log");
-    let mut dispatcher = workspace.dispatch().command().stderr(fs::File::create(log).unwrap()).spawn().unwrap();
-    wait_until("the wait", || workspace.read("dispatcher.log").contains("another dispatcher is at work"));
-    interrupt(&dispatcher);
-    assert_eq!(dispatcher.wait().unwrap().code(), Some(1));
+    for (signal, says) in [(Signal::HUP, "the other dispatcher goes on"), (Signal::INT, "ends its coders too")] {
+        let log = fs::File::create(workspace.workspace.join("dispatcher.log")).unwrap();
+        let mut dispatcher = workspace.dispatch().command().stderr(log).spawn().unwrap();
+        wait_until("the wait", || workspace.read("dispatcher.log").contains("another dispatcher is at work"));
+        assert!(
+            workspace.statuses().starts_with("a:done b:running") && !workspace.has("B-001/dispatch-order.run/stop")
+        );
+        kill_process(Pid::from_child(&dispatcher), signal).unwrap();
+        assert_eq!(dispatcher.wait().unwrap().code(), Some(1));
+        assert!(workspace.read("dispatcher.log").contains(says));
+    }
     workspace.assert_no_strays();
     wait_until("a true order", || workspace.statuses().starts_with("a:done b:pending"));
 }

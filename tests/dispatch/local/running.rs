@@ -146,10 +146,12 @@ fn a_goal_and_an_id_stay_text_in_an_argument() {
 fn a_coder_gets_its_keys_but_no_github_token_and_leaks_neither() {
     let workspace = Workspace::new(&["{project: api, verify: env >verify.env}"]);
     workspace.work("api", r#"env | tee coder.env; finish "my key is $OPENAI_API_KEY""#);
-    workspace.dispatch().with_keys().with_token().env("GH_TOKEN", "gho_planted_too").env("A_COPY", TOKEN).run().done();
+    let unnamed = format!("ghp_{}", "planted".repeat(5));
+    let dispatch = workspace.dispatch().env("RELEASE_PAT", &unnamed).env("GITHUB_OAUTH", format!("{unnamed}2"));
+    dispatch.with_keys().with_token().env("GH_TOKEN", "gho_planted_too").env("A_COPY", TOKEN).run().done();
     for file in ["api/coder.env", "api/verify.env"] {
         assert_has(&workspace.read(file), &[OPENAI_KEY, "SKFLOW_STEP=api", ORDER]);
-        assert_lacks(&workspace.read(file), &[TOKEN, "gho_planted_too", "GITHUB_OUTPUT"]);
+        assert_lacks(&workspace.read(file), &[TOKEN, "gho_planted_too", "ghp_", "GITHUB_OUTPUT"]);
     }
     assert_has(&workspace.read("B-001/dispatch-order.run/logs/api.log"), &["OPENAI_API_KEY=***"]);
     assert_has(&workspace.read(DONE), &["my key is ***"]);
@@ -235,4 +237,46 @@ fn visualize_draws_an_order() {
     workspace.dispatch().run().failed("web failed");
     let drawn = workspace.skflow(&["visualize", ORDER]).run().done().stdout;
     assert_has(&drawn, &[r#"api(["api<br/>Serve it"]):::done"#, ":::failed", "api --> web"]);
+}
+
+#[test]
+fn a_failure_reported_before_a_steps_turn_is_retried_with_its_coder() {
+    let workspace = Workspace::new(&["{project: api}", "{project: web, depends_on: api}"]);
+    workspace.work("api", "give_up");
+    workspace.dispatch().run().failed("api failed");
+    workspace.skflow(&["chain", ORDER, "web", "--failed", "Not yet"]).run().done();
+    wait_until("the background dispatcher", || {
+        workspace.read("B-001/dispatch-order.run/dispatcher.log").contains("resume with")
+    });
+
+    workspace.work("api", "finish");
+    workspace.dispatch().run().done();
+    assert_eq!(workspace.times("start web"), 1);
+}
+
+#[test]
+fn a_copy_of_the_workspace_runs_its_own_projects() {
+    for (project, root) in [("api", "."), ("B-001/projects/api", "B-001/projects")] {
+        let workspace = Workspace::new(&["{project: api}"]);
+        workspace.work(project, "give_up");
+        workspace.skflow(&["dispatch", "B-001", "--workspace-root", root]).run().failed("api failed");
+        let copy = workspace.scratch.path().join("copy");
+        assert!(
+            std::process::Command::new("cp").arg("-a").args([&workspace.workspace, &copy]).status().unwrap().success()
+        );
+
+        fs::write(copy.join(project).join("work.sh"), "finish").unwrap();
+        workspace.skflow(&["dispatch", "B-001"]).in_folder(copy).run().done();
+        assert_eq!(workspace.statuses(), "api:failed");
+    }
+}
+
+#[test]
+fn two_orders_in_one_folder_each_say_when_they_are_done() {
+    let workspace = Workspace::new(&["{project: api}"]);
+    workspace.dispatch().run().done();
+    workspace.write("B-001/later.yaml", "workspace_root: ..\nsteps: [{id: tidy, project: api, prompt: Tidy}]");
+    workspace.skflow(&["dispatch", "B-001/later.yaml"]).run().done();
+    assert_has(&workspace.read("B-001/later.done"), &["tidy"]);
+    assert_lacks(&workspace.read(DONE), &["tidy"]);
 }

@@ -233,3 +233,28 @@ fn fifty_running_steps_are_read_together() {
     assert!(world.github.round_trips() <= 5, "{} round trips", world.github.round_trips());
     assert_eq!(world.opened().len(), 50);
 }
+
+#[test]
+fn after_ten_new_issues_each_waits_a_second() {
+    let world = organisation();
+    let entries: String =
+        (0..12).map(|at| format!("\n- {{id: s{at}, repo: {}, goal: Step {at}}}", REPOS[at % 3])).collect();
+    let (sender, arrivals) = std::sync::mpsc::channel();
+    world.github.fail_when(
+        move |request| {
+            if request.method == "POST" && request.path.ends_with("/issues") {
+                sender.send(std::time::Instant::now()).unwrap();
+            }
+            false
+        },
+        1,
+        crate::support::Fault::Cut,
+    );
+
+    world.dispatch(world.ticket(&format!("downstream_bundles:{entries}"))).done();
+
+    // A busy machine can only make the gaps longer.
+    let arrivals: Vec<_> = arrivals.try_iter().collect();
+    assert_eq!(arrivals.len(), 12);
+    assert!(arrivals[9..].windows(2).all(|pair| pair[1] - pair[0] >= Duration::from_secs(1)), "{arrivals:?}");
+}
