@@ -48,7 +48,7 @@ $defs:
         format: double
         default: 60.0
       notify:
-        description: Who is told when every step is done, besides the file dispatch-order.done.
+        description: Who is told when every step is done, besides the order's .done file.
         $ref: "#/$defs/Notify"
         default: file
       repos:

@@ -4,13 +4,67 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish};
+use console::Term;
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, TermLike};
 use tracing::level_filters::LevelFilter;
 
 use crate::env;
 
 /// Every progress line joins this, so that logs print above them. It draws only on a terminal.
-pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(|| {
+    let progress = MultiProgress::new();
+    if !progress.is_hidden() {
+        progress
+            .set_draw_target(ProgressDrawTarget::term_like_with_hz(Box::new(Closable(Term::buffered_stderr())), 20));
+    }
+    progress
+});
+
+/// A terminal whose errors are dropped, because `suspend` would panic once it is closed.
+#[derive(Debug)]
+struct Closable(Term);
+
+impl TermLike for Closable {
+    fn width(&self) -> u16 {
+        self.0.size().1
+    }
+
+    fn height(&self) -> u16 {
+        self.0.size().0
+    }
+
+    fn move_cursor_up(&self, count: usize) -> io::Result<()> {
+        self.0.move_cursor_up(count).or(Ok(()))
+    }
+
+    fn move_cursor_down(&self, count: usize) -> io::Result<()> {
+        self.0.move_cursor_down(count).or(Ok(()))
+    }
+
+    fn move_cursor_right(&self, count: usize) -> io::Result<()> {
+        self.0.move_cursor_right(count).or(Ok(()))
+    }
+
+    fn move_cursor_left(&self, count: usize) -> io::Result<()> {
+        self.0.move_cursor_left(count).or(Ok(()))
+    }
+
+    fn write_line(&self, text: &str) -> io::Result<()> {
+        self.0.write_line(text).or(Ok(()))
+    }
+
+    fn write_str(&self, text: &str) -> io::Result<()> {
+        self.0.write_str(text).or(Ok(()))
+    }
+
+    fn clear_line(&self) -> io::Result<()> {
+        self.0.clear_line().or(Ok(()))
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.0.flush().or(Ok(()))
+    }
+}
 
 pub fn start_logging() {
     let default = if env::var("RUNNER_DEBUG").is_some() { LevelFilter::DEBUG } else { LevelFilter::INFO };

@@ -135,11 +135,7 @@ pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
         tokio::select! {
             _ = interrupt.recv() => "SIGINT",
             _ = terminate.recv() => "SIGTERM",
-            Some(()) = async { hangup.as_mut()?.recv().await } => {
-                // Drawing on a terminal that is gone panics.
-                crate::console::PROGRESS.set_draw_target(indicatif::ProgressDrawTarget::hidden());
-                HANGUP
-            }
+            Some(()) = async { hangup.as_mut()?.recv().await } => HANGUP,
         }
     })
 }

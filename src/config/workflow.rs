@@ -31,7 +31,7 @@ pub struct DispatchConfig {
     pub jobs: usize,
     /// How long one coder, or one `verify`, may run.
     pub timeout_minutes: f64,
-    /// Who is told when every step is done, besides the file dispatch-order.done.
+    /// Who is told when every step is done, besides the order's .done file.
     pub notify: Notify,
     /// The repositories, as OWNER/NAME, in which `/agent dispatch` may open issues.
     #[serde(deserialize_with = "super::list")]

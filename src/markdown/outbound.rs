@@ -19,10 +19,12 @@ pub(super) fn sanitise(markdown: &str) -> String {
     let mut text = markdown.to_owned();
     for _ in 0..PASSES {
         let next = pass(&text);
-        if next == text {
-            return next;
-        }
+        let is_settled = next == text;
         text = next;
+        // The structure was read from a masked copy, so the real text must turn out to have the same.
+        if is_settled && code_ranges(&text) == code_ranges(&masked(&text)) {
+            return text;
+        }
     }
     super::fence("", &text)
 }
@@ -62,10 +64,13 @@ fn without_stray_rules(text: &str) -> String {
         return text.to_owned();
     }
     let masked = masked(text);
-    let blocks = parse(&masked)
-        .into_offset_iter()
-        .filter(|(event, _)| matches!(event, Event::Start(Tag::Table(_) | Tag::CodeBlock(_))));
-    let mut blocks = blocks.map(|(_, range)| range).peekable();
+    let blocks = parse(&masked).into_offset_iter().filter_map(|(event, range)| match event {
+        Event::Start(Tag::CodeBlock(_)) => Some(range),
+        // A header that looks like a rule may be the rule of the line above.
+        Event::Start(Tag::Table(_)) => Some(range.start + masked[range.clone()].find('\n')?..range.end),
+        _ => None,
+    });
+    let mut blocks = blocks.peekable();
     let mut result = String::with_capacity(text.len());
     let mut position = 0;
     for line in text.split_inclusive('\n') {
@@ -106,10 +111,10 @@ fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String
     result.push_str(&text[position..code.end]);
 }
 
-/// Whether an image or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
+/// Whether an image, a footnote or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
 fn opens_markup(text: &str, at: usize) -> bool {
     let (before, rest) = text.split_at(at);
-    let Some(tag) = rest.strip_prefix('<') else { return rest.starts_with("![") };
+    let Some(tag) = rest.strip_prefix('<') else { return rest.starts_with("![") || rest.starts_with("[^") };
     let is_link = (tag.starts_with("https://") || tag.starts_with("http://"))
         && tag.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || ":/.-_~?#=%+,".contains(c)).starts_with('>');
     let is_line_break =

@@ -57,6 +57,12 @@ fn nothing_breaks_out_of_code_that_github_would_read_otherwise() {
     assert_eq!(visible("~~~\n~~~\t\na<!-- b -->"), "~~~\n~~~\na");
     assert_eq!(sanitised("\u{b}\na\0<b>"), "a&lt;b>");
     assert_eq!(sanitised("`@a\n[^[^b]: `"), "`@a\n\u{200b}[^[^b]: `");
+    assert_eq!(sanitised("*\n\t\n\t@a"), "*\n\n\t@a");
+    assert_eq!(sanitised("`\n|@a\nb`\n|-|\n|-"), "`\n|@a\nb`\n\u{200b}|-|\n\u{200b}|-");
+    assert_eq!(sanitised("[^a b]: ~~~ @c"), "&#91;^a b]: ~~~ @\u{200b}c");
+    assert_eq!(sanitised(">a\nb\n\t>\n\t@c"), ">a\nb\n    >\n\t@\u{200b}c");
+    assert_eq!(sanitised("```jsx\n\t>\n\t\t>\n```"), "```jsx\n\t>\n\t\t>\n```");
+    assert_eq!(sanitised("[`]:<a b>\nx<e>`"), "```\n[`]:<a b>\nx<e>`\n```");
     assert_eq!(sanitised("`a\n<div>`"), "`a\n\u{200b}<div>`");
     assert_eq!(sanitised("a\n`@b|@c`\n-|-"), "a\n`@b|@c`\n\u{200b}-|-");
     assert_eq!(sanitised("| a | b |\n|---|:-:|\n| `@c` | d |"), "| a | b |\n|---|:-:|\n| `@c` | d |");

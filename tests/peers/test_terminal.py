@@ -80,7 +80,9 @@ def test_a_check_that_asks_the_terminal_fails_at_once(skflow: Skflow) -> None:
         assert b"/dev/tty: No such device" in terminal.received
 
 
-@pytest.mark.parametrize("arguments", [("checks", f"Slow: {WAITS}"), ("dispatch", "order.yaml")])
+@pytest.mark.parametrize(
+    "arguments", [("checks", "Loud: echo $$ >pid; exec yes begun;"), ("dispatch", "order.yaml")]
+)
 def test_closing_the_terminal_ends_what_runs(skflow: Skflow, arguments: tuple[str, str]) -> None:
     write_files(skflow.cwd, ORDER)
     with on_terminal(skflow, *arguments) as terminal:

@@ -11,5 +11,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     let plain = Safe::text(text);
     assert_eq!(harm(plain.as_str()), None, "{text:?} became {plain:?}");
-    assert!(visible(text).len() <= text.len());
+    assert!(!visible(text).contains(['\u{200b}', '\u{202e}', '\0']));
 });
