@@ -255,6 +255,7 @@ mod tests {
             "@agent_x",
             "<code>/agent</code>",
             "> a</code> /agent",
+            "```\n``\0`\n/agent",
         ];
         for comment in others {
             assert_eq!(command(comment), None, "{comment}");

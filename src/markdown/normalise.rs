@@ -6,8 +6,9 @@ const QUOTE_MARGIN: [char; 3] = [' ', '\t', '>'];
 
 /// One kind of line end, no control characters, and no white space that the two count differently.
 pub fn normalised(text: &str) -> String {
-    let mut text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // Dropping one could join two runs of backticks.
+    let text = text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{200b}");
     let (mut under_empty_item, mut under_quote) = (false, false);
     let lines = text.split('\n').map(|line| {
         let bare = line.trim_end_matches([' ', '\t']);
@@ -27,7 +28,8 @@ pub fn normalised(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn is_marker(c: char) -> bool {
+/// What may stand before a block in a quote or a list.
+pub(super) fn is_marker(c: char) -> bool {
     QUOTE_MARGIN.contains(&c) || c.is_ascii_digit() || "*+-.)".contains(c)
 }
 

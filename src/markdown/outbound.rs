@@ -4,15 +4,17 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::Regex;
 
+use super::normalise::is_marker;
 use super::{normalised, parse};
 
 /// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
 pub(super) const BREAK: char = '\u{200b}';
 /// Honest text needs two.
 const PASSES: usize = 6;
+const LONGEST_ADDRESS: usize = 2_000;
 
 /// An escape can change how the rest is read, so only text that a further pass leaves alone is known to be harmless.
 pub(super) fn sanitise(markdown: &str) -> String {
@@ -89,11 +91,17 @@ fn without_stray_rules(text: &str) -> String {
 fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
     let code = parse(markdown).into_offset_iter().filter_map(|(event, range)| match event {
         Event::Code(_) => Some((range, false)),
+        // Right under another block, another parser may take an indented line for that block's own text.
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) if !follows_blank_line(&markdown[..range.start]) => None,
         Event::Start(Tag::CodeBlock(_)) => Some((range, true)),
         _ => None,
     });
     let mut end = 0;
     code.filter(|(range, _)| range.start >= std::mem::replace(&mut end, range.end)).collect()
+}
+
+fn follows_blank_line(before: &str) -> bool {
+    before.rsplit('\n').nth(1).is_none_or(|line| line.trim_matches([' ', '\t', '>']).is_empty())
 }
 
 /// Appends code as it is. Only where inline code runs over lines could a tag or a footnote break out of it.
@@ -111,15 +119,44 @@ fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String
     result.push_str(&text[position..code.end]);
 }
 
-/// Whether an image, a footnote or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
+/// Whether an image, a definition or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
 fn opens_markup(text: &str, at: usize) -> bool {
     let (before, rest) = text.split_at(at);
-    let Some(tag) = rest.strip_prefix('<') else { return rest.starts_with("![") || rest.starts_with("[^") };
+    let Some(tag) = rest.strip_prefix('<') else {
+        return rest.starts_with("![")
+            || rest.starts_with("[^")
+            || opens_definition(before, rest)
+            || opens_odd_target(before, rest);
+    };
     let is_link = (tag.starts_with("https://") || tag.starts_with("http://"))
         && tag.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || ":/.-_~?#=%+,".contains(c)).starts_with('>');
     let is_line_break =
         tag.starts_with("br>") && before.trim_end_matches([' ', '.', ',', ':']).ends_with(char::is_alphabetic);
     !(is_link || is_line_break || tag.starts_with([' ', '=']))
+}
+
+/// A link definition shows as nothing, so it could hide words in a plan; parsers also differ on where one ends.
+fn opens_definition(before: &str, rest: &str) -> bool {
+    let Some(label) = rest.strip_prefix('[') else { return false };
+    let mut escaped = false;
+    let is_bracket = |c: char| {
+        let was_escaped = escaped;
+        escaped = c == '\\' && !was_escaped;
+        !was_escaped && matches!(c, '[' | ']')
+    };
+    before.trim_end_matches(is_marker).chars().next_back().is_none_or(|c| c == '\n')
+        && label.find(is_bracket).is_some_and(|end| label[end..].starts_with("]:"))
+}
+
+/// The same goes for a link's title, so only a plain address may follow `](`.
+fn opens_odd_target(before: &str, rest: &str) -> bool {
+    let mut depth = 0;
+    let mut address = rest.chars().take(LONGEST_ADDRESS).take_while(|c| !c.is_whitespace() && !matches!(c, '`' | '\\'));
+    let closes = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    };
+    before.ends_with(']') && rest.starts_with('(') && !address.any(closes)
 }
 
 /// Appends a stretch of prose, and tells whether it ends inside a bare link.

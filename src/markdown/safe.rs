@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::outbound::{BREAK, prose_without_closing_keywords, sanitise};
-use super::{fence, longest_backtick_run, normalised};
+use super::{fence, longest_backtick_run};
 use crate::env::redact;
 use crate::text::one_line;
 
@@ -39,9 +39,7 @@ impl Safe {
 
     /// Untrusted Markdown, formatting kept, in at most `limit` bytes. Start it on a line of its own, after a heading.
     pub fn markdown(markdown: &str, limit: usize) -> Self {
-        // Dropping control characters could join the halves of a key, so that comes first.
-        let markdown = normalised(markdown);
-        let markdown = redact(&markdown);
+        let markdown = redact(markdown);
         let mut keep = limit;
         loop {
             // Cutting first matters: a cut can turn code into prose.
