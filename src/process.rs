@@ -125,6 +125,15 @@ fn keep_inherited_files_to_self() -> io::Result<()> {
     Ok(())
 }
 
+/// Runs `work`, unless a signal comes first; the error then names it, with `advice`.
+pub async fn until_interrupted<T>(advice: &str, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let interruption = interruption()?;
+    tokio::select! {
+        result = work => result,
+        signal = interruption => anyhow::bail!("interrupted by {signal}; {advice}"),
+    }
+}
+
 /// Catches SIGINT, SIGTERM and SIGHUP from this call on. The future gives the name of the first to arrive.
 #[cfg(unix)]
 pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {

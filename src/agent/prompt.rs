@@ -51,15 +51,14 @@ pub fn template(document: Document) -> Result<Template> {
 
 /// Somebody else could slip in instructions between the maintainer's command and this run.
 pub fn was_seen(author: &str, changed_at: Option<Timestamp>, trigger: &Trigger) -> bool {
-    let is_actor = trigger.actor.as_ref().is_some_and(|actor| same_name(&actor.login, author));
-    is_actor || trigger.at.is_none() || changed_at <= trigger.at
+    trigger.is_by(author) || trigger.at.is_none() || changed_at <= trigger.at
 }
 
 /// The comments that the maintainer could have read, without the trigger itself and skflow's thread comment.
 pub fn seen_comments<'a>(comments: &'a [Comment], snapshot: &Snapshot, trigger: &Trigger) -> Vec<Remark<'a>> {
     let thread = snapshot.thread.comment.as_ref().map(|comment| comment.id);
     let remark = |comment: &'a Comment| {
-        let own = Parts::of(&comment.body).filter(|_| same_name(&comment.user.login, &snapshot.login));
+        let own = Parts::of(&comment.body).filter(|_| comment.user.is(&snapshot.login));
         let is_thread = Some(comment.id) == thread || own.as_ref().is_some_and(|parts| parts.kind == kind::THREAD);
         let is_shown = !is_thread
             && trigger.cause != Cause::Comment { id: comment.id }

@@ -64,8 +64,7 @@ pub fn route(trigger: &Trigger, snapshot: &Snapshot, settings: &Settings) -> Rou
     let reply = snapshot.reply_to(trigger).map(|(_, reply)| reply);
     let unfinished = record.open_step(trigger).or(reply.filter(|reply| reply.failed).map(|_| Step::Ask));
     // With a person's token, skflow's own labels start runs in that person's name.
-    let is_own = trigger.actor.as_ref().is_some_and(|actor| same_name(&actor.login, &snapshot.login));
-    let is_echo = is_own && record.is_echo(trigger, &settings.agent.state_labels);
+    let is_echo = trigger.is_by(&snapshot.login) && record.is_echo(trigger, &settings.agent.state_labels);
     let is_spent = unfinished.is_none() && (record.is_spent(trigger) || reply.is_some() || is_echo);
     match gate(snapshot, settings) {
         Some(Decline::NoAccess) => return Route::Decline(Decline::NoAccess),

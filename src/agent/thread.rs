@@ -9,7 +9,7 @@ use pulldown_cmark::{Event, Tag};
 
 use super::record::{PlanStamp, ThreadRecord};
 use super::wording;
-use crate::config::{Step, same_name};
+use crate::config::Step;
 use crate::github::sticky::{self, BODY_LIMIT, Body, Parts};
 use crate::github::{Comment, Timestamp};
 use crate::graph::{self, Wave};
@@ -60,7 +60,7 @@ impl Thread {
             thread.was_written(comment.clone());
             return Ok(thread);
         }
-        let mut own = comments.iter().rev().filter(|comment| same_name(&comment.user.login, login));
+        let mut own = comments.iter().rev().filter(|comment| comment.user.is(login));
         let inherited = own
             .find_map(|comment| Some((comment, markers.iter().find_map(|marker| comment.body.strip_prefix(marker))?)));
         Ok(inherited.map_or_else(Self::default, |(comment, text)| {

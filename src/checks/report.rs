@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::artifact::Artifact;
 use super::comment;
@@ -12,7 +12,7 @@ use crate::env;
 use crate::error::invalid;
 use crate::github::runner::{self, Outcome};
 use crate::github::{Comment, Event, GitHub, IssueRef, Pull, RepoName, WorkflowRun};
-use crate::process::interruption;
+use crate::process::until_interrupted;
 use crate::repo::Project;
 
 /// How an event names its pull request.
@@ -34,10 +34,7 @@ pub async fn report(github: &GitHub, event: &Event, results: &Path, job_result: 
         _ => return Ok(Outcome::skipped("no pull request started this run")),
     };
     let run = subject.run(job_result)?;
-    tokio::select! {
-        signal = interruption()? => Err(anyhow!("interrupted by {signal}; re-run this job to finish the report")),
-        outcome = report_run(github, event, &subject, &run, results) => outcome,
-    }
+    until_interrupted("re-run this job to finish the report", report_run(github, event, &subject, &run, results)).await
 }
 
 async fn report_run(

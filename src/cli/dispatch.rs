@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 
 use crate::config::{Document, Settings, WorkflowConfig};
@@ -17,6 +17,9 @@ use crate::github::{Event, GitHub, IssueRef};
 use crate::graph::Wave;
 use crate::repo::Project;
 use crate::{agent, env, process};
+
+/// Every write can be repeated, so an interruption leaves nothing to tidy up.
+const RESUME: &str = "run the job again to carry on";
 
 #[derive(Subcommand)]
 pub enum Mode {
@@ -88,7 +91,7 @@ impl Mode {
                 let done = || Report::Done { summary: summary.unwrap_or_default() };
                 local::chain(&order, &step, failed.map_or_else(done, |reason| Report::Failed { reason }), dry_run)
             }
-            Self::Chain(Chain { dry_run, .. }) => until_interrupted(chain_tickets(dry_run)).await,
+            Self::Chain(Chain { dry_run, .. }) => process::until_interrupted(RESUME, chain_tickets(dry_run)).await,
         }
     }
 }
@@ -128,7 +131,7 @@ pub async fn on_comment(
 ) -> Result<Outcome> {
     match remote::belongs_to_other_workflow(project.files(), &rules(project, settings)?)? {
         Some(reason) => Ok(Outcome::skipped(reason)),
-        None => until_interrupted(dispatch_ticket(github, project, settings, issue, trigger)).await,
+        None => process::until_interrupted(RESUME, dispatch_ticket(github, project, settings, issue, trigger)).await,
     }
 }
 
@@ -147,15 +150,6 @@ async fn dispatch_ticket(
 
 fn rules(project: &Project, settings: &Settings) -> Result<Rules> {
     Ok(Rules { config: WorkflowConfig::load(project.files())?.dispatch, label: settings.cody.labels.enabled.clone() })
-}
-
-/// Every write can be repeated, so there is nothing to tidy up.
-async fn until_interrupted(work: impl Future<Output = Result<Outcome>>) -> Result<Outcome> {
-    let interruption = process::interruption()?;
-    tokio::select! {
-        outcome = work => outcome,
-        signal = interruption => bail!("interrupted by {signal}; run the job again to carry on"),
-    }
 }
 
 /// For `skflow visualize`: the waves of a dispatch order, or `None` if the document is no order.

@@ -15,7 +15,6 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{ApiError, Comment, GitHub, IssueRef};
-use crate::config::same_name;
 use crate::console;
 use crate::markdown::Safe;
 
@@ -123,7 +122,7 @@ pub fn of_kind<'a>(
     login: &'a str,
     kind: &'a str,
 ) -> impl Iterator<Item = (&'a Comment, Parts<'a>)> {
-    let own = comments.iter().rev().filter(move |comment| same_name(&comment.user.login, login));
+    let own = comments.iter().rev().filter(move |comment| comment.user.is(login));
     own.filter_map(|comment| Some((comment, Parts::of(&comment.body)?))).filter(move |(_, parts)| parts.kind == kind)
 }
 
@@ -168,7 +167,7 @@ impl GitHub {
         }
         let look = async || {
             let comments = self.comments(issue).await?;
-            Ok(comments.into_iter().rfind(|comment| same_name(&comment.user.login, login) && body.is_in(comment)))
+            Ok(comments.into_iter().rfind(|comment| comment.user.is(login) && body.is_in(comment)))
         };
         self.create(&format!("{}/comments", issue.route()), &request, look).await
     }

@@ -98,6 +98,10 @@ impl Trigger {
         self.seen.is_none() && self.at.is_some()
     }
 
+    pub fn is_by(&self, login: &str) -> bool {
+        self.actor.as_ref().is_some_and(|actor| actor.is(login))
+    }
+
     pub fn is_by_bot(&self) -> bool {
         self.actor.as_ref().is_some_and(User::is_bot)
     }

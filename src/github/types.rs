@@ -21,6 +21,10 @@ pub struct User {
 }
 
 impl User {
+    pub fn is(&self, login: &str) -> bool {
+        same_name(&self.login, login)
+    }
+
     pub fn is_bot(&self) -> bool {
         self.kind == "Bot" || self.login.ends_with("[bot]")
     }

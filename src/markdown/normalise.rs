@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-const QUOTE_MARGIN: [char; 3] = [' ', '\t', '>'];
+pub(super) const QUOTE_MARGIN: [char; 3] = [' ', '\t', '>'];
 
 /// One kind of line end, no control characters, and no white space that the two count differently.
 pub fn normalised(text: &str) -> String {

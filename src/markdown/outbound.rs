@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::Regex;
 
-use super::normalise::is_marker;
+use super::normalise::{QUOTE_MARGIN, is_marker};
 use super::{normalised, parse};
 
 /// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
@@ -61,7 +61,7 @@ fn without_stray_rules(text: &str) -> String {
     let is_rule = |line: &str| {
         line.contains('-') && line.contains(['|', ':']) && line.chars().all(|c| "|-:".contains(c) || c.is_whitespace())
     };
-    let unquoted = |line: &'_ str| line.len() - line.trim_start_matches([' ', '\t', '>']).len();
+    let unquoted = |line: &'_ str| line.len() - line.trim_start_matches(QUOTE_MARGIN).len();
     if !text.lines().any(|line| is_rule(&line[unquoted(line)..])) {
         return text.to_owned();
     }
@@ -101,14 +101,14 @@ fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
 }
 
 fn follows_blank_line(before: &str) -> bool {
-    before.rsplit('\n').nth(1).is_none_or(|line| line.trim_matches([' ', '\t', '>']).is_empty())
+    before.rsplit('\n').nth(1).is_none_or(|line| line.trim_matches(QUOTE_MARGIN).is_empty())
 }
 
 /// Appends code as it is. Only where inline code runs over lines could a tag or a footnote break out of it.
 fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String) {
     let mut position = code.start;
     for (newline, _) in text[code.clone()].match_indices('\n').filter(|_| !is_block) {
-        let line = text[code.start + newline + 1..].trim_start_matches([' ', '\t', '>']);
+        let line = text[code.start + newline + 1..].trim_start_matches(QUOTE_MARGIN);
         let start = text.len() - line.len();
         if line.starts_with('<') || line.starts_with("[^") {
             result.push_str(&text[position..start]);

@@ -1,6 +1,6 @@
 //! Finding the commit that may be trusted: the default branch's, whatever the workspace holds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -30,6 +30,10 @@ pub struct Project {
     commit: Option<Arc<Commit>>,
 }
 
+fn workspace() -> PathBuf {
+    env::var("GITHUB_WORKSPACE").map_or_else(|| Folder::current().0, Into::into)
+}
+
 impl Origin {
     /// The trees of one branch or commit, without history and with only the steering files' contents.
     fn fetch(&self, revision: &str) -> Result<Commit> {
@@ -43,9 +47,8 @@ impl Origin {
 
     /// One commit by its id: from the workspace if that has it, and fetched if not.
     pub fn commit(&self, id: &str) -> Result<Commit> {
-        let workspace = env::var("GITHUB_WORKSPACE").map_or_else(|| Folder::current().0, Into::into);
         // An id names its content, so it does not matter whose clone this is.
-        let present = Git::whole_clone_at(&workspace).and_then(|git| Commit::open(Arc::new(git), id.to_owned()).ok());
+        let present = Git::whole_clone_at(&workspace()).and_then(|git| Commit::open(Arc::new(git), id.to_owned()).ok());
         present.map_or_else(|| self.fetch(id), Ok)
     }
 
@@ -90,17 +93,16 @@ impl Origin {
 impl Project {
     /// For work on an issue or a pull request of `origin`.
     pub fn open(origin: &Origin) -> Result<Self> {
-        let here = Folder::current();
         if env::in_actions() {
-            let workspace = env::var("GITHUB_WORKSPACE").map_or(here.0, Into::into);
             let commit = match (origin.for_re_run(), origin.announced_commit()) {
                 (Some(current), _) => current,
                 (None, Some(id)) => origin.commit(&id)?,
-                (None, None) => origin.in_clone(&workspace).map_or_else(|| origin.fetch_default_branch(), Ok)?,
+                (None, None) => origin.in_clone(&workspace()).map_or_else(|| origin.fetch_default_branch(), Ok)?,
             };
             let commit = Arc::new(commit);
             return Ok(Self { origin: origin.clone(), files: commit.clone(), commit: Some(commit) });
         }
+        let here = Folder::current();
         if let Some(commit) = origin.in_clone(&here.0) {
             return Ok(Self { origin: origin.clone(), files: Arc::new(here), commit: Some(Arc::new(commit)) });
         }

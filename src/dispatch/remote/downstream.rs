@@ -195,7 +195,7 @@ impl<'a> Downstream<'a> {
     async fn own_issues(&self, repo: &RepoName, state: &str) -> Result<Vec<Issue>> {
         let route = format!("/repos/{repo}/issues?state={state}&creator={}", segment(&self.login));
         let mut issues: Vec<Issue> = self.github.list(&route).await?;
-        issues.retain(|issue| same_name(&issue.user.login, &self.login) && !issue.is_pull_request());
+        issues.retain(|issue| issue.user.is(&self.login) && !issue.is_pull_request());
         Ok(issues)
     }
 
