@@ -14,8 +14,10 @@ use crate::env;
 pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(|| {
     let progress = MultiProgress::new();
     if !progress.is_hidden() {
-        progress
-            .set_draw_target(ProgressDrawTarget::term_like_with_hz(Box::new(Closable(Term::buffered_stderr())), 20));
+        progress.set_draw_target(ProgressDrawTarget::term_like_with_hz(
+            Box::new(Closable(Term::buffered_stderr())),
+            20,
+        ));
     }
     progress
 });
@@ -67,13 +69,25 @@ impl TermLike for Closable {
 }
 
 pub fn start_logging() {
-    let default = if env::var("RUNNER_DEBUG").is_some() { LevelFilter::DEBUG } else { LevelFilter::INFO };
-    let level = env::var("SKFLOW_LOG").and_then(|level| level.parse().ok()).unwrap_or(default);
+    let default = if env::var("RUNNER_DEBUG").is_some() {
+        LevelFilter::DEBUG
+    } else {
+        LevelFilter::INFO
+    };
+    let level = env::var("SKFLOW_LOG")
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(default);
     // Libraries' debug output holds request headers, so only skflow's own events are shown.
     let own_events = tracing_subscriber::filter::Targets::new().with_target("skflow", level);
-    let lines = tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(|| Log);
+    let lines = tracing_subscriber::fmt::layer()
+        .without_time()
+        .with_target(false)
+        .with_writer(|| Log);
     use tracing_subscriber::prelude::*;
-    tracing_subscriber::registry().with(lines).with(own_events).init();
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(own_events)
+        .init();
 }
 
 struct Log;
@@ -93,7 +107,11 @@ impl Write for Log {
 /// Prints a result, ending in one newline. Pipes and files outside Actions get it unchanged, but for secrets.
 pub fn print(text: &str) {
     let interpreted = env::in_actions() || io::stdout().is_terminal();
-    let text = if interpreted { inert(text).into() } else { env::redact(text) };
+    let text = if interpreted {
+        inert(text).into()
+    } else {
+        env::redact(text)
+    };
     print_trusted(text.strip_suffix('\n').unwrap_or(&text));
 }
 
@@ -109,7 +127,10 @@ pub fn inert(text: &str) -> String {
     plain.retain(|c| !c.is_control() || c == '\n' || c == '\t');
     let mut result = String::with_capacity(plain.len());
     for line in env::redact(&plain).split_inclusive('\n') {
-        if line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with("::") {
+        if line
+            .trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+            .starts_with("::")
+        {
             result.push_str("| ");
         }
         result.push_str(&line.replace("##[", "## ["));
@@ -122,8 +143,11 @@ pub fn spinner(message: String) -> ProgressBar {
     if !io::stderr().is_terminal() {
         return ProgressBar::hidden();
     }
-    let bar =
-        PROGRESS.add(ProgressBar::new_spinner().with_message(inert(&message)).with_finish(ProgressFinish::AndClear));
+    let bar = PROGRESS.add(
+        ProgressBar::new_spinner()
+            .with_message(inert(&message))
+            .with_finish(ProgressFinish::AndClear),
+    );
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
 }
@@ -134,8 +158,14 @@ mod tests {
 
     #[test]
     fn runner_commands_are_defused_wherever_the_runner_would_read_them() {
-        assert_eq!(inert("a\r::error::x\n \t::add-mask::y"), "a\n| ::error::x\n|  \t::add-mask::y");
-        assert_eq!(inert("see ##[error]x and #\u{7}#[group]"), "see ## [error]x and ## [group]");
+        assert_eq!(
+            inert("a\r::error::x\n \t::add-mask::y"),
+            "a\n| ::error::x\n|  \t::add-mask::y"
+        );
+        assert_eq!(
+            inert("see ##[error]x and #\u{7}#[group]"),
+            "see ## [error]x and ## [group]"
+        );
         assert_eq!(inert("std::vec::Vec"), "std::vec::Vec");
     }
 }

@@ -14,8 +14,13 @@ use crate::error::invalid;
 const SHORTEST_SECRET: usize = 8;
 
 /// Whoever can write to these can command the runner, so no check and no coder is told where they are.
-pub const RUNNER_FILES: [&str; 5] =
-    ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
+pub const RUNNER_FILES: [&str; 5] = [
+    "GITHUB_OUTPUT",
+    "GITHUB_ENV",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+];
 
 const GITHUB_PREFIXES: [&str; 6] = ["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"];
 /// Real ones have 40 characters or more; a branch named `ghs_fix` is none.
@@ -34,7 +39,10 @@ static SECRETS: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 /// A trimmed variable. An empty one is unset, because that is what Actions makes of a missing secret.
 pub fn var(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 pub fn secret(name: &str) -> Option<SecretString> {
@@ -42,9 +50,16 @@ pub fn secret(name: &str) -> Option<SecretString> {
 }
 
 pub fn seconds(name: &str, default: u64) -> Result<Duration> {
-    let Some(value) = var(name) else { return Ok(Duration::from_secs(default)) };
-    let parsed = value.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    parsed.map(Duration::from_secs_f64).ok_or_else(|| invalid!("{name} must be a number of seconds, not `{value}`"))
+    let Some(value) = var(name) else {
+        return Ok(Duration::from_secs(default));
+    };
+    let parsed = value
+        .parse()
+        .ok()
+        .filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    parsed
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| invalid!("{name} must be a number of seconds, not `{value}`"))
 }
 
 pub fn in_actions() -> bool {
@@ -54,23 +69,36 @@ pub fn in_actions() -> bool {
 /// The variables that hold a key or a token, judged by their names. `action/launch.sh` has the same list.
 /// Passwords are left out: a job's `POSTGRES_PASSWORD=postgres` is for its tests, and masking it would mangle text.
 pub fn secret_names() -> impl Iterator<Item = String> {
-    std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| {
-        let name = format!("_{}", name.to_ascii_uppercase());
-        ["_API_KEY", "_ACCESS_KEY", "_PRIVATE_KEY", "_SECRET_KEY", "_TOKEN", "_PAT"]
+    std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(|name| {
+            let name = format!("_{}", name.to_ascii_uppercase());
+            [
+                "_API_KEY",
+                "_ACCESS_KEY",
+                "_PRIVATE_KEY",
+                "_SECRET_KEY",
+                "_TOKEN",
+                "_PAT",
+            ]
             .iter()
             .any(|suffix| name.ends_with(suffix))
-    })
+        })
 }
 
 /// The words that look like a GitHub token, whatever their variable is called. `action/launch.sh` has the same rule.
 pub fn github_tokens(value: &str) -> impl Iterator<Item = &str> {
     let words = value.split(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c));
-    words.filter(|word| word.len() >= SHORTEST_GITHUB_TOKEN && GITHUB_PREFIXES.iter().any(|it| word.starts_with(it)))
+    words.filter(|word| {
+        word.len() >= SHORTEST_GITHUB_TOKEN && GITHUB_PREFIXES.iter().any(|it| word.starts_with(it))
+    })
 }
 
 /// The variables whose value passes a test.
 pub fn names_where(test: impl Fn(&str) -> bool) -> impl Iterator<Item = OsString> {
-    std::env::vars_os().filter(move |(_, value)| test(&value.to_string_lossy())).map(|(name, _)| name)
+    std::env::vars_os()
+        .filter(move |(_, value)| test(&value.to_string_lossy()))
+        .map(|(name, _)| name)
 }
 
 pub fn holds_secret(text: &str) -> bool {
@@ -80,5 +108,7 @@ pub fn holds_secret(text: &str) -> bool {
 /// Masks every key and token of this process. Call it before cutting text: half a key would slip through.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let found = SECRETS.iter().filter(|secret| text.contains(*secret));
-    found.fold(Cow::Borrowed(text), |text, secret| text.replace(secret, "***").into())
+    found.fold(Cow::Borrowed(text), |text, secret| {
+        text.replace(secret, "***").into()
+    })
 }

@@ -29,7 +29,12 @@ pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> O
     let typed = typed.to_lowercase();
     choices
         .into_iter()
-        .map(|choice| (strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()), choice))
+        .map(|choice| {
+            (
+                strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()),
+                choice,
+            )
+        })
         .filter(|(likeness, _)| *likeness >= 0.5)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, choice)| choice)
@@ -37,5 +42,7 @@ pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> O
 
 /// A clause to append to a message, or nothing.
 pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(typed, choices).map(|choice| format!(" (did you mean `{choice}`?)")).unwrap_or_default()
+    nearest(typed, choices)
+        .map(|choice| format!(" (did you mean `{choice}`?)"))
+        .unwrap_or_default()
 }

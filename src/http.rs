@@ -35,14 +35,25 @@ impl std::error::Error for Broken {}
 
 impl From<reqwest::Error> for Broken {
     fn from(error: reqwest::Error) -> Self {
-        let host = error.url().and_then(Url::host_str).unwrap_or("the server").to_owned();
+        let host = error
+            .url()
+            .and_then(Url::host_str)
+            .unwrap_or("the server")
+            .to_owned();
         if error.is_timeout() {
-            return Self { message: format!("{host} did not answer in time"), transient: true };
+            return Self {
+                message: format!("{host} did not answer in time"),
+                transient: true,
+            };
         }
         let was_sendable = !error.is_builder() && !error.is_redirect();
         let cause = anyhow!(error.without_url()).root_cause().to_string();
         let is_untrusted = cause.contains("certificate");
-        let advice = if is_untrusted { "; to trust a private authority, set SSL_CERT_FILE" } else { "" };
+        let advice = if is_untrusted {
+            "; to trust a private authority, set SSL_CERT_FILE"
+        } else {
+            ""
+        };
         Self {
             message: format!("the connection to {host} failed: {cause}{advice}"),
             transient: was_sendable && !is_untrusted,
@@ -52,10 +63,16 @@ impl From<reqwest::Error> for Broken {
 
 /// The base URL in a variable, without a trailing slash.
 pub fn base_url(variable: &str) -> Result<Option<String>> {
-    let Some(value) = env::var(variable) else { return Ok(None) };
+    let Some(value) = env::var(variable) else {
+        return Ok(None);
+    };
     match Url::parse(&value) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url.as_str().trim_end_matches('/').to_owned())),
-        _ => Err(invalid!("{variable} must be a URL that starts with http:// or https://")),
+        Ok(url) if matches!(url.scheme(), "http" | "https") => {
+            Ok(Some(url.as_str().trim_end_matches('/').to_owned()))
+        }
+        _ => Err(invalid!(
+            "{variable} must be a URL that starts with http:// or https://"
+        )),
     }
 }
 
@@ -66,15 +83,25 @@ pub fn segment(text: &str) -> String {
 }
 
 /// Sends one request, once, and reads at most `limit` bytes of the reply.
-pub async fn exchange(request: http::Request<Bytes>, timeout: Duration, limit: usize) -> Result<Response, Broken> {
+pub async fn exchange(
+    request: http::Request<Bytes>,
+    timeout: Duration,
+    limit: usize,
+) -> Result<Response, Broken> {
     let mut request = reqwest::Request::try_from(request)?;
     *request.timeout_mut() = Some(timeout);
-    let client = client(request.url()).map_err(|error| Broken { message: format!("{error:#}"), transient: false })?;
+    let client = client(request.url()).map_err(|error| Broken {
+        message: format!("{error:#}"),
+        transient: false,
+    })?;
     let mut reply = client.execute(request).await?;
     let mut body = Vec::new();
     while let Some(chunk) = reply.chunk().await? {
         if body.len() + chunk.len() > limit {
-            return Err(Broken { message: format!("the reply is larger than {} MB", limit >> 20), transient: false });
+            return Err(Broken {
+                message: format!("the reply is larger than {} MB", limit >> 20),
+                transient: false,
+            });
         }
         body.extend_from_slice(&chunk);
     }
@@ -99,15 +126,28 @@ fn client(url: &Url) -> Result<&'static Client> {
         .connect_timeout(Duration::from_secs(15))
         .tcp_keepalive(Duration::from_secs(30))
         .redirect(redirect::Policy::custom(same_origin_only));
-    let builder = if tls { builder } else { builder.tls_certs_only([]) };
-    let client = builder.build().context("cannot set up HTTPS; install CA certificates or set SSL_CERT_FILE")?;
+    let builder = if tls {
+        builder
+    } else {
+        builder.tls_certs_only([])
+    };
+    let client = builder
+        .build()
+        .context("cannot set up HTTPS; install CA certificates or set SSL_CERT_FILE")?;
     Ok(cell.get_or_init(|| client))
 }
 
 /// Vendors' key headers would otherwise follow a redirect to any host.
 fn same_origin_only(attempt: redirect::Attempt<'_>) -> redirect::Action {
-    let same_origin = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
-    if same_origin && attempt.previous().len() <= 5 { attempt.follow() } else { attempt.stop() }
+    let same_origin = attempt
+        .previous()
+        .iter()
+        .all(|earlier| earlier.origin() == attempt.url().origin());
+    if same_origin && attempt.previous().len() <= 5 {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
 }
 
 /// A failed attempt, and whether to make another.
@@ -156,16 +196,27 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 /// The wait that a reply asks for, in milliseconds, in seconds or as a date.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let number = |name| header(headers, name)?.parse::<f64>().ok();
-    if let Some(seconds) = number("retry-after-ms").map(|millis| millis / 1000.0).or_else(|| number("retry-after")) {
+    if let Some(seconds) = number("retry-after-ms")
+        .map(|millis| millis / 1000.0)
+        .or_else(|| number("retry-after"))
+    {
         return Duration::try_from_secs_f64(seconds).ok();
     }
-    Some(time_until(headers, DateTime::parse_from_rfc2822(header(headers, "retry-after")?).ok()?.to_utc()))
+    Some(time_until(
+        headers,
+        DateTime::parse_from_rfc2822(header(headers, "retry-after")?)
+            .ok()?
+            .to_utc(),
+    ))
 }
 
 /// How far off a server's `moment` is, by that server's own clock.
 pub fn time_until(headers: &HeaderMap, moment: DateTime<Utc>) -> Duration {
-    let server_time = header(headers, "date").and_then(|date| DateTime::parse_from_rfc2822(date).ok());
-    (moment - server_time.map_or_else(Utc::now, |time| time.to_utc())).to_std().unwrap_or_default()
+    let server_time =
+        header(headers, "date").and_then(|date| DateTime::parse_from_rfc2822(date).ok());
+    (moment - server_time.map_or_else(Utc::now, |time| time.to_utc()))
+        .to_std()
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -175,11 +226,22 @@ mod tests {
     #[test]
     fn every_spelling_of_a_requested_wait_is_read() {
         let wait = |pairs: &[(&'static str, &str)]| {
-            retry_after(&pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect())
+            retry_after(
+                &pairs
+                    .iter()
+                    .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+                    .collect(),
+            )
         };
         assert_eq!(wait(&[("retry-after", "3")]), Some(Duration::from_secs(3)));
-        assert_eq!(wait(&[("retry-after", "3"), ("retry-after-ms", "250")]), Some(Duration::from_millis(250)));
-        let dated = [("retry-after", "Sat, 02 Jan 2027 10:00:09 GMT"), ("date", "Sat, 02 Jan 2027 10:00:00 GMT")];
+        assert_eq!(
+            wait(&[("retry-after", "3"), ("retry-after-ms", "250")]),
+            Some(Duration::from_millis(250))
+        );
+        let dated = [
+            ("retry-after", "Sat, 02 Jan 2027 10:00:09 GMT"),
+            ("date", "Sat, 02 Jan 2027 10:00:00 GMT"),
+        ];
         assert_eq!(wait(&dated), Some(Duration::from_secs(9)));
         assert_eq!(wait(&[("retry-after", "-1")]), None);
     }

@@ -35,7 +35,10 @@ impl Tree {
         command.wrap(process_wrap::tokio::ProcessSession);
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
-        Ok(Self { child: command.spawn()?, tag })
+        Ok(Self {
+            child: command.spawn()?,
+            tag,
+        })
     }
 
     /// The first process, for its pipes and its id.
@@ -57,7 +60,11 @@ impl Tree {
     pub async fn end(&mut self) {
         // Signalling fails when nothing is left, which is the goal.
         #[cfg(unix)]
-        if self.child.signal(rustix::process::Signal::TERM.as_raw()).is_ok() {
+        if self
+            .child
+            .signal(rustix::process::Signal::TERM.as_raw())
+            .is_ok()
+        {
             let _ = tokio::time::timeout(GRACE, self.wait()).await;
         }
         let _ = self.child.start_kill();
@@ -70,10 +77,17 @@ impl Tree {
 pub fn kill_tagged(tag: &str) {
     #[cfg(target_os = "linux")]
     for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let id = process.file_name().to_str().and_then(|name| name.parse().ok());
-        let Some(id) = id.and_then(rustix::process::Pid::from_raw) else { continue };
+        let id = process
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok());
+        let Some(id) = id.and_then(rustix::process::Pid::from_raw) else {
+            continue;
+        };
         let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
-        if memchr::memmem::find(&environment, format!("{TREE_VARIABLE}={tag}\0").as_bytes()).is_some() {
+        if memchr::memmem::find(&environment, format!("{TREE_VARIABLE}={tag}\0").as_bytes())
+            .is_some()
+        {
             let _ = rustix::process::kill_process(id, rustix::process::Signal::KILL);
         }
     }
@@ -89,7 +103,8 @@ pub fn new_tag() -> String {
 pub fn kill_orphans(tag: &str, first_process: Option<u32>) {
     kill_tagged(tag);
     #[cfg(unix)]
-    if let Some(group) = first_process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
+    if let Some(group) =
+        first_process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
         && !cfg!(target_os = "linux")
     {
         let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
@@ -113,10 +128,17 @@ pub fn detach(mut command: Command) -> io::Result<()> {
 }
 
 #[cfg(unix)]
-#[allow(unsafe_code, reason = "an inherited descriptor has no owner that could lend it")]
+#[allow(
+    unsafe_code,
+    reason = "an inherited descriptor has no owner that could lend it"
+)]
 fn keep_inherited_files_to_self() -> io::Result<()> {
     for entry in std::fs::read_dir("/dev/fd")?.flatten() {
-        if let Some(number @ 3..) = entry.file_name().to_str().and_then(|name| name.parse().ok()) {
+        if let Some(number @ 3..) = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok())
+        {
             // SAFETY: the descriptor was just listed as open, and is borrowed only to set a flag that skflow's own have.
             let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
             let _ = rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC);
@@ -126,7 +148,10 @@ fn keep_inherited_files_to_self() -> io::Result<()> {
 }
 
 /// Runs `work`, unless a signal comes first; the error then names it, with `advice`.
-pub async fn until_interrupted<T>(advice: &str, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+pub async fn until_interrupted<T>(
+    advice: &str,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     let interruption = interruption()?;
     tokio::select! {
         result = work => result,
@@ -138,8 +163,13 @@ pub async fn until_interrupted<T>(advice: &str, work: impl Future<Output = anyho
 #[cfg(unix)]
 pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut hangup = (!was_hangup_ignored()).then(|| signal(SignalKind::hangup())).transpose()?;
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let mut hangup = (!was_hangup_ignored())
+        .then(|| signal(SignalKind::hangup()))
+        .transpose()?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => "SIGINT",
@@ -151,7 +181,10 @@ pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
 
 /// As `nohup` leaves it. The first call sets it to be ignored, until a handler takes over.
 #[cfg(unix)]
-#[allow(unsafe_code, reason = "only the C library tells a signal's disposition")]
+#[allow(
+    unsafe_code,
+    reason = "only the C library tells a signal's disposition"
+)]
 fn was_hangup_ignored() -> bool {
     const IGNORE: usize = 1;
     static WAS_IGNORED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
@@ -159,7 +192,8 @@ fn was_hangup_ignored() -> bool {
         fn signal(number: std::ffi::c_int, handler: usize) -> usize;
     }
     // SAFETY: SIG_IGN runs no code, and this happens once, before any handler is installed.
-    *WAS_IGNORED.get_or_init(|| unsafe { signal(rustix::process::Signal::HUP.as_raw(), IGNORE) } == IGNORE)
+    *WAS_IGNORED
+        .get_or_init(|| unsafe { signal(rustix::process::Signal::HUP.as_raw(), IGNORE) } == IGNORE)
 }
 
 #[cfg(windows)]

@@ -5,7 +5,12 @@ use proptest::test_runner::RngSeed;
 
 /// The same cases on every run.
 pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 /// Text made of the pieces that confuse Markdown, HTML and skflow's own markers.
@@ -34,5 +39,8 @@ pub fn assert_schema_file<T: schemars::JsonSchema>(name: &str) {
         std::fs::write(&path, &expected).unwrap();
     }
     let actual = std::fs::read_to_string(&path).unwrap_or_default();
-    assert!(actual == expected, "schema/{name} is stale: run UPDATE_SCHEMAS=1 cargo test");
+    assert!(
+        actual == expected,
+        "schema/{name} is stale: run UPDATE_SCHEMAS=1 cargo test"
+    );
 }

@@ -13,7 +13,12 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
 /// The first `limit` characters, with a mark that says how much is missing.
 pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}[… {} more characters cut]", &text[..end], text[end..].chars().count()).into(),
+        Some((end, _)) => format!(
+            "{}[… {} more characters cut]",
+            &text[..end],
+            text[end..].chars().count()
+        )
+        .into(),
         None => text.into(),
     }
 }
@@ -27,7 +32,10 @@ pub fn one_line(text: &str) -> String {
 
 /// Sixteen hex digits that identify a text.
 pub fn fingerprint(text: &str) -> String {
-    Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(text)[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// `1234567` as `1,234,567`.
@@ -37,7 +45,8 @@ pub fn thousands(number: u64) -> String {
 
 /// Whether `c` can continue a word. In scripts that are written without spaces, a word may end anywhere.
 pub fn continues_word(c: char) -> bool {
-    let thai_lao_myanmar_khmer = matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+    let thai_lao_myanmar_khmer =
+        matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
     let han_or_kana = matches!(c, '\u{3000}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}');
     (c.is_alphanumeric() || c == '_') && !thai_lao_myanmar_khmer && !han_or_kana
 }
@@ -47,8 +56,9 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut pieces = template.split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let known =
-            values.iter().find_map(|(name, value)| Some((*value, piece.strip_prefix(name)?.strip_prefix('}')?)));
+        let known = values
+            .iter()
+            .find_map(|(name, value)| Some((*value, piece.strip_prefix(name)?.strip_prefix('}')?)));
         let (value, rest) = known.unwrap_or(("{", piece));
         filled.push_str(value);
         filled.push_str(rest);
@@ -62,7 +72,10 @@ mod tests {
 
     #[test]
     fn a_filled_value_is_not_expanded_again() {
-        assert_eq!(fill("{a} {b} {c} {", &[("a", "{b}"), ("b", "2")]), "{b} 2 {c} {");
+        assert_eq!(
+            fill("{a} {b} {c} {", &[("a", "{b}"), ("b", "2")]),
+            "{b} 2 {c} {"
+        );
     }
 
     #[test]

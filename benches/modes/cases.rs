@@ -17,16 +17,24 @@ pub const ALL: [(&str, Build); 32] = [
     ("agent, three states", three_states),
     ("agent, not a trigger", not_a_trigger),
     ("agent, no checkout", || without_checkout(project(200))),
-    ("agent, 500 MB, no checkout", || without_checkout(heavy_project())),
+    ("agent, 500 MB, no checkout", || {
+        without_checkout(heavy_project())
+    }),
     ("agent, 50,000 files", || agent(project(50_000), 10)),
     ("agent, 50,000 files, one search", search),
     ("coding, 10 files", || coding(10)),
     ("coding, 100 files", || coding(100)),
-    ("check", || plain(World::new(), &["--check"], &[("mode", "check")])),
+    ("check", || {
+        plain(World::new(), &["--check"], &[("mode", "check")])
+    }),
     ("run, 30 comments", || one_turn(30)),
     ("run, 3,000 comments", || one_turn(3_000)),
     ("plan, by recipe", || {
-        plain(World::new(), &["plan", "Fix the cart"], &[("mode", "plan"), ("goal", "Fix the cart")])
+        plain(
+            World::new(),
+            &["plan", "Fix the cart"],
+            &[("mode", "plan"), ("goal", "Fix the cart")],
+        )
     }),
     ("plan, by model, 10 tasks", || plan_by_model(10)),
     ("plan, by model, 100 tasks", || plan_by_model(100)),
@@ -46,9 +54,21 @@ pub const ALL: [(&str, Build); 32] = [
     ("chain, 50 steps", || chain(50)),
 ];
 
-fn case(world: World, inputs: &[(&'static str, &str)], prepare: impl Fn(&World) -> Skflow + 'static) -> Case {
-    let inputs = inputs.iter().map(|(name, value)| (*name, (*value).to_owned())).collect();
-    Case { world, prepare: Box::new(prepare), inputs, yardstick: &[] }
+fn case(
+    world: World,
+    inputs: &[(&'static str, &str)],
+    prepare: impl Fn(&World) -> Skflow + 'static,
+) -> Case {
+    let inputs = inputs
+        .iter()
+        .map(|(name, value)| (*name, (*value).to_owned()))
+        .collect();
+    Case {
+        world,
+        prepare: Box::new(prepare),
+        inputs,
+        yardstick: &[],
+    }
 }
 
 fn plain(world: World, arguments: &[&str], inputs: &[(&'static str, &str)]) -> Case {
@@ -58,15 +78,31 @@ fn plain(world: World, arguments: &[&str], inputs: &[(&'static str, &str)]) -> C
 
 /// Seeded words that look like prose and compress like code.
 fn words(seed: usize, count: usize) -> String {
-    const WORDS: [&str; 12] =
-        ["the", "cart", "total", "`price`", "café", "when", "returns", "@someone", "**empty**", "→", "order", "\n"];
+    const WORDS: [&str; 12] = [
+        "the",
+        "cart",
+        "total",
+        "`price`",
+        "café",
+        "when",
+        "returns",
+        "@someone",
+        "**empty**",
+        "→",
+        "order",
+        "\n",
+    ];
     let mut random = fastrand::Rng::with_seed(seed as u64);
     (0..count)
         .map(|_| {
             format!(
                 "{}{} ",
                 WORDS[random.usize(..12)],
-                if random.u8(..4) == 0 { random.u16(..).to_string() } else { String::new() }
+                if random.u8(..4) == 0 {
+                    random.u16(..).to_string()
+                } else {
+                    String::new()
+                }
             )
         })
         .collect()
@@ -76,16 +112,28 @@ fn words(seed: usize, count: usize) -> String {
 fn project(files: usize) -> World {
     let world = World::new();
     (0..files).for_each(|number| {
-        _ = world.write(&format!("src/area{}/part{}/file{number}.py", number % 20, number % 300), words(number, 300))
+        _ = world.write(
+            &format!(
+                "src/area{}/part{}/file{number}.py",
+                number % 20,
+                number % 300
+            ),
+            words(number, 300),
+        )
     });
     let settings = [
-        (".github/ai/agent.config.json", r#"{"context": {"max_comments": 30}}"#),
+        (
+            ".github/ai/agent.config.json",
+            r#"{"context": {"max_comments": 30}}"#,
+        ),
         (".github/ai/cody.json", r#"{"version": 1}"#),
     ];
     world.write("AGENTS.md", words(0, 400));
     world.commit(&settings);
     git(&world.workspace, &["gc", "--quiet"]);
-    world.model.always(|_| answer(&words(1, 200), "READY_TO_CODE"));
+    world
+        .model
+        .always(|_| answer(&words(1, 200), "READY_TO_CODE"));
     world
 }
 
@@ -103,60 +151,105 @@ fn heavy_project() -> World {
 }
 
 fn open_issue(world: &World, labels: &[&str], comments: usize) -> u64 {
-    let number = world.repo.open_issue("Totals are off", &words(2, 200), labels);
-    (0..comments).for_each(|seed| _ = world.github.state().add_comment(REPO, number, STRANGER, &words(seed, 60)));
+    let number = world
+        .repo
+        .open_issue("Totals are off", &words(2, 200), labels);
+    (0..comments).for_each(|seed| {
+        _ = world
+            .github
+            .state()
+            .add_comment(REPO, number, STRANGER, &words(seed, 60))
+    });
     number
 }
 
 fn on_comment(world: &World, label: &str, comments: usize) -> Skflow {
-    world.step(&world.repo.comment(open_issue(world, &[label], comments), MAINTAINER, "/agent"), &["agent"])
+    world.step(
+        &world
+            .repo
+            .comment(open_issue(world, &[label], comments), MAINTAINER, "/agent"),
+        &["agent"],
+    )
 }
 
 fn agent(world: World, comments: usize) -> Case {
-    case(world, &[], move |world| on_comment(world, "agent:on", comments))
+    case(world, &[], move |world| {
+        on_comment(world, "agent:on", comments)
+    })
 }
 
 /// The fakes speak plain HTTP. A proxy that is then bypassed makes skflow load its root certificates, as HTTPS does.
 fn with_tls() -> Case {
     case(project(200), &[], |world| {
-        on_comment(world, "agent:on", 10).env("HTTP_PROXY", "http://127.0.0.1:1").env("NO_PROXY", "127.0.0.1")
+        on_comment(world, "agent:on", 10)
+            .env("HTTP_PROXY", "http://127.0.0.1:1")
+            .env("NO_PROXY", "127.0.0.1")
     })
 }
 
 fn three_states() -> Case {
-    case(project(200), &[], |world| on_comment(world, "cody:enabled", 10))
+    case(project(200), &[], |world| {
+        on_comment(world, "cody:enabled", 10)
+    })
 }
 
 fn not_a_trigger() -> Case {
     case(project(200), &[], |world| {
-        world.step(&world.repo.comment(open_issue(world, &[], 0), MAINTAINER, "See docs/agent"), &["agent"])
+        world.step(
+            &world
+                .repo
+                .comment(open_issue(world, &[], 0), MAINTAINER, "See docs/agent"),
+            &["agent"],
+        )
     })
 }
 
 fn without_checkout(world: World) -> Case {
-    case(world, &[], |world| on_comment(world, "agent:on", 10).without_checkout())
+    case(world, &[], |world| {
+        on_comment(world, "agent:on", 10).without_checkout()
+    })
 }
 
 fn search() -> Case {
     let world = project(50_000);
     world.commit(&[("zebra.py", "def needle_fn(): pass\n")]);
     let prepare = |world: &World| {
-        world.model.will([Say::tool("search", json!({ "pattern": "needle_[a-z]+" }))]);
+        world
+            .model
+            .will([Say::tool("search", json!({ "pattern": "needle_[a-z]+" }))]);
         on_comment(world, "agent:on", 10)
     };
-    Case { yardstick: &["git", "grep", "-nE", "needle_[a-z]+", "HEAD"], ..case(world, &[], prepare) }
+    Case {
+        yardstick: &["git", "grep", "-nE", "needle_[a-z]+", "HEAD"],
+        ..case(world, &[], prepare)
+    }
 }
 
 fn coding(files: usize) -> Case {
     let world = project(200);
-    world.commit(&[(".github/ai/cody.json", r#"{"pull_request": {"require_plan": false}}"#)]);
+    world.commit(&[(
+        ".github/ai/cody.json",
+        r#"{"pull_request": {"require_plan": false}}"#,
+    )]);
     case(world, &[], move |world| {
         let edit = |number| {
             let path = format!("src/area{}/part{number}/file{number}.py", number % 20);
-            ("edit_file", json!({ "path": path, "old": "cart", "new": "basket", "all": true }))
+            (
+                "edit_file",
+                json!({ "path": path, "old": "cart", "new": "basket", "all": true }),
+            )
         };
-        world.model.will([Say::Tools((0..files).map(edit).collect())]);
-        world.step(&world.repo.comment(open_issue(world, &["agent:on"], 10), MAINTAINER, "/agent code"), &["agent"])
+        world
+            .model
+            .will([Say::Tools((0..files).map(edit).collect())]);
+        world.step(
+            &world.repo.comment(
+                open_issue(world, &["agent:on"], 10),
+                MAINTAINER,
+                "/agent code",
+            ),
+            &["agent"],
+        )
     })
 }
 
@@ -169,7 +262,8 @@ pub fn model_calls() -> (usize, usize) {
         step.program = std::env::var_os("SKFLOW_BIN").unwrap().into();
         step.run().done_or_skipped();
     };
-    let events = ["agent:on", "claude", "agent:PLANNING"].map(|label| world.repo.label(number, MAINTAINER, label));
+    let events = ["agent:on", "claude", "agent:PLANNING"]
+        .map(|label| world.repo.label(number, MAINTAINER, label));
     events.iter().for_each(run);
     let together = world.model.calls();
     run(&events[0]);
@@ -178,13 +272,19 @@ pub fn model_calls() -> (usize, usize) {
 
 fn one_turn(comments: usize) -> Case {
     let world = project(0);
-    let comments: Value =
-        (0..comments).map(|seed| json!({ "id": seed, "user": STRANGER, "body": words(seed, 60) })).collect();
+    let comments: Value = (0..comments)
+        .map(|seed| json!({ "id": seed, "user": STRANGER, "body": words(seed, 60) }))
+        .collect();
     world.write(
         "context.json",
-        json!({ "title": "Totals are off", "body": words(2, 200), "comments": comments }).to_string(),
+        json!({ "title": "Totals are off", "body": words(2, 200), "comments": comments })
+            .to_string(),
     );
-    plain(world, &["--context", "context.json"], &[("mode", "run"), ("context", "context.json")])
+    plain(
+        world,
+        &["--context", "context.json"],
+        &[("mode", "run"), ("context", "context.json")],
+    )
 }
 
 fn waves(tasks: usize) -> Value {
@@ -206,13 +306,24 @@ fn plan_by_model(tasks: usize) -> Case {
     let world = project(200);
     let proposal = Say::json(&json!({ "waves": waves(tasks) }));
     world.model.always(move |_| proposal.clone());
-    plain(world, &["plan", "Tune the oven"], &[("mode", "plan"), ("goal", "Tune the oven")])
+    plain(
+        world,
+        &["plan", "Tune the oven"],
+        &[("mode", "plan"), ("goal", "Tune the oven")],
+    )
 }
 
 fn visualize(tasks: usize) -> Case {
     let world = World::new();
-    world.write("plan.yaml", serde_saphyr::to_string(&json!({ "waves": waves(tasks) })).unwrap());
-    plain(world, &["visualize", "plan.yaml"], &[("mode", "visualize"), ("file", "plan.yaml")])
+    world.write(
+        "plan.yaml",
+        serde_saphyr::to_string(&json!({ "waves": waves(tasks) })).unwrap(),
+    );
+    plain(
+        world,
+        &["visualize", "plan.yaml"],
+        &[("mode", "visualize"), ("file", "plan.yaml")],
+    )
 }
 
 fn list_recipes(count: usize) -> Case {
@@ -227,65 +338,122 @@ fn list_recipes(count: usize) -> Case {
 }
 
 fn checks(count: usize) -> Case {
-    let checks: Vec<String> = (0..count).map(|number| format!("Check {number}: true")).collect();
-    let arguments: Vec<&str> = ["checks"].into_iter().chain(checks.iter().map(String::as_str)).collect();
+    let checks: Vec<String> = (0..count)
+        .map(|number| format!("Check {number}: true"))
+        .collect();
+    let arguments: Vec<&str> = ["checks"]
+        .into_iter()
+        .chain(checks.iter().map(String::as_str))
+        .collect();
     Case {
         yardstick: &["bash", "-c", "true"],
-        ..plain(World::new(), &arguments, &[("mode", "checks"), ("checks", &checks.join("\n"))])
+        ..plain(
+            World::new(),
+            &arguments,
+            &[("mode", "checks"), ("checks", &checks.join("\n"))],
+        )
     }
 }
 
 fn report(log_size: usize) -> Case {
     let world = project(200);
-    world.write("logs/results.txt", "Tests|failure|artifacts/agent-dev/Tests.log\n");
+    world.write(
+        "logs/results.txt",
+        "Tests|failure|artifacts/agent-dev/Tests.log\n",
+    );
     let mut log = std::fs::File::create(world.workspace.join("logs/Tests.log")).unwrap();
     let block = words(3, 13_000);
     (0..log_size.div_ceil(block.len())).for_each(|_| log.write_all(block.as_bytes()).unwrap());
-    log.write_all(b"\nerror: the cause is at the very end\n").unwrap();
-    case(world, &[("mode", "report"), ("results", "logs"), ("job_result", "failure")], |world| {
-        let event = world.repo.event_about(
-            "pull_request_target",
-            "opened",
-            world.repo.open_pull(STRANGER, REPO, "change"),
-            STRANGER,
-        );
-        world.step(&event, &["report", "--results", "logs", "--job-result", "failure"])
-    })
+    log.write_all(b"\nerror: the cause is at the very end\n")
+        .unwrap();
+    case(
+        world,
+        &[
+            ("mode", "report"),
+            ("results", "logs"),
+            ("job_result", "failure"),
+        ],
+        |world| {
+            let event = world.repo.event_about(
+                "pull_request_target",
+                "opened",
+                world.repo.open_pull(STRANGER, REPO, "change"),
+                STRANGER,
+            );
+            world.step(
+                &event,
+                &["report", "--results", "logs", "--job-result", "failure"],
+            )
+        },
+    )
 }
 
 fn dispatch(steps: usize) -> Case {
     let world = World::new();
-    let coder = ["sh", "-c", r#"exec "$SKFLOW_BIN" chain "$SKFLOW_ORDER" "$SKFLOW_STEP""#];
-    world.write("config/workflow.yaml", json!({ "dispatch": { "command": coder } }).to_string());
+    let coder = [
+        "sh",
+        "-c",
+        r#"exec "$SKFLOW_BIN" chain "$SKFLOW_ORDER" "$SKFLOW_STEP""#,
+    ];
+    world.write(
+        "config/workflow.yaml",
+        json!({ "dispatch": { "command": coder } }).to_string(),
+    );
     let step = |number: usize| {
         world.write(&format!("p{}/README.md", number % 10), "");
-        let depends_on: Vec<String> = number.checked_sub(7).map(|earlier| format!("s{earlier}")).into_iter().collect();
+        let depends_on: Vec<String> = number
+            .checked_sub(7)
+            .map(|earlier| format!("s{earlier}"))
+            .into_iter()
+            .collect();
         json!({ "id": format!("s{number}"), "project": format!("p{}", number % 10), "goal": words(number, 8), "depends_on": depends_on })
     };
     let bundle = serde_saphyr::to_string(
         &json!({ "goal": "Rename it", "downstream_bundles": (0..steps).map(step).collect::<Value>() }),
     )
     .unwrap();
-    case(world, &[("mode", "dispatch"), ("bundle", "bundle")], move |world| {
-        let _ = std::fs::remove_dir_all(world.workspace.join("bundle"));
-        world.write("bundle/bundle.yaml", &bundle);
-        world.skflow(&["dispatch", "bundle"]).env("SKFLOW_BIN", std::env::var_os("SKFLOW_BIN").unwrap())
-    })
+    case(
+        world,
+        &[("mode", "dispatch"), ("bundle", "bundle")],
+        move |world| {
+            let _ = std::fs::remove_dir_all(world.workspace.join("bundle"));
+            world.write("bundle/bundle.yaml", &bundle);
+            world
+                .skflow(&["dispatch", "bundle"])
+                .env("SKFLOW_BIN", std::env::var_os("SKFLOW_BIN").unwrap())
+        },
+    )
 }
 
 /// An order whose steps are all running.
 fn chain(steps: usize) -> Case {
     let world = World::with_files(&[("config/workflow.yaml", "dispatch: {repos: [acme/api]}")]);
     world.github.add_repo("acme/api");
-    world.github.add_token("ghs_dispatch_token", "dispatcher[bot]", &["acme/api"]);
-    let run =
-        |world: &World, event: &Event| world.step(event, &["chain"]).env("SKFLOW_DISPATCH_TOKEN", "ghs_dispatch_token");
+    world
+        .github
+        .add_token("ghs_dispatch_token", "dispatcher[bot]", &["acme/api"]);
+    let run = |world: &World, event: &Event| {
+        world
+            .step(event, &["chain"])
+            .env("SKFLOW_DISPATCH_TOKEN", "ghs_dispatch_token")
+    };
     if steps > 0 {
-        let entries: String =
-            (0..steps).map(|number| format!("- {{id: s{number}, repo: acme/api, goal: Part {number}}}\n")).collect();
-        let ticket =
-            world.repo.open_issue("Rename it", &format!("```yaml\ndownstream_bundles:\n{entries}```"), &["agent:on"]);
-        run(&world, &world.repo.comment(ticket, MAINTAINER, "/agent dispatch")).run().done();
+        let entries: String = (0..steps)
+            .map(|number| format!("- {{id: s{number}, repo: acme/api, goal: Part {number}}}\n"))
+            .collect();
+        let ticket = world.repo.open_issue(
+            "Rename it",
+            &format!("```yaml\ndownstream_bundles:\n{entries}```"),
+            &["agent:on"],
+        );
+        run(
+            &world,
+            &world.repo.comment(ticket, MAINTAINER, "/agent dispatch"),
+        )
+        .run()
+        .done();
     }
-    case(world, &[("mode", "chain")], move |world| run(world, &world.repo.event("schedule", MAINTAINER, json!({}))))
+    case(world, &[("mode", "chain")], move |world| {
+        run(world, &world.repo.event("schedule", MAINTAINER, json!({})))
+    })
 }

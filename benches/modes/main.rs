@@ -14,23 +14,36 @@ use std::process::{Command, ExitCode};
 use measure::{Figures, median_time};
 
 fn main() -> ExitCode {
-    let only: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    println!("| Case | CLI, ms | Action, ms | At 100 ms, ms | Round trips | Requests | Peak, MB | Prompt, kB |");
+    let only: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    println!(
+        "| Case | CLI, ms | Action, ms | At 100 ms, ms | Round trips | Requests | Peak, MB | Prompt, kB |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     let mut results = BTreeMap::new();
-    for (name, build) in
-        cases::ALL.iter().filter(|(name, _)| only.is_empty() || only.iter().any(|part| name.contains(part)))
+    for (name, build) in cases::ALL
+        .iter()
+        .filter(|(name, _)| only.is_empty() || only.iter().any(|part| name.contains(part)))
     {
         let figures = Figures::of(&build());
         println!("| {name} | {figures} |");
         results.insert(*name, figures);
     }
-    if only.is_empty() && !goals_hold(&results) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if only.is_empty() && !goals_hold(&results) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
-    let (event, long, lazy) =
-        (&results["agent"], &results["agent, 1,000 comments"], &results["agent, 500 MB, no checkout"]);
+    let (event, long, lazy) = (
+        &results["agent"],
+        &results["agent, 1,000 comments"],
+        &results["agent, 500 MB, no checkout"],
+    );
     let (search, graph, log) = (
         &results["agent, 50,000 files, one search"],
         &results["visualize, 10,000 tasks"],
@@ -40,44 +53,91 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
     let (together, again) = cases::model_calls();
     let steps = &results["dispatch, 1,000 steps"];
     let goals = [
-        (format!("One event, in starts of a bare `node` ({node:.1} ms)"), event.cli / node, 0.5),
-        ("One event, round trips in a row".into(), event.round_trips as f64, 4.0),
-        ("The same with 1,000 comments".into(), long.round_trips as f64, 5.0),
+        (
+            format!("One event, in starts of a bare `node` ({node:.1} ms)"),
+            event.cli / node,
+            0.5,
+        ),
+        (
+            "One event, round trips in a row".into(),
+            event.round_trips as f64,
+            4.0,
+        ),
+        (
+            "The same with 1,000 comments".into(),
+            long.round_trips as f64,
+            5.0,
+        ),
         ("One event, peak MB".into(), event.peak, 15.0),
-        ("Model calls for three labels added together".into(), together as f64, 1.0),
+        (
+            "Model calls for three labels added together".into(),
+            together as f64,
+            1.0,
+        ),
         ("Model calls for a re-run".into(), again as f64, 0.0),
-        ("Percent of a 500 MB repository fetched".into(), lazy.fetched as f64 / 5e6, 1.0),
+        (
+            "Percent of a 500 MB repository fetched".into(),
+            lazy.fetched as f64 / 5e6,
+            1.0,
+        ),
         (
             "Round trips for each further state".into(),
             (results["agent, three states"].round_trips - event.round_trips) as f64 / 2.0,
             3.0,
         ),
         (
-            format!("`search`, in runs of `git grep` on the commit ({:.0} ms)", search.yardstick),
+            format!(
+                "`search`, in runs of `git grep` on the commit ({:.0} ms)",
+                search.yardstick
+            ),
             (search.cli - results["agent, 50,000 files"].cli) / search.yardstick,
             1.5,
         ),
-        ("A recipe plan, ms".into(), results["plan, by recipe"].cli, 10.0),
+        (
+            "A recipe plan, ms".into(),
+            results["plan, by recipe"].cli,
+            10.0,
+        ),
         ("10,000 tasks drawn, ms".into(), graph.cli, 500.0),
         ("10,000 tasks drawn, peak MB".into(), graph.peak, 100.0),
-        ("`checks` over its command, ms".into(), results["checks, 1"].cli - results["checks, 1"].yardstick, 20.0),
-        ("`report`, round trips in a row".into(), results["report"].round_trips as f64, 3.0),
+        (
+            "`checks` over its command, ms".into(),
+            results["checks, 1"].cli - results["checks, 1"].yardstick,
+            20.0,
+        ),
+        (
+            "`report`, round trips in a row".into(),
+            results["report"].round_trips as f64,
+            3.0,
+        ),
         ("A 1 GB log reported, ms".into(), log.cli, 2_000.0),
         ("A 1 GB log reported, peak MB".into(), log.peak, 30.0),
-        ("1,000 steps dispatched, coders included, ms".into(), steps.cli, 10_000.0),
+        (
+            "1,000 steps dispatched, coders included, ms".into(),
+            steps.cli,
+            10_000.0,
+        ),
         (
             "`chain` with 50 running steps, round trips in a row".into(),
             results["chain, 50 steps"].round_trips as f64,
             5.0,
         ),
-        ("`chain` with no open order, requests".into(), results["chain, no order"].requests as f64, 1.0),
+        (
+            "`chain` with no open order, requests".into(),
+            results["chain, no order"].requests as f64,
+            1.0,
+        ),
     ];
     println!("\n| Goal | Measured | At most | |\n|---|--:|--:|---|");
     for (name, measured, most) in &goals {
         println!(
             "| {name} | {} | {most} | {} |",
             (measured * 100.0).round() / 100.0,
-            if measured <= most { "met" } else { "**missed**" }
+            if measured <= most {
+                "met"
+            } else {
+                "**missed**"
+            }
         );
     }
     goals.iter().all(|(_, measured, most)| measured <= most)

@@ -36,21 +36,28 @@ pub fn time(command: &mut Command) -> f64 {
     let started = Instant::now();
     let output = command.stdin(Stdio::null()).output().unwrap();
     let took = started.elapsed().as_secs_f64() * 1000.0;
-    assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     took
 }
 
 pub fn median_time(most: usize, mut run: impl FnMut() -> f64) -> f64 {
     let started = Instant::now();
-    let mut times: Vec<f64> =
-        (0..most).take_while(|done| *done < 3 || started.elapsed() < PATIENCE).map(|_| run()).collect();
+    let mut times: Vec<f64> = (0..most)
+        .take_while(|done| *done < 3 || started.elapsed() < PATIENCE)
+        .map(|_| run())
+        .collect();
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
 }
 
 impl Figures {
     pub fn of(case: &Case) -> Self {
-        let binary = std::env::var("SKFLOW_BIN").expect("scripts/bench.sh names the binary in SKFLOW_BIN");
+        let binary =
+            std::env::var("SKFLOW_BIN").expect("scripts/bench.sh names the binary in SKFLOW_BIN");
         let (world, github) = (&case.world, &case.world.github);
         let through = |program: &str, arguments: &dyn Fn(Vec<String>) -> Vec<String>| {
             let mut skflow = (case.prepare)(world);
@@ -63,26 +70,36 @@ impl Figures {
             let step = through("bash", &|_| vec![format!("{root}/action/launch.sh")])
                 .env("GITHUB_ACTION_PATH", root)
                 .env("SKFLOW_INPUT_BINARY", &binary);
-            case.inputs
-                .iter()
-                .fold(step, |step, (name, value)| step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value))
+            case.inputs.iter().fold(step, |step, (name, value)| {
+                step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value)
+            })
         };
 
-        let measured = through("time", &|arguments| [vec!["--format=%M".into(), binary.clone()], arguments].concat());
+        let measured = through("time", &|arguments| {
+            [vec!["--format=%M".into(), binary.clone()], arguments].concat()
+        });
         let earlier_calls = world.model.calls();
         let run = measured.run().done_or_skipped();
         let mut figures = Self {
             peak: run.stderr.lines().last().unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6,
             requests: github.requests().len(),
             fetched: github.git_bytes(),
-            prompt_bytes: world.model.requests()[earlier_calls..].iter().map(|request| request.body.len()).sum(),
+            prompt_bytes: world.model.requests()[earlier_calls..]
+                .iter()
+                .map(|request| request.body.len())
+                .sum(),
             cli: median_time(21, || time(&mut cli().command())),
             action: median_time(21, || time(&mut action().command())),
             ..Self::default()
         };
         if let [program, arguments @ ..] = case.yardstick {
-            figures.yardstick =
-                median_time(21, || time(Command::new(program).args(arguments).current_dir(&world.workspace)));
+            figures.yardstick = median_time(21, || {
+                time(
+                    Command::new(program)
+                        .args(arguments)
+                        .current_dir(&world.workspace),
+                )
+            });
         }
         if figures.requests > 0 {
             github.delay(Duration::from_millis(100));
@@ -99,7 +116,13 @@ impl Figures {
 
 impl fmt::Display for Figures {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cell = |value: f64, places: usize| if value == 0.0 { String::new() } else { format!("{value:.places$}") };
+        let cell = |value: f64, places: usize| {
+            if value == 0.0 {
+                String::new()
+            } else {
+                format!("{value:.places$}")
+            }
+        };
         let cells = [
             cell(self.cli, usize::from(self.cli < 100.0)),
             cell(self.action, 0),

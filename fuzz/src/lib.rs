@@ -9,17 +9,28 @@ const END: &str = "<!-- the end -->";
 pub fn harm(markdown: &str) -> Option<String> {
     let mut options = Options::default();
     let extensions = &mut options.extension;
-    (extensions.table, extensions.autolink, extensions.footnotes, extensions.strikethrough) = (true, true, true, true);
+    (
+        extensions.table,
+        extensions.autolink,
+        extensions.footnotes,
+        extensions.strikethrough,
+    ) = (true, true, true, true);
     let arena = Arena::new();
     let mut ends_closed = false;
     for node in parse_document(&arena, &format!("{markdown}\n\n{END}"), &options).descendants() {
-        let in_link = node.ancestors().any(|outer| matches!(outer.data.borrow().value, NodeValue::Link(_)));
+        let in_link = node
+            .ancestors()
+            .any(|outer| matches!(outer.data.borrow().value, NodeValue::Link(_)));
         match &node.data.borrow().value {
-            NodeValue::HtmlBlock(html) if html.literal.trim() == END && !ends_closed => ends_closed = true,
+            NodeValue::HtmlBlock(html) if html.literal.trim() == END && !ends_closed => {
+                ends_closed = true
+            }
             NodeValue::HtmlBlock(html) => return Some(format!("HTML {:?}", html.literal)),
             NodeValue::HtmlInline(html) if html != "<br>" => return Some(format!("HTML {html:?}")),
             NodeValue::Image(_) => return Some("an image".into()),
-            NodeValue::Text(text) if !in_link && has_mention(text) => return Some(format!("a mention in {text:?}")),
+            NodeValue::Text(text) if !in_link && has_mention(text) => {
+                return Some(format!("a mention in {text:?}"));
+            }
             _ => {}
         }
     }
@@ -28,5 +39,6 @@ pub fn harm(markdown: &str) -> Option<String> {
 
 fn has_mention(text: &str) -> bool {
     let is_word = |c: char| c.is_ascii_alphanumeric();
-    text.match_indices('@').any(|(at, _)| !text[..at].ends_with(is_word) && text[at + 1..].starts_with(is_word))
+    text.match_indices('@')
+        .any(|(at, _)| !text[..at].ends_with(is_word) && text[at + 1..].starts_with(is_word))
 }

@@ -11,7 +11,13 @@ use crate::graph::{self, Wave};
 use crate::model::Schema;
 
 const SCHEMA_PATH: &str = ".github/ai/schema/agent_contract.schema.json";
-const FIELDS: [&str; 5] = ["comment_markdown", "labels_add", "labels_remove", "next_state", "needs_human"];
+const FIELDS: [&str; 5] = [
+    "comment_markdown",
+    "labels_add",
+    "labels_remove",
+    "next_state",
+    "needs_human",
+];
 const LABEL_LIMIT: usize = 10;
 
 /// An answer as the model gave it.
@@ -37,8 +43,12 @@ pub struct Verdict {
 }
 
 pub fn schema_document(files: &dyn Source) -> Result<Document> {
-    let built_in =
-        || Document::built_in("agent_contract.schema.json", include_str!("../../schema/agent_contract.schema.json"));
+    let built_in = || {
+        Document::built_in(
+            "agent_contract.schema.json",
+            include_str!("../../schema/agent_contract.schema.json"),
+        )
+    };
     Ok(files.document(SCHEMA_PATH)?.unwrap_or_else(built_in))
 }
 
@@ -51,8 +61,9 @@ pub fn schema(document: &Document, with_plan: bool) -> Result<Schema> {
     }
     let schema = Schema::new(&source).map_err(|error| document.error(error))?;
     match FIELDS.iter().find(|field| !schema.has_property(field)) {
-        Some(missing) => Err(document
-            .error(format!("`properties` lacks `{missing}`; a contract may tighten or extend the built-in one"))),
+        Some(missing) => Err(document.error(format!(
+            "`properties` lacks `{missing}`; a contract may tighten or extend the built-in one"
+        ))),
         None => Ok(schema),
     }
 }
@@ -61,7 +72,10 @@ impl Contract {
     /// A custom schema may be looser than it should be, so the built-in shape is checked here too.
     pub fn read(answer: &Value, with_plan: bool) -> Result<Self, Vec<String>> {
         let misfit = |error: serde_path_to_error::Error<_>| {
-            vec![format!("at `{}`: a field is missing, or is not as the contract says", error.path())]
+            vec![format!(
+                "at `{}`: a field is missing, or is not as the contract says",
+                error.path()
+            )]
         };
         let mut contract: Self = serde_path_to_error::deserialize(answer).map_err(misfit)?;
         // An empty list is how some models say that they have no plan.
@@ -79,23 +93,35 @@ impl Contract {
     /// `forward` is the one state that may follow `state`.
     pub fn judge(&self, state: State, forward: State, settings: &Settings) -> Verdict {
         let hold = &settings.agent.labels.needs_human;
-        let needs_human = self.needs_human || self.labels_add.iter().any(|label| same_name(label, hold));
+        let needs_human =
+            self.needs_human || self.labels_add.iter().any(|label| same_name(label, hold));
         let furthest = if needs_human { state } else { forward };
-        let mut verdict =
-            Verdict { state: self.next_state.min(furthest), needs_human, labels: BTreeMap::new(), dropped: Vec::new() };
+        let mut verdict = Verdict {
+            state: self.next_state.min(furthest),
+            needs_human,
+            labels: BTreeMap::new(),
+            dropped: Vec::new(),
+        };
         let wishes = self
             .labels_add
             .iter()
             .map(|label| (label, true))
             .chain(self.labels_remove.iter().map(|label| (label, false)));
         for (label, wanted) in wishes {
-            let is_repeat = verdict.labels.keys().any(|earlier| same_name(earlier, label));
+            let is_repeat = verdict
+                .labels
+                .keys()
+                .any(|earlier| same_name(earlier, label));
             if is_repeat || (wanted && same_name(label, hold)) {
                 continue;
             }
-            let is_second_provider =
-                wanted && is_provider_label(label, settings) && verdict.new_provider(settings).is_some();
-            if is_allowed(label, settings) && verdict.labels.len() < LABEL_LIMIT && !is_second_provider {
+            let is_second_provider = wanted
+                && is_provider_label(label, settings)
+                && verdict.new_provider(settings).is_some();
+            if is_allowed(label, settings)
+                && verdict.labels.len() < LABEL_LIMIT
+                && !is_second_provider
+            {
                 verdict.labels.insert(label.clone(), wanted);
             } else {
                 verdict.dropped.push(label.clone());
@@ -115,26 +141,49 @@ impl Verdict {
 }
 
 pub fn is_provider_label(label: &str, settings: &Settings) -> bool {
-    settings.agent.provider_labels.iter().any(|name| same_name(name, label))
+    settings
+        .agent
+        .provider_labels
+        .iter()
+        .any(|name| same_name(name, label))
 }
 
 fn is_allowed(label: &str, settings: &Settings) -> bool {
     let agent = &settings.agent;
-    let mut reserved = settings.own_labels().map(|(_, name)| name).into_iter().chain(settings.cody.buttons());
+    let mut reserved = settings
+        .own_labels()
+        .map(|(_, name)| name)
+        .into_iter()
+        .chain(settings.cody.buttons());
     let has_prefix = |prefix: &String| {
-        label.to_lowercase().strip_prefix(&prefix.to_lowercase()).is_some_and(|rest| !rest.is_empty())
+        label
+            .to_lowercase()
+            .strip_prefix(&prefix.to_lowercase())
+            .is_some_and(|rest| !rest.is_empty())
     };
     // Invisible characters could make a label look like a reserved one, and a key could leave in a label.
-    let is_plain = crate::markdown::without_invisible_characters(label) == label && !crate::env::holds_secret(label);
+    let is_plain = crate::markdown::without_invisible_characters(label) == label
+        && !crate::env::holds_secret(label);
     let is_listed = agent.label_allowlist_prefixes.iter().any(has_prefix)
-        || agent.label_allowlist_exact.iter().any(|name| same_name(name, label));
+        || agent
+            .label_allowlist_exact
+            .iter()
+            .any(|name| same_name(name, label));
     is_label_name(label) && is_plain && is_listed && !reserved.any(|name| same_name(name, label))
 }
 
 /// The state one step on from `state`. With Cody, that is the next in its sequence.
 pub fn forward(state: State, cody: bool, settings: &Settings) -> State {
-    let in_sequence = settings.cody.workflow.default_sequence.iter().filter(|_| cody);
-    *in_sequence.chain(&State::ALL).find(|later| **later > state).unwrap_or(&state)
+    let in_sequence = settings
+        .cody
+        .workflow
+        .default_sequence
+        .iter()
+        .filter(|_| cody);
+    *in_sequence
+        .chain(&State::ALL)
+        .find(|later| **later > state)
+        .unwrap_or(&state)
 }
 
 #[cfg(test)]

@@ -43,12 +43,18 @@ impl<'a> Job<'a> {
         trigger: &'a Trigger,
         snapshot: Snapshot,
     ) -> Self {
-        let mut seen = trigger.seen.clone().unwrap_or_else(|| snapshot.issue.clone());
+        let mut seen = trigger
+            .seen
+            .clone()
+            .unwrap_or_else(|| snapshot.issue.clone());
         // A command on the pull request shows nothing of the issue, whose author may have rewritten it since.
         if trigger.is_from_elsewhere() {
             let texts = [
                 (&mut seen.title, "Follow-up"),
-                (&mut seen.body, "[left out: it was edited after a maintainer last acted on it]"),
+                (
+                    &mut seen.body,
+                    "[left out: it was edited after a maintainer last acted on it]",
+                ),
             ];
             let edited = texts
                 .into_iter()
@@ -76,19 +82,28 @@ impl<'a> Job<'a> {
     }
 
     pub fn voice(&self) -> Voice<'_> {
-        Voice { settings: self.settings, trigger: self.trigger, issue: &self.seen, cody: self.is_cody() }
+        Voice {
+            settings: self.settings,
+            trigger: self.trigger,
+            issue: &self.seen,
+            cody: self.is_cody(),
+        }
     }
 
     pub async fn decline(&mut self, decline: Decline) -> Result<Outcome> {
         let is_on = route::gate(&self.snapshot, self.settings).is_none();
-        let is_button = is_on && matches!(self.trigger.cause, Cause::Button(_)) && decline != Decline::LabelGone;
-        let is_told = (is_button || matches!(self.trigger.cause, Cause::Comment { .. })) && !self.trigger.is_by_bot();
+        let is_button = is_on
+            && matches!(self.trigger.cause, Cause::Button(_))
+            && decline != Decline::LabelGone;
+        let is_told = (is_button || matches!(self.trigger.cause, Cause::Comment { .. }))
+            && !self.trigger.is_by_bot();
         if let Some(notice) = self.voice().notice(decline).filter(|_| is_told) {
             self.snapshot.thread.set_notice(notice);
             self.write_thread(false).await?;
         }
         if let Some(button) = self.trigger.label().filter(|_| is_button) {
-            self.write_labels(self.snapshot.issue.labels.change().set(button, false)).await?;
+            self.write_labels(self.snapshot.issue.labels.change().set(button, false))
+                .await?;
         }
         Ok(self.outcome(Outcome::skipped(self.voice().reason(decline))))
     }
@@ -100,10 +115,20 @@ impl<'a> Job<'a> {
             };
             let mut change = repair(&|_| false);
             // A label that should be gone was either left by a run that died, or added again for a run that is queued.
-            if change.removed().iter().any(|label| !same_name(label, &self.settings.agent.labels.working)) {
+            if change
+                .removed()
+                .iter()
+                .any(|label| !same_name(label, &self.settings.agent.labels.working))
+            {
                 let history = self.github.label_history(self.issue).await;
                 change = repair(&|label| {
-                    history.last_added(label) > self.snapshot.thread.record.last_seen(label).max(self.trigger.at)
+                    history.last_added(label)
+                        > self
+                            .snapshot
+                            .thread
+                            .record
+                            .last_seen(label)
+                            .max(self.trigger.at)
                 });
             }
             self.write_labels(&change).await?;
@@ -117,7 +142,12 @@ impl<'a> Job<'a> {
         let body = thread.body(self.settings.marker(cody), self.settings.title(cody))?;
         let written = self
             .github
-            .put_comment(self.issue, login, thread.comment.as_ref().filter(|_| !as_new_comment), &body)
+            .put_comment(
+                self.issue,
+                login,
+                thread.comment.as_ref().filter(|_| !as_new_comment),
+                &body,
+            )
             .await?;
         self.outputs.push(("comment_url", written.html_url.clone()));
         thread.was_written(written);
@@ -134,7 +164,12 @@ impl<'a> Job<'a> {
         let body = Body::new(None, &record, text)?;
         let written = self
             .github
-            .put_comment(self.issue, &self.snapshot.login, earlier.map(|(comment, _)| comment), &body)
+            .put_comment(
+                self.issue,
+                &self.snapshot.login,
+                earlier.map(|(comment, _)| comment),
+                &body,
+            )
             .await?;
         self.outputs.push(("comment_url", written.html_url));
         Ok(())
@@ -148,15 +183,28 @@ impl<'a> Job<'a> {
 
     pub fn outcome(&self, outcome: Outcome) -> Outcome {
         let labels = &self.snapshot.issue.labels;
-        let state = route::states_on(labels, self.settings).first().map(|state| ("state", state.name()));
-        let outcome = outcome.outputs(state).output("needs_human", labels.has(&self.settings.agent.labels.needs_human));
-        let link = self.outputs.iter().rfind(|(name, url)| *name == "comment_url" && !url.is_empty());
-        let link =
-            link.map(|(_, url)| Safe::link(&safe!("The comment on {}", Safe::text(&self.issue.to_string())), url));
-        self.summary
+        let state = route::states_on(labels, self.settings)
+            .first()
+            .map(|state| ("state", state.name()));
+        let outcome = outcome.outputs(state).output(
+            "needs_human",
+            labels.has(&self.settings.agent.labels.needs_human),
+        );
+        let link = self
+            .outputs
             .iter()
-            .cloned()
-            .chain(link)
-            .fold(outcome.outputs(self.usage.outputs()).outputs(self.outputs.clone()), Outcome::summary)
+            .rfind(|(name, url)| *name == "comment_url" && !url.is_empty());
+        let link = link.map(|(_, url)| {
+            Safe::link(
+                &safe!("The comment on {}", Safe::text(&self.issue.to_string())),
+                url,
+            )
+        });
+        self.summary.iter().cloned().chain(link).fold(
+            outcome
+                .outputs(self.usage.outputs())
+                .outputs(self.outputs.clone()),
+            Outcome::summary,
+        )
     }
 }

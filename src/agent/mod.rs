@@ -84,8 +84,13 @@ pub async fn admit(
     trigger: &Trigger,
 ) -> Result<Option<Outcome>> {
     let snapshot = Snapshot::read(github, issue, trigger, settings).await?;
-    let Some(decline) = route::gate(&snapshot, settings) else { return Ok(None) };
-    Job::new(github, project, settings, issue, trigger, snapshot).decline(decline).await.map(Some)
+    let Some(decline) = route::gate(&snapshot, settings) else {
+        return Ok(None);
+    };
+    Job::new(github, project, settings, issue, trigger, snapshot)
+        .decline(decline)
+        .await
+        .map(Some)
 }
 
 /// `/agent code` on one of skflow's pull requests is a command on its issue, whose switch, plan and budget apply.
@@ -95,14 +100,23 @@ async fn redirect(
     issue: &IssueRef,
     trigger: &Trigger,
 ) -> Result<(IssueRef, Trigger)> {
-    let on_pull = trigger.seen.as_ref().is_some_and(|seen| seen.is_pull_request())
+    let on_pull = trigger
+        .seen
+        .as_ref()
+        .is_some_and(|seen| seen.is_pull_request())
         && matches!(trigger.cause, Cause::Comment { .. });
     if on_pull
         && trigger.command == Command::Code
         && github.has_token()
         && let Some(behind) = coding::issue_of_pull(github, issue, settings).await?
     {
-        return Ok((behind, Trigger { seen: None, ..trigger.clone() }));
+        return Ok((
+            behind,
+            Trigger {
+                seen: None,
+                ..trigger.clone()
+            },
+        ));
     }
     Ok((issue.clone(), trigger.clone()))
 }

@@ -77,11 +77,13 @@ fn login(name: &Option<String>) -> &str {
 impl Context {
     fn discussion(&self) -> Discussion<'_> {
         let trigger = &self.triggered_by;
-        let request = trigger.comment_body.as_deref().filter(|body| !body.trim().is_empty());
-        let others = self
-            .comments
-            .iter()
-            .filter(|comment| request.is_none() || comment.id.is_none() || comment.id != trigger.comment_id);
+        let request = trigger
+            .comment_body
+            .as_deref()
+            .filter(|body| !body.trim().is_empty());
+        let others = self.comments.iter().filter(|comment| {
+            request.is_none() || comment.id.is_none() || comment.id != trigger.comment_id
+        });
         Discussion {
             name: format!("{}/{}#{}", self.repo.owner, self.repo.repo, self.number),
             is_pull_request: self.is_pr,
@@ -95,15 +97,25 @@ impl Context {
                     body: comment.body.as_deref().unwrap_or_default(),
                 })
                 .collect(),
-            request: request.map(|body| Remark { author: login(&trigger.actor), body }),
+            request: request.map(|body| Remark {
+                author: login(&trigger.actor),
+                body,
+            }),
         }
     }
 }
 
 /// The contract to write, which is valid also when the model failed. Only invalid input is an error.
 pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, Outcome)> {
-    let Inputs { files, ref settings, .. } = inputs;
-    let state = inputs.state.or(route::states_on(&context.labels, settings).first().copied()).unwrap_or_default();
+    let Inputs {
+        files,
+        ref settings,
+        ..
+    } = inputs;
+    let state = inputs
+        .state
+        .or(route::states_on(&context.labels, settings).first().copied())
+        .unwrap_or_default();
     let question = Question {
         step: state.step(),
         state,
@@ -111,8 +123,12 @@ pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, O
         labels: &context.labels,
         settings,
         files,
-        template: inputs.template.map_or_else(|| prompt::template_document(files, state.step()), Ok)?,
-        schema: inputs.schema.map_or_else(|| contract::schema_document(files), Ok)?,
+        template: inputs
+            .template
+            .map_or_else(|| prompt::template_document(files, state.step()), Ok)?,
+        schema: inputs
+            .schema
+            .map_or_else(|| contract::schema_document(files), Ok)?,
         takes_plan: false,
         before: None,
         after: Vec::new(),
@@ -120,13 +136,22 @@ pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, O
         tools: None,
     };
     let meter = Meter::new(settings.agent.budget.max_tokens_per_issue);
-    let named = inputs.provider.or(labels::provider_label(None, &context.labels, settings));
-    let thought = async { question.put_to(&model::choose(settings, state.step(), named)?, &meter).await };
+    let named = inputs
+        .provider
+        .or(labels::provider_label(None, &context.labels, settings));
+    let thought = async {
+        question
+            .put_to(&model::choose(settings, state.step(), named)?, &meter)
+            .await
+    };
     let (written, outcome) = match thought.await {
         Ok(thought) => checked(thought, state, settings, &meter),
         Err(error) if crate::error::exit_code(&error) == 2 => return Err(error),
         Err(error) => {
-            let cause = safe!("The model gave no answer.\n\n{}", Safe::block("text", &format!("{error:#}")));
+            let cause = safe!(
+                "The model gave no answer.\n\n{}",
+                Safe::block("text", &format!("{error:#}"))
+            );
             let contract = Contract {
                 comment_markdown: cause.to_string(),
                 next_state: state,
@@ -151,7 +176,11 @@ fn checked(
 ) -> (Value, Outcome) {
     let verdict = contract.judge(state, contract::forward(state, false, settings), settings);
     let labels = |wanted: bool| {
-        verdict.labels.iter().filter(move |(_, is_wanted)| **is_wanted == wanted).map(|(label, _)| label.as_str())
+        verdict
+            .labels
+            .iter()
+            .filter(move |(_, is_wanted)| **is_wanted == wanted)
+            .map(|(label, _)| label.as_str())
     };
     let hold = contract
         .labels_add
@@ -159,10 +188,18 @@ fn checked(
         .filter(|label| crate::config::same_name(label, &settings.agent.labels.needs_human))
         .take(1);
     let comment = Safe::markdown(&contract.comment_markdown, BODY_LIMIT);
-    let outcome = Outcome::done(format!("{} answered {state}", answer.provider)).output("provider", &answer.provider);
-    let outcome = [comment.clone(), wording::byline(&answer, meter.used()), wording::dropped_labels(&verdict.dropped)]
-        .into_iter()
-        .fold(outcome.summary(safe!("#### {}", wording::heading(state.step()))), Outcome::summary);
+    let outcome = Outcome::done(format!("{} answered {state}", answer.provider))
+        .output("provider", &answer.provider);
+    let outcome = [
+        comment.clone(),
+        wording::byline(&answer, meter.used()),
+        wording::dropped_labels(&verdict.dropped),
+    ]
+    .into_iter()
+    .fold(
+        outcome.summary(safe!("#### {}", wording::heading(state.step()))),
+        Outcome::summary,
+    );
     let mut written = answer.value;
     written["comment_markdown"] = comment.as_str().into();
     written["labels_add"] = labels(true).chain(hold.map(String::as_str)).collect();

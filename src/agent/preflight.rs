@@ -17,9 +17,13 @@ use crate::{env, plan};
 pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome)> {
     compile_files(&inputs)?;
     let settings = &inputs.settings;
-    let names = inputs.provider.map_or_else(|| configured_providers(settings), |name| vec![name]);
-    let providers: Vec<Provider> =
-        names.into_iter().map(|name| Provider::named(name, settings)).collect::<Result<_>>()?;
+    let names = inputs
+        .provider
+        .map_or_else(|| configured_providers(settings), |name| vec![name]);
+    let providers: Vec<Provider> = names
+        .into_iter()
+        .map(|name| Provider::named(name, settings))
+        .collect::<Result<_>>()?;
     providers
         .iter()
         .filter(|provider| provider.has_retired_model())
@@ -41,12 +45,20 @@ pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome
     });
     if live {
         let results = check_live(&providers).await;
-        faults.extend(
-            results.iter().filter_map(|(name, result)| result.as_ref().err().map(|error| format!("{name}: {error:#}"))),
-        );
+        faults.extend(results.iter().filter_map(|(name, result)| {
+            result
+                .as_ref()
+                .err()
+                .map(|error| format!("{name}: {error:#}"))
+        }));
         report["live"] = results
             .into_iter()
-            .map(|(name, result)| (name, result.map_or_else(|error| format!("{error:#}"), |()| "ok".into())))
+            .map(|(name, result)| {
+                (
+                    name,
+                    result.map_or_else(|error| format!("{error:#}"), |()| "ok".into()),
+                )
+            })
             .collect();
     }
     report["ok"] = faults.is_empty().into();
@@ -64,7 +76,13 @@ fn compile_files(inputs: &Inputs<'_>) -> Result<()> {
         prompt::template(prompt::template_document(files, step)?)?;
     }
     inputs.template.clone().map(prompt::template).transpose()?;
-    contract::schema(&inputs.schema.clone().map_or_else(|| contract::schema_document(files), Ok)?, true)?;
+    contract::schema(
+        &inputs
+            .schema
+            .clone()
+            .map_or_else(|| contract::schema_document(files), Ok)?,
+        true,
+    )?;
     plan::template(files)?;
     plan::project_recipes(files).map(drop)
 }
@@ -82,18 +100,31 @@ fn configured_providers(settings: &Settings) -> Vec<&str> {
     };
     let mut names = settings.provider_names();
     names.retain(|name| named().any(|named| same_name(named, name)));
-    if names.is_empty() { vec!["codex", "claude", "gemini"] } else { names }
+    if names.is_empty() {
+        vec!["codex", "claude", "gemini"]
+    } else {
+        names
+    }
 }
 
 fn describe(provider: &Provider) -> Value {
     let secret = (!provider.is_offline()).then(|| provider.key_variable());
-    let present = secret.as_ref().is_some_and(|variable| env::var(variable).is_some());
+    let present = secret
+        .as_ref()
+        .is_some_and(|variable| env::var(variable).is_some());
     json!({ "provider": provider.name, "model": provider.model, "kind": provider.kind, "secret": secret, "secret_present": present })
 }
 
 async fn check_live(providers: &[Provider]) -> Vec<(String, Result<()>)> {
-    let ready = providers.iter().filter(|provider| !provider.is_offline() && provider.missing_variables().is_empty());
-    let models = ready.map(async |provider| (provider.name.clone(), provider.check_live().await.map_err(Into::into)));
+    let ready = providers
+        .iter()
+        .filter(|provider| !provider.is_offline() && provider.missing_variables().is_empty());
+    let models = ready.map(async |provider| {
+        (
+            provider.name.clone(),
+            provider.check_live().await.map_err(Into::into),
+        )
+    });
     let token = async {
         if env::var("GITHUB_TOKEN").is_none() {
             tracing::warn!("GITHUB_TOKEN is not set, so access to GitHub was not checked");
@@ -111,7 +142,9 @@ async fn check_token() -> Result<()> {
     github.own_login().await?;
     if let Some(repo) = env::var("GITHUB_REPOSITORY") {
         let repo: RepoName = repo.parse().map_err(anyhow::Error::msg)?;
-        github.get::<Value>(&format!("/repos/{repo}/issues?per_page=1")).await?;
+        github
+            .get::<Value>(&format!("/repos/{repo}/issues?per_page=1"))
+            .await?;
     }
     Ok(())
 }
@@ -119,7 +152,11 @@ async fn check_token() -> Result<()> {
 fn table(providers: &[Provider]) -> Safe {
     let row = |provider: &Provider| {
         let missing = provider.missing_variables();
-        let note = if provider.has_retired_model() { " (retired)" } else { "" };
+        let note = if provider.has_retired_model() {
+            " (retired)"
+        } else {
+            ""
+        };
         safe!(
             "| {} | {}{} | {} |",
             Safe::text(&provider.name),
@@ -129,7 +166,9 @@ fn table(providers: &[Provider]) -> Safe {
         )
     };
     Safe::join(
-        [safe!("| Provider | Model | Missing |\n|---|---|---|")].into_iter().chain(providers.iter().map(row)),
+        [safe!("| Provider | Model | Missing |\n|---|---|---|")]
+            .into_iter()
+            .chain(providers.iter().map(row)),
         "\n",
     )
 }

@@ -11,7 +11,14 @@ use crate::markdown::{visible, without_invisible_characters};
 use crate::model::{Template, data};
 use crate::text::{cut, one_line};
 
-const VARIABLES: [&str; 6] = ["ISSUE_TITLE", "ISSUE_BODY", "ISSUE_URL", "ISSUE_AUTHOR", "STATE", "PROVIDER"];
+const VARIABLES: [&str; 6] = [
+    "ISSUE_TITLE",
+    "ISSUE_BODY",
+    "ISSUE_URL",
+    "ISSUE_AUTHOR",
+    "STATE",
+    "PROVIDER",
+];
 const TITLE_LIMIT: usize = 300;
 
 pub struct Remark<'a> {
@@ -42,7 +49,9 @@ pub fn template_document(files: &dyn Source, step: Step) -> Result<Document> {
         Step::Code => include_str!("../../prompts/CODE.md"),
     };
     let path = format!(".github/ai/prompts/{}.md", step.name());
-    Ok(files.document(&path)?.unwrap_or_else(|| Document::built_in(&path, built_in)))
+    Ok(files
+        .document(&path)?
+        .unwrap_or_else(|| Document::built_in(&path, built_in)))
 }
 
 pub fn template(document: Document) -> Result<Template> {
@@ -55,22 +64,38 @@ pub fn was_seen(author: &str, changed_at: Option<Timestamp>, trigger: &Trigger) 
 }
 
 /// The comments that the maintainer could have read, without the trigger itself and skflow's thread comment.
-pub fn seen_comments<'a>(comments: &'a [Comment], snapshot: &Snapshot, trigger: &Trigger) -> Vec<Remark<'a>> {
+pub fn seen_comments<'a>(
+    comments: &'a [Comment],
+    snapshot: &Snapshot,
+    trigger: &Trigger,
+) -> Vec<Remark<'a>> {
     let thread = snapshot.thread.comment.as_ref().map(|comment| comment.id);
     let remark = |comment: &'a Comment| {
         let own = Parts::of(&comment.body).filter(|_| comment.user.is(&snapshot.login));
-        let is_thread = Some(comment.id) == thread || own.as_ref().is_some_and(|parts| parts.kind == kind::THREAD);
+        let is_thread = Some(comment.id) == thread
+            || own.as_ref().is_some_and(|parts| parts.kind == kind::THREAD);
         let is_shown = !is_thread
             && trigger.cause != Cause::Comment { id: comment.id }
             && was_seen(&comment.user.login, comment.changed_at(), trigger);
-        is_shown.then(|| Remark { author: &comment.user.login, body: own.map_or(&comment.body, |parts| parts.visible) })
+        is_shown.then(|| Remark {
+            author: &comment.user.login,
+            body: own.map_or(&comment.body, |parts| parts.visible),
+        })
     };
     comments.iter().filter_map(remark).collect()
 }
 
 impl<'a> Discussion<'a> {
-    pub fn new(name: String, issue: &'a Issue, snapshot: &'a Snapshot, trigger: &'a Trigger) -> Self {
-        let actor = trigger.actor.as_ref().map_or("the maintainer", |actor| &actor.login);
+    pub fn new(
+        name: String,
+        issue: &'a Issue,
+        snapshot: &'a Snapshot,
+        trigger: &'a Trigger,
+    ) -> Self {
+        let actor = trigger
+            .actor
+            .as_ref()
+            .map_or("the maintainer", |actor| &actor.login);
         Self {
             name,
             is_pull_request: issue.is_pull_request(),
@@ -79,13 +104,22 @@ impl<'a> Discussion<'a> {
             url: &issue.html_url,
             author: &issue.user.login,
             comments: seen_comments(&snapshot.comments, snapshot, trigger),
-            request: trigger.request.as_deref().map(|body| Remark { author: actor, body }),
+            request: trigger.request.as_deref().map(|body| Remark {
+                author: actor,
+                body,
+            }),
         }
     }
 
     /// A title is plain text, so nothing in it is hidden but invisible characters.
     pub fn shown_title(&self) -> String {
-        cut(&one_line(&crate::env::redact(&without_invisible_characters(self.title))), TITLE_LIMIT).into_owned()
+        cut(
+            &one_line(&crate::env::redact(&without_invisible_characters(
+                self.title,
+            ))),
+            TITLE_LIMIT,
+        )
+        .into_owned()
     }
 
     pub fn shown_body(&self, limits: &ContextLimits) -> String {
@@ -93,11 +127,26 @@ impl<'a> Discussion<'a> {
     }
 
     pub fn pieces(&self, limits: &ContextLimits) -> Vec<String> {
-        let noun = if self.is_pull_request { "Pull request" } else { "Issue" };
-        let issue = format!("Title: {}\n\n{}", self.shown_title(), self.shown_body(limits));
-        let mut pieces = vec![data(&format!("{noun} {}, by {}", self.name, self.author), &issue)];
+        let noun = if self.is_pull_request {
+            "Pull request"
+        } else {
+            "Issue"
+        };
+        let issue = format!(
+            "Title: {}\n\n{}",
+            self.shown_title(),
+            self.shown_body(limits)
+        );
+        let mut pieces = vec![data(
+            &format!("{noun} {}, by {}", self.name, self.author),
+            &issue,
+        )];
         pieces.extend(remarks("Comment", &self.comments, limits));
-        pieces.extend(self.request.iter().map(|request| request.piece("The maintainer's request,", limits)));
+        pieces.extend(
+            self.request
+                .iter()
+                .map(|request| request.piece("The maintainer's request,", limits)),
+        );
         pieces
     }
 
@@ -109,15 +158,29 @@ impl<'a> Discussion<'a> {
         provider: &str,
         limits: &ContextLimits,
     ) -> Result<String> {
-        let values = [&self.shown_title(), &self.shown_body(limits), self.url, self.author, step.name(), provider];
+        let values = [
+            &self.shown_title(),
+            &self.shown_body(limits),
+            self.url,
+            self.author,
+            step.name(),
+            provider,
+        ];
         let rendered = template.render(&VARIABLES.into_iter().zip(values).collect::<Vec<_>>())?;
-        Ok(format!("# Your task: {}\n\n{}", step.name(), rendered.trim()))
+        Ok(format!(
+            "# Your task: {}\n\n{}",
+            step.name(),
+            rendered.trim()
+        ))
     }
 }
 
 impl Remark<'_> {
     pub fn piece(&self, heading: &str, limits: &ContextLimits) -> String {
-        data(&format!("{heading} by {}", self.author), &cut(visible(self.body).trim(), limits.max_chars_per_comment))
+        data(
+            &format!("{heading} by {}", self.author),
+            &cut(visible(self.body).trim(), limits.max_chars_per_comment),
+        )
     }
 }
 
@@ -125,16 +188,34 @@ impl Remark<'_> {
 pub fn remarks(heading: &str, all: &[Remark<'_>], limits: &ContextLimits) -> Vec<String> {
     let left_out = all.len().saturating_sub(limits.max_comments);
     let mark = (left_out > 0).then(|| format!("[… {left_out} earlier comments cut]"));
-    mark.into_iter().chain(all[left_out..].iter().map(|remark| remark.piece(heading, limits))).collect()
+    mark.into_iter()
+        .chain(
+            all[left_out..]
+                .iter()
+                .map(|remark| remark.piece(heading, limits)),
+        )
+        .collect()
 }
 
 /// Every file is named as far as the limit allows; the room that is left goes to patches.
 pub fn diff(files: &[ChangedFile], limit: usize) -> Option<String> {
     let name = |file: &ChangedFile| {
-        let from = file.previous_filename.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
-        format!("=== {} ({}{from}, +{} -{})\n", one_line(&file.filename), file.status, file.additions, file.deletions)
+        let from = file
+            .previous_filename
+            .as_ref()
+            .map(|from| format!(" from {from}"))
+            .unwrap_or_default();
+        format!(
+            "=== {} ({}{from}, +{} -{})\n",
+            one_line(&file.filename),
+            file.status,
+            file.additions,
+            file.deletions
+        )
     };
-    let mut patch_room = limit.saturating_sub(files.iter().map(|file| name(file).len()).sum()).max(limit / 2);
+    let mut patch_room = limit
+        .saturating_sub(files.iter().map(|file| name(file).len()).sum())
+        .max(limit / 2);
     let (mut text, mut listed, mut without_patch) = (String::new(), 0, 0);
     for file in files {
         if text.len() + name(file).len() > limit {
@@ -156,15 +237,33 @@ pub fn diff(files: &[ChangedFile], limit: usize) -> Option<String> {
             files.len() - listed
         );
     }
-    (!files.is_empty()).then(|| data("The pull request's diff", &without_invisible_characters(&text)))
+    (!files.is_empty()).then(|| {
+        data(
+            "The pull request's diff",
+            &without_invisible_characters(&text),
+        )
+    })
 }
 
 /// What the contract's fields mean here. It follows any template, so a custom one need not repeat it.
-pub fn contract_rules(state: State, with_plan: bool, labels: &Labels, settings: &Settings) -> String {
+pub fn contract_rules(
+    state: State,
+    with_plan: bool,
+    labels: &Labels,
+    settings: &Settings,
+) -> String {
     let agent = &settings.agent;
-    let prefixes = agent.label_allowlist_prefixes.iter().map(|prefix| format!("{prefix}*"));
-    let allowed: Vec<String> = prefixes.chain(agent.label_allowlist_exact.iter().cloned()).collect();
-    let present: Vec<&str> = labels.iter().filter(|label| !same_name(label, &agent.labels.working)).collect();
+    let prefixes = agent
+        .label_allowlist_prefixes
+        .iter()
+        .map(|prefix| format!("{prefix}*"));
+    let allowed: Vec<String> = prefixes
+        .chain(agent.label_allowlist_exact.iter().cloned())
+        .collect();
+    let present: Vec<&str> = labels
+        .iter()
+        .filter(|label| !same_name(label, &agent.labels.working))
+        .collect();
     let plan = if with_plan {
         " Put the tasks in `plan`, in waves, and not in the comment: they are shown as a diagram and a checklist."
     } else {

@@ -125,8 +125,12 @@ impl ThreadRecord {
     /// Fills in the time of this record's writing. After an edit that is uncertain, so each stamp errs on its safe side.
     pub fn stamp(&mut self, changed_at: Option<Timestamp>, is_edited: bool) {
         let earliest = self.written.not_before.filter(|_| is_edited).or(changed_at);
-        self.labels.values_mut().for_each(|seen| *seen = seen.or(earliest));
-        self.plan.iter_mut().for_each(|plan| plan.at = plan.at.or(changed_at));
+        self.labels
+            .values_mut()
+            .for_each(|seen| *seen = seen.or(earliest));
+        self.plan
+            .iter_mut()
+            .for_each(|plan| plan.at = plan.at.or(changed_at));
     }
 
     pub fn last_seen(&self, label: &str) -> Option<Timestamp> {
@@ -137,23 +141,39 @@ impl ThreadRecord {
         match &trigger.cause {
             Cause::Comment { id } => self.comments.has(*id),
             Cause::Manual { run_id } => run_id.is_some_and(|id| self.runs.has(id)),
-            Cause::Label(name) | Cause::Button(name) => {
-                self.labels.get(&label_hash(name)).is_some_and(|seen| *seen >= trigger.at)
-            }
+            Cause::Label(name) | Cause::Button(name) => self
+                .labels
+                .get(&label_hash(name))
+                .is_some_and(|seen| *seen >= trigger.at),
         }
     }
 
     /// Whether a label event is this record's own doing: skflow sets labels just after it writes the comment.
     pub fn is_echo(&self, trigger: &Trigger, state_labels: &StateLabels) -> bool {
-        let Cause::Label(label) = &trigger.cause else { return false };
-        let added = self.due.others.iter().filter(|(_, wanted)| **wanted).map(|(label, _)| label.as_str());
-        let was_set = added.chain(self.state.map(|state| state_labels.of(state))).any(|set| same_name(set, label));
-        was_set && self.last_seen(label).is_some_and(|seen| Some(seen + ECHO_DELAY) >= trigger.at)
+        let Cause::Label(label) = &trigger.cause else {
+            return false;
+        };
+        let added = self
+            .due
+            .others
+            .iter()
+            .filter(|(_, wanted)| **wanted)
+            .map(|(label, _)| label.as_str());
+        let was_set = added
+            .chain(self.state.map(|state| state_labels.of(state)))
+            .any(|set| same_name(set, label));
+        was_set
+            && self
+                .last_seen(label)
+                .is_some_and(|seen| Some(seen + ECHO_DELAY) >= trigger.at)
     }
 
     /// The step that this very trigger left unfinished.
     pub fn open_step(&self, trigger: &Trigger) -> Option<Step> {
-        self.open.as_ref().filter(|open| open.trigger.is_some() && open.trigger == trigger.key()).map(|open| open.step)
+        self.open
+            .as_ref()
+            .filter(|open| open.trigger.is_some() && open.trigger == trigger.key())
+            .map(|open| open.step)
     }
 
     /// Notes a finished turn, and the trigger labels that it saw or set.
@@ -171,7 +191,9 @@ impl ThreadRecord {
                     .iter()
                     .filter(|(hash, _)| **hash != label_hash(label))
                     .min_by_key(|(_, seen)| (seen.is_none(), **seen));
-                oldest.map(|(hash, _)| hash.clone()).map(|hash| self.labels.remove(&hash));
+                oldest
+                    .map(|(hash, _)| hash.clone())
+                    .map(|hash| self.labels.remove(&hash));
             }
         }
     }
@@ -182,10 +204,18 @@ impl DueLabels {
     pub fn new(trigger: &Trigger, left: Vec<State>, others: &BTreeMap<String, bool>) -> Self {
         let mut size = 0;
         let fits = |(label, _): &(String, bool)| {
-            size += label.chars().map(|c| if c.is_ascii_alphanumeric() { 1 } else { 6 }).sum::<usize>() + 9;
+            size += label
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() { 1 } else { 6 })
+                .sum::<usize>()
+                + 9;
             size <= DUE_LABEL_BYTES
         };
-        Self { trigger: trigger.key(), left, others: others.clone().into_iter().take_while(fits).collect() }
+        Self {
+            trigger: trigger.key(),
+            left,
+            others: others.clone().into_iter().take_while(fits).collect(),
+        }
     }
 }
 
@@ -194,28 +224,59 @@ mod tests {
     use super::*;
 
     fn by(cause: Cause) -> Trigger {
-        Trigger { cause, ..Trigger::manual(1) }
+        Trigger {
+            cause,
+            ..Trigger::manual(1)
+        }
     }
 
     #[test]
     fn the_fullest_record_stays_within_4_kb_and_forgets_no_spent_id() {
         let mut record = ThreadRecord::default();
-        let comment = |number: u64| by(Cause::Comment { id: 9_000_000_000_000 + number });
+        let comment = |number: u64| {
+            by(Cause::Comment {
+                id: 9_000_000_000_000 + number,
+            })
+        };
         for number in 0..300 {
             record.spend(&comment(number), [format!("label {number}").as_str()]);
-            record.spend(&by(Cause::Manual { run_id: Some(9_000_000_000_000 + number) }), []);
+            record.spend(
+                &by(Cause::Manual {
+                    run_id: Some(9_000_000_000_000 + number),
+                }),
+                [],
+            );
             record.stamp("2027-01-02T10:00:00.123Z".parse().ok(), false);
         }
         let label = by(Cause::Label("a".into()));
-        let others = (0..13).map(|number| (format!("cap:{number}{}", "<".repeat(number)), false)).collect();
+        let others = (0..13)
+            .map(|number| (format!("cap:{number}{}", "<".repeat(number)), false))
+            .collect();
         record.due = DueLabels::new(&label, State::ALL.into(), &others);
-        record.open = Some(OpenWork { trigger: label.key(), step: Step::Understanding, labelled: State::ALL.into() });
-        record.plan = Some(PlanStamp { hash: fingerprint(""), at: "2027-01-02T10:00:00.123Z".parse().ok() });
-        record.written = Written { text: fingerprint(""), not_before: "2027-01-02T10:00:00.123Z".parse().ok() };
+        record.open = Some(OpenWork {
+            trigger: label.key(),
+            step: Step::Understanding,
+            labelled: State::ALL.into(),
+        });
+        record.plan = Some(PlanStamp {
+            hash: fingerprint(""),
+            at: "2027-01-02T10:00:00.123Z".parse().ok(),
+        });
+        record.written = Written {
+            text: fingerprint(""),
+            not_before: "2027-01-02T10:00:00.123Z".parse().ok(),
+        };
         record.issue = [fingerprint(""), fingerprint("")];
-        record.usage = Usage { input: u64::MAX, cached: u64::MAX, output: u64::MAX };
+        record.usage = Usage {
+            input: u64::MAX,
+            cached: u64::MAX,
+            output: u64::MAX,
+        };
         let size = sticky::record_line(&record).unwrap().len();
         assert!(size <= 4_000, "{size}");
-        assert!((0..300).all(|number| record.is_spent(&comment(number))) && !record.is_spent(&comment(300)));
+        assert!(
+            (0..300).all(|number| record.is_spent(&comment(number)))
+                && !record.is_spent(&comment(300))
+        );
     }
 }

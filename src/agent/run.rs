@@ -23,18 +23,34 @@ type Now = (Issue, Option<Comment>);
 
 impl Job<'_> {
     /// Takes `step`, and with Cody the states that follow it.
-    pub async fn run(&mut self, mut step: Step, signal: impl Future<Output = &'static str>) -> Outcome {
+    pub async fn run(
+        &mut self,
+        mut step: Step,
+        signal: impl Future<Output = &'static str>,
+    ) -> Outcome {
         let mut signal = pin!(signal);
-        if self.trigger.command == Command::Retry && !self.snapshot.thread.record.is_spent(self.trigger) {
+        if self.trigger.command == Command::Retry
+            && !self.snapshot.thread.record.is_spent(self.trigger)
+        {
             self.snapshot.thread.record.granted_at = self.snapshot.tokens_charged();
         }
         self.newest_provider = self.find_newest_provider().await;
         let mut is_first = true;
         let outcome = loop {
-            let state =
-                step.state().unwrap_or_else(|| route::current_state(self.trigger, &self.snapshot, self.settings));
-            let spent = self.snapshot.tokens_charged().saturating_sub(self.snapshot.thread.record.granted_at);
-            let meter = Meter::new(self.settings.agent.budget.max_tokens_per_issue.saturating_sub(spent));
+            let state = step.state().unwrap_or_else(|| {
+                route::current_state(self.trigger, &self.snapshot, self.settings)
+            });
+            let spent = self
+                .snapshot
+                .tokens_charged()
+                .saturating_sub(self.snapshot.thread.record.granted_at);
+            let meter = Meter::new(
+                self.settings
+                    .agent
+                    .budget
+                    .max_tokens_per_issue
+                    .saturating_sub(spent),
+            );
             let think = async {
                 let work = tokio::select! {
                     biased;
@@ -44,7 +60,8 @@ impl Job<'_> {
                 (work, self.read_again().await)
             };
             // The label is asked for first, so that it is on while the prompt is being built.
-            let ((), (work, now)) = tokio::join!(self.show_working(std::mem::take(&mut is_first)), think);
+            let ((), (work, now)) =
+                tokio::join!(self.show_working(std::mem::take(&mut is_first)), think);
             self.usage = self.usage + meter.used();
             match self.conclude(step, state, work, now, meter.used()).await {
                 Continue(next) => step = next,
@@ -63,25 +80,44 @@ impl Job<'_> {
         now: Result<Now>,
         usage: Usage,
     ) -> ControlFlow<Outcome, Step> {
-        let (seen_labels, approved) = (self.snapshot.issue.labels.clone(), self.snapshot.thread.plan_hash());
+        let (seen_labels, approved) = (
+            self.snapshot.issue.labels.clone(),
+            self.snapshot.thread.plan_hash(),
+        );
         let (is_current, newer_record) = match now {
             Ok(now) => (Ok(()), self.catch_up(now).err()),
             Err(error) => (Err(error), None),
         };
         // The second reading may have overtaken the request that adds the label.
         let working = &self.settings.agent.labels.working;
-        self.snapshot.issue.labels = self.snapshot.issue.labels.change().set(working, true).after().clone();
+        self.snapshot.issue.labels = self
+            .snapshot
+            .issue
+            .labels
+            .change()
+            .set(working, true)
+            .after()
+            .clone();
         if step != Step::Ask {
             self.snapshot.thread.record.usage = self.snapshot.thread.record.usage + usage;
         }
-        let stopped = route::stopped(&self.snapshot.issue, self.settings).map(|decline| self.voice().reason(decline));
+        let stopped = route::stopped(&self.snapshot.issue, self.settings)
+            .map(|decline| self.voice().reason(decline));
         if stopped.is_some() || newer_record.is_some() {
             self.summary.extend(work.iter().map(wording::unposted));
-            let cleared = self.write_labels(self.snapshot.issue.labels.change().set(working, false)).await;
-            let skipped =
-                || Outcome::skipped(format!("nothing was written, since by now {}", stopped.unwrap_or_default()));
+            let cleared = self
+                .write_labels(self.snapshot.issue.labels.change().set(working, false))
+                .await;
+            let skipped = || {
+                Outcome::skipped(format!(
+                    "nothing was written, since by now {}",
+                    stopped.unwrap_or_default()
+                ))
+            };
             return Break(
-                newer_record.or(work.and(cleared).err()).map_or_else(skipped, |error| Outcome::failed(&error)),
+                newer_record
+                    .or(work.and(cleared).err())
+                    .map_or_else(skipped, |error| Outcome::failed(&error)),
             );
         }
         let work = match work {
@@ -92,7 +128,10 @@ impl Job<'_> {
         let posted = async {
             is_current.context("cannot tell whether the agent is still switched on")?;
             let is_approved = step != Step::Code || self.snapshot.thread.plan_hash() == approved;
-            ensure!(is_approved, "the plan was changed while it was being coded, so nothing was committed");
+            ensure!(
+                is_approved,
+                "the plan was changed while it was being coded, so nothing was committed"
+            );
             self.post(step, state, &work, &seen_labels, usage).await
         };
         match posted.await {
@@ -106,16 +145,28 @@ impl Job<'_> {
     }
 
     /// The answer stands and its trigger is spent, so if the labels fail, a re-run does not pay for it again.
-    async fn move_on(&mut self, step: Step, change: &LabelChange, next: Option<Step>) -> ControlFlow<Outcome, Step> {
-        let labelled =
-            self.write_labels(change).await.context("the answer is posted, but the labels are not set; re-run the job");
+    async fn move_on(
+        &mut self,
+        step: Step,
+        change: &LabelChange,
+        next: Option<Step>,
+    ) -> ControlFlow<Outcome, Step> {
+        let labelled = self
+            .write_labels(change)
+            .await
+            .context("the answer is posted, but the labels are not set; re-run the job");
         match (labelled, next) {
             (Ok(()), Some(next)) => Continue(next),
             (Ok(()), None) => Break(Outcome::done(format!("{} is answered", step.name()))),
             (Err(error), Some(next)) => {
                 // Without the old state's label, the failure sets the new one.
-                self.snapshot.issue.labels =
-                    self.snapshot.issue.labels.iter().filter(|label| change.after().has(label)).collect();
+                self.snapshot.issue.labels = self
+                    .snapshot
+                    .issue
+                    .labels
+                    .iter()
+                    .filter(|label| change.after().has(label))
+                    .collect();
                 Break(self.fail(next, &error, Usage::default()).await)
             }
             (Err(error), None) => Break(Outcome::failed(&error)),
@@ -126,9 +177,12 @@ impl Job<'_> {
     fn catch_up(&mut self, (issue, comment): Now) -> Result<()> {
         self.snapshot.issue = issue;
         let Snapshot { thread, login, .. } = &mut self.snapshot;
-        if let Some(changed) =
-            comment.filter(|now| thread.comment.as_ref().is_some_and(|earlier| earlier.body != now.body))
-        {
+        if let Some(changed) = comment.filter(|now| {
+            thread
+                .comment
+                .as_ref()
+                .is_some_and(|earlier| earlier.body != now.body)
+        }) {
             let granted_at = thread.record.granted_at;
             *thread = Thread::find(&[changed], login, &self.settings.markers())?;
             thread.record.granted_at = thread.record.granted_at.max(granted_at);
@@ -137,14 +191,25 @@ impl Job<'_> {
     }
 
     async fn find_newest_provider(&self) -> Option<String> {
-        let present: Vec<&str> =
-            self.snapshot.issue.labels.iter().filter(|label| is_provider_label(label, self.settings)).collect();
-        let just_added = self.trigger.label().filter(|label| is_provider_label(label, self.settings));
+        let present: Vec<&str> = self
+            .snapshot
+            .issue
+            .labels
+            .iter()
+            .filter(|label| is_provider_label(label, self.settings))
+            .collect();
+        let just_added = self
+            .trigger
+            .label()
+            .filter(|label| is_provider_label(label, self.settings));
         if just_added.is_some() || present.len() < 2 {
             return just_added.map(str::to_owned);
         }
         let history = self.github.label_history(self.issue).await;
-        present.into_iter().max_by_key(|label| history.last_added(label)).map(str::to_owned)
+        present
+            .into_iter()
+            .max_by_key(|label| history.last_added(label))
+            .map(str::to_owned)
     }
 
     /// Keeps the earlier answers, adds the cause, and asks for a person. Each write is tried even if the other fails.
@@ -157,8 +222,9 @@ impl Job<'_> {
             if route::states_on(change.after(), self.settings).is_empty() {
                 let record = &self.snapshot.thread.record;
                 let pending = record.open.as_ref().and(record.state);
-                let state =
-                    pending.unwrap_or_else(|| route::current_state(self.trigger, &self.snapshot, self.settings));
+                let state = pending.unwrap_or_else(|| {
+                    route::current_state(self.trigger, &self.snapshot, self.settings)
+                });
                 labels::set_state(&mut change, state, self.settings);
             }
             let open = OpenWork {
@@ -176,7 +242,10 @@ impl Job<'_> {
         if let (Err(_), Cause::Button(button)) = (&told, &self.trigger.cause) {
             change.set(button, self.snapshot.issue.labels.has(button));
         }
-        for unwritten in [told, self.write_labels(&change).await].into_iter().filter_map(Result::err) {
+        for unwritten in [told, self.write_labels(&change).await]
+            .into_iter()
+            .filter_map(Result::err)
+        {
             tracing::warn!("the failure could not be written to the issue: {unwritten:#}");
         }
         Outcome::failed(error)
@@ -187,7 +256,10 @@ impl Job<'_> {
             return;
         }
         let mut change = self.snapshot.issue.labels.change();
-        let label = self.github.change_labels(self.issue, change.set(&self.settings.agent.labels.working, true));
+        let label = self.github.change_labels(
+            self.issue,
+            change.set(&self.settings.agent.labels.working, true),
+        );
         let reaction = async {
             if let Cause::Comment { id } = self.trigger.cause {
                 self.github.acknowledge(&self.issue.repo, id).await;
@@ -204,7 +276,9 @@ impl Job<'_> {
             return Ok((self.snapshot.issue.clone(), None));
         }
         let comment = async {
-            let Some(comment) = &self.snapshot.thread.comment else { return Ok(None) };
+            let Some(comment) = &self.snapshot.thread.comment else {
+                return Ok(None);
+            };
             self.github.comment(&self.issue.repo, comment.id).await
         };
         tokio::try_join!(self.github.issue(self.issue), comment)

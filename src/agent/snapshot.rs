@@ -24,13 +24,28 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub async fn read(github: &GitHub, issue: &IssueRef, trigger: &Trigger, settings: &Settings) -> Result<Self> {
+    pub async fn read(
+        github: &GitHub,
+        issue: &IssueRef,
+        trigger: &Trigger,
+        settings: &Settings,
+    ) -> Result<Self> {
         if !github.has_token() {
-            let seen = trigger.seen.clone().ok_or_else(|| invalid!("reading {issue} needs GITHUB_TOKEN"))?;
+            let seen = trigger
+                .seen
+                .clone()
+                .ok_or_else(|| invalid!("reading {issue} needs GITHUB_TOKEN"))?;
             tracing::info!(
                 "there is no token, so this works from the event alone and takes its sender for a maintainer"
             );
-            return Self::new("github-actions[bot]".into(), true, seen, Vec::new(), Some(Vec::new()), settings);
+            return Self::new(
+                "github-actions[bot]".into(),
+                true,
+                seen,
+                Vec::new(),
+                Some(Vec::new()),
+                settings,
+            );
         }
         let may_write = async {
             match &trigger.actor {
@@ -42,11 +57,20 @@ impl Snapshot {
         let changed_files = async {
             let is_pull_request = trigger.seen.as_ref().is_some_and(Issue::is_pull_request);
             // A failure is met again by the step that needs them, which can report it.
-            Ok(if is_pull_request { github.changed_files(issue).await.ok() } else { None })
+            Ok(if is_pull_request {
+                github.changed_files(issue).await.ok()
+            } else {
+                None
+            })
         };
-        let (login, may_write, now, comments, changed_files) =
-            tokio::try_join!(github.own_login(), may_write, github.issue(issue), github.comments(issue), changed_files)
-                .with_context(|| format!("cannot read {issue}"))?;
+        let (login, may_write, now, comments, changed_files) = tokio::try_join!(
+            github.own_login(),
+            may_write,
+            github.issue(issue),
+            github.comments(issue),
+            changed_files
+        )
+        .with_context(|| format!("cannot read {issue}"))?;
         Self::new(login, may_write, now, comments, changed_files, settings)
     }
 
@@ -62,18 +86,35 @@ impl Snapshot {
         let reply = |(comment, parts): (&Comment, sticky::Parts<'_>)| {
             Ok((comment.clone(), parts.record()?.unwrap_or_default()))
         };
-        let replies = sticky::of_kind(&comments, &login, ReplyRecord::KIND).map(reply).collect::<Result<_>>()?;
-        Ok(Self { login, actor_may_write, issue, comments, thread, changed_files, replies })
+        let replies = sticky::of_kind(&comments, &login, ReplyRecord::KIND)
+            .map(reply)
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            login,
+            actor_may_write,
+            issue,
+            comments,
+            thread,
+            changed_files,
+            replies,
+        })
     }
 
     /// The comment that answers this very question, or that says why it could not.
     pub fn reply_to(&self, trigger: &Trigger) -> Option<&(Comment, ReplyRecord)> {
-        self.replies.iter().find(|(_, record)| record.trigger.is_some() && record.trigger == trigger.key())
+        self.replies
+            .iter()
+            .find(|(_, record)| record.trigger.is_some() && record.trigger == trigger.key())
     }
 
     /// All that this issue has cost, across runs.
     pub fn tokens_charged(&self) -> u64 {
-        self.replies.iter().fold(self.thread.record.usage, |sum, (_, reply)| sum + reply.usage).charged()
+        self.replies
+            .iter()
+            .fold(self.thread.record.usage, |sum, (_, reply)| {
+                sum + reply.usage
+            })
+            .charged()
     }
 
     pub fn is_held_by_checks(&self) -> bool {

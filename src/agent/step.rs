@@ -27,19 +27,32 @@ impl Job<'_> {
             return self.code(state, meter).await;
         }
         let diff = match &self.snapshot.changed_files {
-            None if self.seen.is_pull_request() => match self.github.changed_files(self.issue).await {
-                Err(error) if ApiError::status_of(&error) == Some(422) => {
-                    Some("[… GitHub cannot give this pull request's diff]".into())
+            None if self.seen.is_pull_request() => {
+                match self.github.changed_files(self.issue).await {
+                    Err(error) if ApiError::status_of(&error) == Some(422) => {
+                        Some("[… GitHub cannot give this pull request's diff]".into())
+                    }
+                    files => self.diff(&files?),
                 }
-                files => self.diff(&files?),
-            },
+            }
             files => self.diff(files.as_deref().unwrap_or_default()),
         };
         let commit = self.project.commit();
         let tools = commit.cloned().map(Toolbox::for_reading);
-        let thought =
-            self.think(step, state, commit.map(Arc::as_ref), tools.as_ref(), diff.into_iter().collect(), meter).await?;
-        Ok(Work { thought, code: None })
+        let thought = self
+            .think(
+                step,
+                state,
+                commit.map(Arc::as_ref),
+                tools.as_ref(),
+                diff.into_iter().collect(),
+                meter,
+            )
+            .await?;
+        Ok(Work {
+            thought,
+            code: None,
+        })
     }
 
     fn diff(&self, files: &[ChangedFile]) -> Option<String> {
@@ -48,17 +61,36 @@ impl Job<'_> {
 
     async fn code(&self, state: State, meter: &Meter) -> Result<Work> {
         let (origin, settings) = (self.project.origin(), self.settings);
-        let base = origin.default_branch.as_deref().context("the event does not name the default branch")?;
-        let branch =
-            Branch::read(self.github, self.issue, base, self.trigger, &self.snapshot.thread.record, settings).await?;
+        let base = origin
+            .default_branch
+            .as_deref()
+            .context("the event does not name the default branch")?;
+        let branch = Branch::read(
+            self.github,
+            self.issue,
+            base,
+            self.trigger,
+            &self.snapshot.thread.record,
+            settings,
+        )
+        .await?;
         if let Some(committed) = &branch.committed {
-            tracing::info!("this command's commit is on {} already; going on from there", branch.name);
+            tracing::info!(
+                "this command's commit is on {} already; going on from there",
+                branch.name
+            );
             let contract = Contract {
                 comment_markdown: committed.summary.clone(),
                 needs_human: !committed.is_finished,
                 ..Contract::default()
             };
-            return Ok(Work { thought: Thought { contract, answer: Answer::default() }, code: Some((branch, None)) });
+            return Ok(Work {
+                thought: Thought {
+                    contract,
+                    answer: Answer::default(),
+                },
+                code: Some((branch, None)),
+            });
         }
         let feedback = match &branch.pull {
             Some(pull) => {
@@ -73,17 +105,37 @@ impl Job<'_> {
             }
             None => Vec::new(),
         };
-        let commit = match self.project.commit().filter(|commit| commit.id == branch.parent) {
+        let commit = match self
+            .project
+            .commit()
+            .filter(|commit| commit.id == branch.parent)
+        {
             Some(commit) => commit.clone(),
             None => Arc::new(origin.commit(&branch.parent)?),
         };
         let recipes_dir = WorkflowConfig::load(self.project.files())?.recipes_dir;
         let tools = Toolbox::for_coding(
             commit.clone(),
-            Protection::new(&commit, &recipes_dir, &settings.cody.pull_request.protected_paths)?,
+            Protection::new(
+                &commit,
+                &recipes_dir,
+                &settings.cody.pull_request.protected_paths,
+            )?,
         );
-        let thought = self.think(Step::Code, state, Some(&commit), Some(&tools), feedback, meter).await?;
-        Ok(Work { thought, code: Some((branch, Some(tools.overlay()))) })
+        let thought = self
+            .think(
+                Step::Code,
+                state,
+                Some(&commit),
+                Some(&tools),
+                feedback,
+                meter,
+            )
+            .await?;
+        Ok(Work {
+            thought,
+            code: Some((branch, Some(tools.overlay()))),
+        })
     }
 
     async fn think(
@@ -102,16 +154,30 @@ impl Job<'_> {
             self.settings,
         ));
         let candidates = model::choose(self.settings, step, named)?;
-        let earlier = self.snapshot.thread.answers().into_iter().map(|(heading, text)| {
-            let is_approved = step == Step::Code && heading == super::wording::heading(Step::Planning);
-            let heading =
-                if is_approved { "The approved plan".to_owned() } else { format!("Your earlier answer: {heading}") };
-            data(&heading, &crate::markdown::visible(text.as_str()))
-        });
+        let earlier = self
+            .snapshot
+            .thread
+            .answers()
+            .into_iter()
+            .map(|(heading, text)| {
+                let is_approved =
+                    step == Step::Code && heading == super::wording::heading(Step::Planning);
+                let heading = if is_approved {
+                    "The approved plan".to_owned()
+                } else {
+                    format!("Your earlier answer: {heading}")
+                };
+                data(&heading, &crate::markdown::visible(text.as_str()))
+            });
         let question = Question {
             step,
             state,
-            discussion: &Discussion::new(self.issue.to_string(), &self.seen, &self.snapshot, self.trigger),
+            discussion: &Discussion::new(
+                self.issue.to_string(),
+                &self.seen,
+                &self.snapshot,
+                self.trigger,
+            ),
             labels,
             settings: self.settings,
             files,

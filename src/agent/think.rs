@@ -44,31 +44,59 @@ impl Question<'_> {
         let (agent, step) = (&self.settings.agent, self.step);
         let with_plan = self.takes_plan && step == Step::Planning;
         let template = prompt::template(self.template.clone())?;
-        let schema = (step != Step::Ask).then(|| contract::schema(&self.schema, with_plan)).transpose()?;
+        let schema = (step != Step::Ask)
+            .then(|| contract::schema(&self.schema, with_plan))
+            .transpose()?;
 
         let mut task = self.background.clone();
         if with_plan {
             let recipes = plan::project_recipes(self.files)?;
-            task.extend(self.matching(&recipes).map(|found| plan::seed(found.recipe, &self.discussion.shown_title())));
+            task.extend(
+                self.matching(&recipes)
+                    .map(|found| plan::seed(found.recipe, &self.discussion.shown_title())),
+            );
         }
-        task.push(self.discussion.instructions(&template, step, &candidates.first().name, &agent.context)?);
+        task.push(self.discussion.instructions(
+            &template,
+            step,
+            &candidates.first().name,
+            &agent.context,
+        )?);
         task.extend(
-            schema.is_some().then(|| prompt::contract_rules(self.state, with_plan, self.labels, self.settings)),
+            schema
+                .is_some()
+                .then(|| prompt::contract_rules(self.state, with_plan, self.labels, self.settings)),
         );
-        let shared = self.before.into_iter().chain(self.discussion.pieces(&agent.context)).chain(self.after);
+        let shared = self
+            .before
+            .into_iter()
+            .chain(self.discussion.pieces(&agent.context))
+            .chain(self.after);
 
         let check = |answer: &_| Contract::read(answer, with_plan).err().unwrap_or_default();
         let turn = Turn {
             step,
             prompt: Prompt::new(shared, task),
-            expected: schema.as_ref().map_or(Expected::Text, |schema| Expected::Json { schema, check: &check }),
+            expected: schema
+                .as_ref()
+                .map_or(Expected::Text, |schema| Expected::Json {
+                    schema,
+                    check: &check,
+                }),
             tools: self.tools,
-            max_tool_calls: agent.budget.max_tool_calls.saturating_mul(if step == Step::Code { 5 } else { 1 }),
+            max_tool_calls: agent
+                .budget
+                .max_tool_calls
+                .saturating_mul(if step == Step::Code { 5 } else { 1 }),
             meter,
         };
         let answer = turn.take(candidates).await?;
         let contract = match answer.value.as_str() {
-            Some(text) => Contract { comment_markdown: text.to_owned(), next_state: self.state, ..Contract::default() },
+            Some(text) => Contract {
+                comment_markdown: text.to_owned(),
+                next_state: self.state,
+                ..Contract::default()
+            },
             None => Contract::accepted(&answer.value, with_plan)?,
         };
         Ok(Thought { contract, answer })
@@ -76,16 +104,25 @@ impl Question<'_> {
 
     /// A title says more about the kind of work than any word in the body.
     fn matching<'r>(&self, recipes: &'r Recipes) -> Option<Match<'r>> {
-        let in_body = || recipes.matching(&self.discussion.shown_body(&self.settings.agent.context));
-        recipes.matching(&self.discussion.shown_title()).or_else(in_body)
+        let in_body =
+            || recipes.matching(&self.discussion.shown_body(&self.settings.agent.context));
+        recipes
+            .matching(&self.discussion.shown_title())
+            .or_else(in_body)
     }
 
     fn answer_offline(&self) -> Result<Thought> {
         if self.step.state().is_none() {
-            bail!("{} needs a model, and the provider offline uses none", self.step.name());
+            bail!(
+                "{} needs a model, and the provider offline uses none",
+                self.step.name()
+            );
         }
         let recipes = plan::project_recipes(self.files)?;
-        let mut contract = Contract { next_state: State::ReadyToCode, ..Contract::default() };
+        let mut contract = Contract {
+            next_state: State::ReadyToCode,
+            ..Contract::default()
+        };
         let finding = match self.matching(&recipes) {
             None => {
                 contract.needs_human = true;
@@ -111,7 +148,8 @@ impl Question<'_> {
         contract.comment_markdown =
             format!("No model was used, so nothing has read or understood this issue. {finding}");
         if !self.takes_plan {
-            contract.comment_markdown += &format!("\n\n{}", crate::graph::checklist(&contract.plan));
+            contract.comment_markdown +=
+                &format!("\n\n{}", crate::graph::checklist(&contract.plan));
         }
         let answer = Answer {
             value: serde_json::to_value(&contract)?,

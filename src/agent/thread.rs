@@ -24,8 +24,18 @@ const TASKS: &str = "tasks";
 const PLAN: [&str; 3] = ["PLANNING", DIAGRAM, TASKS];
 /// What the comment said before skflow took it over.
 const INHERITED: &str = "inherited";
-const BYLINES: [&str; 4] = ["by-understanding", "by-planning", "by-ready-to-code", "by-code"];
-const STEPS: [Step; 4] = [Step::Understanding, Step::Planning, Step::ReadyToCode, Step::Code];
+const BYLINES: [&str; 4] = [
+    "by-understanding",
+    "by-planning",
+    "by-ready-to-code",
+    "by-code",
+];
+const STEPS: [Step; 4] = [
+    Step::Understanding,
+    Step::Planning,
+    Step::ReadyToCode,
+    Step::Code,
+];
 
 /// The plan is cut once, when it is written, and never for a later answer: it is what a maintainer approves.
 const PLAN_LIMIT: usize = 32_000;
@@ -39,7 +49,11 @@ pub struct Thread {
 }
 
 fn byline_slot(step: Step) -> &'static str {
-    STEPS.iter().zip(BYLINES).find(|(own, _)| **own == step).map_or("", |(_, slot)| slot)
+    STEPS
+        .iter()
+        .zip(BYLINES)
+        .find(|(own, _)| **own == step)
+        .map_or("", |(_, slot)| slot)
 }
 
 impl Thread {
@@ -60,18 +74,35 @@ impl Thread {
             thread.was_written(comment.clone());
             return Ok(thread);
         }
-        let mut own = comments.iter().rev().filter(|comment| comment.user.is(login));
-        let inherited = own
-            .find_map(|comment| Some((comment, markers.iter().find_map(|marker| comment.body.strip_prefix(marker))?)));
+        let mut own = comments
+            .iter()
+            .rev()
+            .filter(|comment| comment.user.is(login));
+        let inherited = own.find_map(|comment| {
+            Some((
+                comment,
+                markers
+                    .iter()
+                    .find_map(|marker| comment.body.strip_prefix(marker))?,
+            ))
+        });
         Ok(inherited.map_or_else(Self::default, |(comment, text)| {
-            let slots = [(INHERITED, Safe::markdown(&markdown::visible(text), BODY_LIMIT))].into();
-            Self { comment: Some(comment.clone()), record: ThreadRecord::default(), slots }
+            let slots = [(
+                INHERITED,
+                Safe::markdown(&markdown::visible(text), BODY_LIMIT),
+            )]
+            .into();
+            Self {
+                comment: Some(comment.clone()),
+                record: ThreadRecord::default(),
+                slots,
+            }
         }))
     }
 
     pub fn was_written(&mut self, comment: Comment) {
-        let is_edited =
-            Parts::of(&comment.body).is_none_or(|parts| fingerprint(parts.visible) != self.record.written.text);
+        let is_edited = Parts::of(&comment.body)
+            .is_none_or(|parts| fingerprint(parts.visible) != self.record.written.text);
         self.record.stamp(comment.changed_at(), is_edited);
         self.comment = Some(comment);
     }
@@ -83,7 +114,8 @@ impl Thread {
     /// Ticking a task's box changes no plan.
     pub fn plan_hash(&self) -> Option<String> {
         let plan = Safe::paragraphs(PLAN.map(|name| self.slot(name)));
-        (!plan.is_empty()).then(|| fingerprint(&plan.as_str().replace("[x]", "[ ]").replace("[X]", "[ ]")))
+        (!plan.is_empty())
+            .then(|| fingerprint(&plan.as_str().replace("[x]", "[ ]").replace("[X]", "[ ]")))
     }
 
     /// `None` without a plan; `Some(None)` for one that GitHub has not dated.
@@ -93,28 +125,44 @@ impl Thread {
 
     /// The plan's checklist or, if it has none, its text.
     pub fn plan_tasks(&self) -> Safe {
-        self.slots.get(TASKS).filter(|tasks| !tasks.is_empty()).cloned().unwrap_or_else(|| self.slot(PLAN[0]))
+        self.slots
+            .get(TASKS)
+            .filter(|tasks| !tasks.is_empty())
+            .cloned()
+            .unwrap_or_else(|| self.slot(PLAN[0]))
     }
 
     /// The answers as they are shown, each with its heading. The diagram says nothing that the checklist does not.
     pub fn answers(&self) -> Vec<(&'static str, Safe)> {
         let answer = |step: Step| {
             let tasks = (step == Step::Planning).then(|| self.slot(TASKS));
-            (wording::heading(step), Safe::paragraphs([self.slot(step.name())].into_iter().chain(tasks)))
+            (
+                wording::heading(step),
+                Safe::paragraphs([self.slot(step.name())].into_iter().chain(tasks)),
+            )
         };
-        let all = [(wording::INHERITED_HEADING, self.slot(INHERITED))].into_iter().chain(STEPS.map(answer));
+        let all = [(wording::INHERITED_HEADING, self.slot(INHERITED))]
+            .into_iter()
+            .chain(STEPS.map(answer));
         all.filter(|(_, text)| !text.is_empty()).collect()
     }
 
     pub fn set_answer(&mut self, step: Step, markdown: &str, plan: &[Wave], byline: Safe) {
         let mut limit = BODY_LIMIT;
         if step == Step::Planning {
-            let diagram = if plan.is_empty() { Safe::default() } else { graph::diagram(plan, false, 6_000) };
+            let diagram = if plan.is_empty() {
+                Safe::default()
+            } else {
+                graph::diagram(plan, false, 6_000)
+            };
             let tasks = Safe::markdown(graph::checklist(plan).as_str(), 18_000);
             limit = PLAN_LIMIT - diagram.len() - tasks.len();
             self.slots.extend([(DIAGRAM, diagram), (TASKS, tasks)]);
         }
-        self.slots.extend([(step.name(), Safe::markdown(markdown, limit)), (byline_slot(step), byline)]);
+        self.slots.extend([
+            (step.name(), Safe::markdown(markdown, limit)),
+            (byline_slot(step), byline),
+        ]);
         self.record.newest = Some(step);
         if step == Step::Planning {
             self.record.plan = self.plan_hash().map(|hash| PlanStamp { hash, at: None });
@@ -135,11 +183,20 @@ impl Thread {
         // Any hash will do for measuring the record.
         self.record.written.text = fingerprint("");
         let overhead = marker.len() + sticky::record_line(&self.record)?.len() + "\n\n\n".len();
-        let mut cuttable = [INHERITED, Step::Understanding.name(), Step::ReadyToCode.name(), Step::Code.name()];
+        let mut cuttable = [
+            INHERITED,
+            Step::Understanding.name(),
+            Step::ReadyToCode.name(),
+            Step::Code.name(),
+        ];
         cuttable.sort_by_key(|name| self.slot(name).len());
         let excess = (overhead + self.render(title).len()).saturating_sub(BODY_LIMIT);
         if excess > 0 {
-            let mut room = cuttable.iter().map(|name| self.slot(name).len()).sum::<usize>().saturating_sub(excess);
+            let mut room = cuttable
+                .iter()
+                .map(|name| self.slot(name).len())
+                .sum::<usize>()
+                .saturating_sub(excess);
             for (name, sharers) in cuttable.into_iter().zip([4, 3, 2, 1]) {
                 let share = Safe::markdown(self.slot(name).as_str(), room / sharers);
                 room -= share.len();
@@ -153,24 +210,38 @@ impl Thread {
 
     fn render(&self, title: &str) -> Safe {
         let marked = |names: &[&'static str]| {
-            let filled =
-                names.iter().filter_map(|name| Some((*name, self.slots.get(name).filter(|text| !text.is_empty())?)));
-            let slots = Safe::paragraphs(filled.map(|(name, text)| safe!("<!-- skflow:{} -->\n\n{}", name, text)));
-            if slots.is_empty() { slots } else { safe!("{}\n\n<!-- skflow:end -->", slots) }
+            let filled = names.iter().filter_map(|name| {
+                Some((*name, self.slots.get(name).filter(|text| !text.is_empty())?))
+            });
+            let slots = Safe::paragraphs(
+                filled.map(|(name, text)| safe!("<!-- skflow:{} -->\n\n{}", name, text)),
+            );
+            if slots.is_empty() {
+                slots
+            } else {
+                safe!("{}\n\n<!-- skflow:end -->", slots)
+            }
         };
         let answer = |step: Step| match step {
             Step::Planning => marked(&[PLAN[0], DIAGRAM, TASKS, byline_slot(step)]),
             _ => marked(&[step.name(), byline_slot(step)]),
         };
-        let newest = self.record.newest.map(|step| safe!("### {}\n\n{}", wording::heading(step), answer(step)));
+        let newest = self
+            .record
+            .newest
+            .map(|step| safe!("### {}\n\n{}", wording::heading(step), answer(step)));
         let earlier = STEPS
             .into_iter()
             .rev()
             .filter(|step| Some(*step) != self.record.newest)
             .map(|step| (wording::heading(step), answer(step)));
-        let folded =
-            earlier.chain([(wording::INHERITED_HEADING, marked(&[INHERITED]))]).filter(|(_, text)| !text.is_empty());
-        let top = [wording::title(title, self.record.state), marked(&[NOTICE, NEXT])];
+        let folded = earlier
+            .chain([(wording::INHERITED_HEADING, marked(&[INHERITED]))])
+            .filter(|(_, text)| !text.is_empty());
+        let top = [
+            wording::title(title, self.record.state),
+            marked(&[NOTICE, NEXT]),
+        ];
         Safe::paragraphs(
             top.into_iter()
                 .chain(newest)
@@ -185,18 +256,38 @@ fn read_slots(visible: &str) -> BTreeMap<&'static str, Safe> {
         .into_offset_iter()
         .filter(|(event, _)| matches!(event, Event::Start(Tag::HtmlBlock)))
         .filter_map(|(_, range)| {
-            Some((visible[range.clone()].trim().strip_prefix("<!-- skflow:")?.strip_suffix(" -->")?, range))
+            Some((
+                visible[range.clone()]
+                    .trim()
+                    .strip_prefix("<!-- skflow:")?
+                    .strip_suffix(" -->")?,
+                range,
+            ))
         })
         .collect();
-    let ends = marks.iter().skip(1).map(|(_, next)| next.start).chain([visible.len()]);
-    let short = [NEXT, NOTICE].into_iter().chain(BYLINES).map(|name| (name, SHORT_LIMIT));
-    let long = STEPS.map(Step::name).into_iter().chain([DIAGRAM, TASKS, INHERITED]).map(|name| (name, BODY_LIMIT));
+    let ends = marks
+        .iter()
+        .skip(1)
+        .map(|(_, next)| next.start)
+        .chain([visible.len()]);
+    let short = [NEXT, NOTICE]
+        .into_iter()
+        .chain(BYLINES)
+        .map(|name| (name, SHORT_LIMIT));
+    let long = STEPS
+        .map(Step::name)
+        .into_iter()
+        .chain([DIAGRAM, TASKS, INHERITED])
+        .map(|name| (name, BODY_LIMIT));
     let limits: BTreeMap<&'static str, usize> = short.chain(long).collect();
     let mut plan_room = PLAN_LIMIT;
     let slot = |((name, mark), end): (&(&str, std::ops::Range<usize>), usize)| {
         let (name, limit) = limits.get_key_value(*name)?;
         let is_plan = PLAN.contains(name);
-        let text = Safe::markdown(visible[mark.end..end].trim_matches('\n'), if is_plan { plan_room } else { *limit });
+        let text = Safe::markdown(
+            visible[mark.end..end].trim_matches('\n'),
+            if is_plan { plan_room } else { *limit },
+        );
         plan_room -= if is_plan { text.len() } else { 0 };
         Some((*name, text))
     };
@@ -212,7 +303,15 @@ mod tests {
     use crate::testing::{hostile_markdown, seeded};
 
     fn read_back(body: &str) -> Thread {
-        Thread::find(&[Comment { body: body.into(), ..Comment::default() }], "ghost", &[]).unwrap()
+        Thread::find(
+            &[Comment {
+                body: body.into(),
+                ..Comment::default()
+            }],
+            "ghost",
+            &[],
+        )
+        .unwrap()
     }
 
     proptest! {

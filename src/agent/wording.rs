@@ -25,22 +25,30 @@ pub fn heading(step: Step) -> &'static str {
 
 pub fn title(title: &str, state: Option<State>) -> Safe {
     Safe::join(
-        [safe!("## {}", Safe::text(title))].into_iter().chain(state.map(|state| Safe::code(state.name()))),
+        [safe!("## {}", Safe::text(title))]
+            .into_iter()
+            .chain(state.map(|state| Safe::code(state.name()))),
         " · ",
     )
 }
 
 /// Who answered, why it was not somebody else, and at what cost.
 pub fn byline(answer: &Answer, usage: Usage) -> Safe {
-    let passed_over =
-        (!answer.passed_over.is_empty()).then(|| format!("standing in for {}", answer.passed_over.join("; ")));
+    let passed_over = (!answer.passed_over.is_empty())
+        .then(|| format!("standing in for {}", answer.passed_over.join("; ")));
     let who = match answer.provider.as_str() {
         "" => "taken from the commit of an earlier run".to_owned(),
         "offline" => "offline · no model was used".to_owned(),
         provider => format!("{provider} · {} · {usage}", answer.model),
     };
     let parts: Vec<String> = [who].into_iter().chain(passed_over).collect();
-    safe!("*{}*", Safe::markdown(Safe::text(&text::cut(&parts.join(" · "), 700)).as_str(), 2_000))
+    safe!(
+        "*{}*",
+        Safe::markdown(
+            Safe::text(&text::cut(&parts.join(" · "), 700)).as_str(),
+            2_000
+        )
+    )
 }
 
 /// The people and the settings that a message speaks of.
@@ -54,7 +62,12 @@ pub struct Voice<'a> {
 impl Voice<'_> {
     /// A comment that gives this command, in the repository's own trigger phrase.
     fn command(&self, word: &str) -> Safe {
-        let phrase = self.settings.agent.trigger_phrases.first().map_or("/agent", String::as_str);
+        let phrase = self
+            .settings
+            .agent
+            .trigger_phrases
+            .first()
+            .map_or("/agent", String::as_str);
         Safe::code(&format!("{} {word}", text::cut(phrase, 50)))
     }
 
@@ -65,22 +78,38 @@ impl Voice<'_> {
     fn resume(&self) -> Safe {
         match self.settings.cody.retry_labels().first() {
             Some(label) if self.cody => {
-                safe!("comment {} or add the label {}", self.command("retry"), Safe::code(label))
+                safe!(
+                    "comment {} or add the label {}",
+                    self.command("retry"),
+                    Safe::code(label)
+                )
             }
-            _ => safe!("comment {}", self.command(if self.cody { "retry" } else { "" })),
+            _ => safe!(
+                "comment {}",
+                self.command(if self.cody { "retry" } else { "" })
+            ),
         }
     }
 
     pub fn working_on(&self, state: State) -> Safe {
-        safe!("**Next:** nothing yet; skflow is going on to {}.", Safe::code(state.name()))
+        safe!(
+            "**Next:** nothing yet; skflow is going on to {}.",
+            Safe::code(state.name())
+        )
     }
 
-    pub fn after_answer(&self, step: Step, state: State, needs_human: bool, has_plan: bool) -> Safe {
+    pub fn after_answer(
+        &self,
+        step: Step,
+        state: State,
+        needs_human: bool,
+        has_plan: bool,
+    ) -> Safe {
         let maintainer = self.maintainer();
         let may_code = self.settings.cody.pull_request.enabled && !self.issue.is_pull_request();
         if needs_human {
-            let author =
-                person(Some(&self.issue.user)).filter(|author| step == Step::Understanding && *author != maintainer);
+            let author = person(Some(&self.issue.user))
+                .filter(|author| step == Step::Understanding && *author != maintainer);
             return match author {
                 Some(author) => safe!(
                     "**Next:** {}, please answer below. Then, {}, {} to go on.",
@@ -103,9 +132,17 @@ impl Voice<'_> {
                 Safe::code(&self.settings.agent.state_labels.planning),
             ),
             State::ReadyToCode if step == Step::ReadyToCode => {
-                safe!("**Next:** {}, this is ready for a person to take up.", maintainer)
+                safe!(
+                    "**Next:** {}, this is ready for a person to take up.",
+                    maintainer
+                )
             }
-            _ => safe!("**Next:** {}, comment {} to run {}.", maintainer, self.command(""), Safe::code(state.name())),
+            _ => safe!(
+                "**Next:** {}, comment {} to run {}.",
+                maintainer,
+                self.command(""),
+                Safe::code(state.name())
+            ),
         }
     }
 
@@ -113,12 +150,20 @@ impl Voice<'_> {
         let (maintainer, again) = (self.maintainer(), self.command("code: what to change"));
         match published {
             Published::NoChange => {
-                safe!("**Next:** {}, no file was changed; see why below. To try again, comment {}.", maintainer, again)
+                safe!(
+                    "**Next:** {}, no file was changed; see why below. To try again, comment {}.",
+                    maintainer,
+                    again
+                )
             }
             Published::Pull { url } => safe!(
                 "**Next:** {}, {} {}. GitHub may ask you to approve its workflow runs. For another commit, comment {} here or there.",
                 maintainer,
-                if is_finished { "review" } else { "the work is unfinished. See below what is left for" },
+                if is_finished {
+                    "review"
+                } else {
+                    "the work is unfinished. See below what is left for"
+                },
                 Safe::link(&safe!("the draft pull request"), url),
                 again,
             ),
@@ -132,13 +177,20 @@ impl Voice<'_> {
     }
 
     pub fn after_failure(&self, step: Step, error: &anyhow::Error) -> Safe {
-        let is_budget = error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == FailureKind::BudgetSpent);
+        let is_budget = error
+            .downcast_ref::<Failure>()
+            .is_some_and(|failure| failure.kind == FailureKind::BudgetSpent);
         let remedy = match (step, is_budget) {
             (_, true) => safe!("Comment {} to grant a new budget.", self.command("retry")),
             (Step::Ask, _) => safe!("Once that is mended, ask again or re-run the job."),
-            _ => safe!("Once that is mended, comment {} or re-run the job.", self.command("retry")),
+            _ => safe!(
+                "Once that is mended, comment {} or re-run the job.",
+                self.command("retry")
+            ),
         };
-        let log = runner::run_url().map(|url| safe!(" ({})", Safe::link(&safe!("log"), &url))).unwrap_or_default();
+        let log = runner::run_url()
+            .map(|url| safe!(" ({})", Safe::link(&safe!("log"), &url)))
+            .unwrap_or_default();
         let cause = env::redact(&format!("{error:#}")).into_owned();
         let cause = Safe::markdown(Safe::block("text", &cause).as_str(), 1_500);
         safe!(
@@ -181,9 +233,16 @@ impl Voice<'_> {
             Decline::Closed => safe!("Reopen it, and comment again."),
             Decline::SwitchedOff => safe!("Add one of these labels to start."),
             Decline::Waiting => safe!("To go on, {}.", self.resume()),
-            Decline::CodingDisabled => safe!("Set it to true on the default branch, and approve again."),
-            Decline::CodingOnPullRequest => safe!("Comment {} on the issue instead.", self.command("code")),
-            Decline::PlanIsNewer => safe!("Read it as it stands now, and comment {} again.", self.command("code")),
+            Decline::CodingDisabled => {
+                safe!("Set it to true on the default branch, and approve again.")
+            }
+            Decline::CodingOnPullRequest => {
+                safe!("Comment {} on the issue instead.", self.command("code"))
+            }
+            Decline::PlanIsNewer => safe!(
+                "Read it as it stands now, and comment {} again.",
+                self.command("code")
+            ),
         };
         Some(safe!(
             "> [!NOTE]\n> {}, nothing was done: {}. {}",
@@ -195,15 +254,22 @@ impl Voice<'_> {
 }
 
 fn person(user: Option<&User>) -> Option<Safe> {
-    user.filter(|user| !user.is_bot() && user.login != User::default().login).map(|user| Safe::mention(&user.login))
+    user.filter(|user| !user.is_bot() && user.login != User::default().login)
+        .map(|user| Safe::mention(&user.login))
 }
 
 pub fn dropped_labels(labels: &[String]) -> Safe {
-    let shown = labels.iter().take(50).map(|label| Safe::code(&text::cut(&env::redact(label), 60)));
+    let shown = labels
+        .iter()
+        .take(50)
+        .map(|label| Safe::code(&text::cut(&env::redact(label), 60)));
     if labels.is_empty() {
         Safe::default()
     } else {
-        safe!("Labels that the model asked for and may not change: {}", Safe::join(shown, ", "))
+        safe!(
+            "Labels that the model asked for and may not change: {}",
+            Safe::join(shown, ", ")
+        )
     }
 }
 

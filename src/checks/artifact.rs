@@ -51,15 +51,25 @@ pub enum Flaw {
 
 impl Artifact {
     pub fn read(folder: &Path) -> Self {
-        let details = document(folder, DETAILS_FILE).and_then(|details| details.json::<Details>()).unwrap_or_default();
-        let flawed = |flaw| Self { flaws: vec![flaw], ..Self::default() };
+        let details = document(folder, DETAILS_FILE)
+            .and_then(|details| details.json::<Details>())
+            .unwrap_or_default();
+        let flawed = |flaw| Self {
+            flaws: vec![flaw],
+            ..Self::default()
+        };
         let artifact = match document(folder, RESULTS_FILE) {
             Ok(results) if results.text.trim().is_empty() => flawed(Flaw::Empty),
             Ok(results) => Self::from_results(&results.text, &details, folder),
-            Err(_) if folder.join(RESULTS_FILE).symlink_metadata().is_err() => flawed(Flaw::Missing),
+            Err(_) if folder.join(RESULTS_FILE).symlink_metadata().is_err() => {
+                flawed(Flaw::Missing)
+            }
             Err(error) => flawed(Flaw::Unreadable(format!("{error:#}"))),
         };
-        Self { pull_request: details.pull_request, ..artifact }
+        Self {
+            pull_request: details.pull_request,
+            ..artifact
+        }
     }
 
     fn from_results(text: &str, details: &Details, folder: &Path) -> Self {
@@ -68,19 +78,36 @@ impl Artifact {
         let (total, failed) = (entries().count(), failures().count());
 
         let mut spare_rows = 0..ROW_LIMIT.saturating_sub(failed);
-        let shown = entries().filter(|entry| !entry.passed || spare_rows.next().is_some()).take(ROW_LIMIT);
+        let shown = entries()
+            .filter(|entry| !entry.passed || spare_rows.next().is_some())
+            .take(ROW_LIMIT);
         let row = |Entry { name, passed, .. }| {
-            let took = details.milliseconds.get(name).copied().map(Duration::from_millis);
-            Row { name: quote(name), passed, took }
+            let took = details
+                .milliseconds
+                .get(name)
+                .copied()
+                .map(Duration::from_millis);
+            Row {
+                name: quote(name),
+                passed,
+                took,
+            }
         };
         let room = ROOM_FOR_ONE_LOG.min(ROOM_FOR_LOGS / failed.clamp(1, LOG_LIMIT));
-        let log = |entry: Entry<'_>| Log { check: quote(entry.name), excerpt: read_log(folder, entry.log, room) };
+        let log = |entry: Entry<'_>| Log {
+            check: quote(entry.name),
+            excerpt: read_log(folder, entry.log, room),
+        };
         Self {
             total,
             failed,
             rows: shown.map(row).collect(),
             logs: failures().take(LOG_LIMIT).map(log).collect(),
-            flaws: results::parse(text).filter_map(Result::err).take(FLAW_LIMIT).map(Flaw::from).collect(),
+            flaws: results::parse(text)
+                .filter_map(Result::err)
+                .take(FLAW_LIMIT)
+                .map(Flaw::from)
+                .collect(),
             pull_request: None,
         }
     }
@@ -93,8 +120,14 @@ impl Artifact {
 impl From<BadLine<'_>> for Flaw {
     fn from(bad: BadLine<'_>) -> Self {
         match bad {
-            BadLine::Shape { number, text } => Self::Malformed { line: number, text: quote(text) },
-            BadLine::Status { number, status } => Self::UnknownStatus { line: number, status: quote(status) },
+            BadLine::Shape { number, text } => Self::Malformed {
+                line: number,
+                text: quote(text),
+            },
+            BadLine::Status { number, status } => Self::UnknownStatus {
+                line: number,
+                status: quote(status),
+            },
         }
     }
 }
@@ -109,8 +142,11 @@ fn document(folder: &Path, name: &str) -> Result<Document> {
 
 /// `path` with its links resolved, if that is an ordinary file within `folder`.
 fn confined(folder: &Path, path: &Path) -> Result<PathBuf> {
-    let target =
-        path.canonicalize().ok().filter(|target| folder.canonicalize().is_ok_and(|root| target.starts_with(root)));
+    let target = path.canonicalize().ok().filter(|target| {
+        folder
+            .canonicalize()
+            .is_ok_and(|root| target.starts_with(root))
+    });
     let target = target.context("it is a link that leads out of the artifact")?;
     ensure!(target.is_file(), "it is not an ordinary file");
     Ok(target)
@@ -118,7 +154,9 @@ fn confined(folder: &Path, path: &Path) -> Result<PathBuf> {
 
 /// `written` is a path in the checks job, and the artifact holds only its last parts: the longest that fit are taken.
 fn read_log(folder: &Path, written: &str, room: usize) -> Result<String> {
-    let parts = written.rsplit(['/', '\\']).take_while(|part| !matches!(*part, "" | "..") && !part.contains(':'));
+    let parts = written
+        .rsplit(['/', '\\'])
+        .take_while(|part| !matches!(*part, "" | "..") && !part.contains(':'));
     let mut parts: Vec<&str> = parts.take(DEPTH_LIMIT).collect();
     parts.reverse();
     let mut places = (0..parts.len()).map(|first| folder.join(parts[first..].join("/")));

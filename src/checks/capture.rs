@@ -51,7 +51,10 @@ fn redact(bytes: &[u8]) -> Vec<u8> {
 
 fn show(bytes: &[u8], prefix: &str) {
     let text = String::from_utf8_lossy(bytes);
-    let lines: String = text.lines().map(|line| format!("{prefix}{}\n", without_colour(line))).collect();
+    let lines: String = text
+        .lines()
+        .map(|line| format!("{prefix}{}\n", without_colour(line)))
+        .collect();
     if !lines.is_empty() {
         console::print(&lines);
     }

@@ -27,27 +27,43 @@ impl Check {
                 invalid!("`{argument}` is not a check; expected 'NAME: COMMAND', such as 'Tests: cargo test'")
             })?;
             if name.contains('|') {
-                return Err(invalid!("the name `{name}` holds a `|`, which separates the fields of results.txt"));
+                return Err(invalid!(
+                    "the name `{name}` holds a `|`, which separates the fields of results.txt"
+                ));
             }
             if !names.insert(name.clone()) {
-                return Err(invalid!("two checks are named `{name}`; give each its own name"));
+                return Err(invalid!(
+                    "two checks are named `{name}`; give each its own name"
+                ));
             }
-            Ok(Self { log: log_name(&name, &mut logs), name, command })
+            Ok(Self {
+                log: log_name(&name, &mut logs),
+                name,
+                command,
+            })
         };
         arguments.iter().map(parse).collect()
     }
 }
 
 fn split(argument: &str) -> Option<(String, String)> {
-    let (colon, _) = argument.match_indices(':').find(|(at, _)| argument[at + 1..].starts_with(char::is_whitespace))?;
-    let (name, command) = (text::one_line(&env::redact(&argument[..colon])), argument[colon + 1..].trim());
+    let (colon, _) = argument
+        .match_indices(':')
+        .find(|(at, _)| argument[at + 1..].starts_with(char::is_whitespace))?;
+    let (name, command) = (
+        text::one_line(&env::redact(&argument[..colon])),
+        argument[colon + 1..].trim(),
+    );
     (!name.is_empty() && !command.is_empty()).then(|| (name, command.to_owned()))
 }
 
 fn log_name(name: &str, taken: &mut HashSet<String>) -> String {
     let spelt = name.replace([' ', '/'], "_");
-    let stem: String =
-        spelt.chars().filter(|c| c.is_alphanumeric() || "_-".contains(*c)).take(LOG_NAME_LIMIT).collect();
+    let stem: String = spelt
+        .chars()
+        .filter(|c| c.is_alphanumeric() || "_-".contains(*c))
+        .take(LOG_NAME_LIMIT)
+        .collect();
     let stem = if stem.is_empty() { "check" } else { &stem };
     let mut file = format!("{stem}.log");
     while !taken.insert(file.to_lowercase()) {

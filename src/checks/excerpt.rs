@@ -39,8 +39,10 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Every line of [`ERROR`] holds one of these. Plain words are found as fast as a file can be read.
 static CANDIDATE: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    bytes::Regex::new("ERR|FAIL|FATAL|error|Error|Exception|fatal|panic|Traceback|E   |not ok|✖|✗|✘")
-        .expect("the pattern is valid")
+    bytes::Regex::new(
+        "ERR|FAIL|FATAL|error|Error|Exception|fatal|panic|Traceback|E   |not ok|✖|✗|✘",
+    )
+    .expect("the pattern is valid")
 });
 
 #[derive(Clone)]
@@ -60,7 +62,13 @@ pub fn excerpt(log: &mut (impl Read + Seek), room: usize) -> io::Result<String> 
     let last = lines_before(log, size, usize::MAX)?;
     let mut ranked = first_errors(log)?;
     ranked.extend(last_errors(&last));
-    ranked.extend(last.iter().rev().take(END_LINES).enumerate().map(|(back, line)| (back / 2, line.clone())));
+    ranked.extend(
+        last.iter()
+            .rev()
+            .take(END_LINES)
+            .enumerate()
+            .map(|(back, line)| (back / 2, line.clone())),
+    );
     if ranked.is_empty() {
         // The log ends in a line too long to read backwards, so its start is all there is to show.
         ranked = around(&[], &lines_from(log, 0)?);
@@ -81,12 +89,18 @@ pub fn shown(line: &str, limit: usize) -> String {
 fn readable(line: &[u8]) -> String {
     let line = line.trim_ascii_end();
     let line = memchr::memrchr(b'\r', line).map_or(line, |end| &line[end + 1..]);
-    without_colour(&String::from_utf8_lossy(&line[..line.len().min(LINE_BYTES)]))
+    without_colour(&String::from_utf8_lossy(
+        &line[..line.len().min(LINE_BYTES)],
+    ))
 }
 
 impl Line {
     fn new(start: u64, bytes: &[u8]) -> Self {
-        Self { start, end: start + bytes.len() as u64, text: shown(&readable(bytes), LINE_LIMIT) }
+        Self {
+            start,
+            end: start + bytes.len() as u64,
+            text: shown(&readable(bytes), LINE_LIMIT),
+        }
     }
 }
 
@@ -100,7 +114,9 @@ fn read_at(log: &mut (impl Read + Seek), start: u64, length: u64) -> io::Result<
 fn split(start: u64, bytes: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
     bytes
         .split_inclusive(|byte| *byte == b'\n')
-        .scan(start, |next, line| Some((std::mem::replace(next, *next + line.len() as u64), line)))
+        .scan(start, |next, line| {
+            Some((std::mem::replace(next, *next + line.len() as u64), line))
+        })
 }
 
 /// Up to `count` whole lines that end at `end`. Part of a line could start in the middle of a secret.
@@ -108,31 +124,54 @@ fn lines_before(log: &mut (impl Read + Seek), end: u64, count: usize) -> io::Res
     let start = end.saturating_sub(WINDOW / 4);
     let bytes = read_at(log, start, end - start)?;
     let lines: Vec<_> = split(start, &bytes).skip(usize::from(start > 0)).collect();
-    Ok(lines[lines.len().saturating_sub(count)..].iter().map(|(start, line)| Line::new(*start, line)).collect())
+    Ok(lines[lines.len().saturating_sub(count)..]
+        .iter()
+        .map(|(start, line)| Line::new(*start, line))
+        .collect())
 }
 
 fn lines_from(log: &mut (impl Read + Seek), start: u64) -> io::Result<Vec<Line>> {
     let bytes = read_at(log, start, WINDOW + LINE_BYTES as u64)?;
     let lines = split(start, &bytes).take_while(|(at, _)| *at < start + WINDOW);
-    Ok(lines.take(PASSAGE_LIMIT).map(|(start, line)| Line::new(start, line)).collect())
+    Ok(lines
+        .take(PASSAGE_LIMIT)
+        .map(|(start, line)| Line::new(start, line))
+        .collect())
 }
 
 fn around(before: &[Line], from_error: &[Line]) -> Vec<Ranked> {
     let mut last_error = 0;
-    let passage = from_error.iter().enumerate().take(PASSAGE_LIMIT).take_while(|(index, line)| {
-        let belongs = *index <= last_error + LINES_AFTER;
-        last_error = if ERROR.is_match(&line.text) { *index } else { last_error };
-        belongs
-    });
-    (1..=LINES_BEFORE).zip(before.iter().rev()).chain(passage).map(|(rank, line)| (rank, line.clone())).collect()
+    let passage = from_error
+        .iter()
+        .enumerate()
+        .take(PASSAGE_LIMIT)
+        .take_while(|(index, line)| {
+            let belongs = *index <= last_error + LINES_AFTER;
+            last_error = if ERROR.is_match(&line.text) {
+                *index
+            } else {
+                last_error
+            };
+            belongs
+        });
+    (1..=LINES_BEFORE)
+        .zip(before.iter().rev())
+        .chain(passage)
+        .map(|(rank, line)| (rank, line.clone()))
+        .collect()
 }
 
 fn first_errors(log: &mut (impl Read + Seek)) -> io::Result<Vec<Ranked>> {
     let mut ranked = Vec::new();
     let mut from = 0;
     for _ in 0..FIRST_ERRORS {
-        let Some(start) = next_error(log, from)? else { break };
-        ranked.extend(around(&lines_before(log, start, LINES_BEFORE)?, &lines_from(log, start)?));
+        let Some(start) = next_error(log, from)? else {
+            break;
+        };
+        ranked.extend(around(
+            &lines_before(log, start, LINES_BEFORE)?,
+            &lines_from(log, start)?,
+        ));
         from = ranked.last().map_or(SEARCH_LIMIT, |(_, line)| line.end);
     }
     Ok(ranked)
@@ -143,7 +182,9 @@ fn last_errors(lines: &[Line]) -> Vec<Ranked> {
     let mut ranked = Vec::new();
     let mut searched = &lines[..lines.len().saturating_sub(END_LINES)];
     for _ in 0..LAST_ERRORS {
-        let Some(index) = searched.iter().rposition(|line| ERROR.is_match(&line.text)) else { break };
+        let Some(index) = searched.iter().rposition(|line| ERROR.is_match(&line.text)) else {
+            break;
+        };
         ranked.extend(around(&lines[..index], &lines[index..]));
         searched = &lines[..index.saturating_sub(LINES_BEFORE)];
     }
@@ -156,8 +197,11 @@ fn next_error(log: &mut (impl Read + Seek), mut from: u64) -> io::Result<Option<
     while from < SEARCH_LIMIT && near_misses < NEAR_MISS_LIMIT {
         let window = read_at(log, from, WINDOW)?;
         let is_last = (window.len() as u64) < WINDOW;
-        let whole = memchr::memrchr(b'\n', &window).filter(|_| !is_last).map_or(window.len(), |end| end + 1);
-        let line_end = |at| memchr::memchr(b'\n', &window[at..whole]).map_or(whole, |end| at + end + 1);
+        let whole = memchr::memrchr(b'\n', &window)
+            .filter(|_| !is_last)
+            .map_or(window.len(), |end| end + 1);
+        let line_end =
+            |at| memchr::memchr(b'\n', &window[at..whole]).map_or(whole, |end| at + end + 1);
         let mut at = if inside_line { line_end(0) } else { 0 };
         while let Some(word) = CANDIDATE.find_at(&window[..whole], at) {
             let start = memchr::memrchr(b'\n', &window[..word.start()]).map_or(0, |end| end + 1);
@@ -181,14 +225,22 @@ fn fit(mut ranked: Vec<Ranked>, room: usize, size: u64) -> String {
     let mut room = room.saturating_sub((FIRST_ERRORS + LAST_ERRORS + 2) * GAP.len());
     let mut kept = BTreeMap::new();
     for (_, line) in ranked {
-        let Entry::Vacant(place) = kept.entry(line.start) else { continue };
-        let Some(left) = room.checked_sub(line.text.len() + 1) else { break };
+        let Entry::Vacant(place) = kept.entry(line.start) else {
+            continue;
+        };
+        let Some(left) = room.checked_sub(line.text.len() + 1) else {
+            break;
+        };
         room = left;
         place.insert(line);
     }
     let (mut result, mut position) = (String::new(), 0);
     for line in kept.values() {
-        result.extend([if line.start > position { GAP } else { "" }, &line.text, "\n"]);
+        result.extend([
+            if line.start > position { GAP } else { "" },
+            &line.text,
+            "\n",
+        ]);
         position = line.end;
     }
     result + if position < size { GAP } else { "" }
@@ -229,11 +281,18 @@ mod tests {
             "E   assert x",
         ];
         for line in declared {
-            assert!(ERROR.is_match(line) && CANDIDATE.is_match(line.as_bytes()), "{line}");
+            assert!(
+                ERROR.is_match(line) && CANDIDATE.is_match(line.as_bytes()),
+                "{line}"
+            );
         }
-        for line in
-            ["Errors: 0", "test error::is_shown ... ok", "handles an error", "Compiling thiserror v2", "ON_ERROR"]
-        {
+        for line in [
+            "Errors: 0",
+            "test error::is_shown ... ok",
+            "handles an error",
+            "Compiling thiserror v2",
+            "ON_ERROR",
+        ] {
             assert!(!ERROR.is_match(line), "{line}");
         }
     }
@@ -242,21 +301,39 @@ mod tests {
     fn an_error_is_found_where_it_straddles_two_reads_and_after_a_giant_line() {
         let after = "more\n".repeat(20_000);
         for length in (WINDOW as usize - 12..WINDOW as usize).chain([3 * WINDOW as usize]) {
-            let shown = of(format!("{}\nerror: the cause\n{after}", "x".repeat(length)), 4_000);
-            assert!(shown.starts_with("[…]\nerror: the cause\nmore\n"), "after {length} bytes: {shown}");
+            let shown = of(
+                format!("{}\nerror: the cause\n{after}", "x".repeat(length)),
+                4_000,
+            );
+            assert!(
+                shown.starts_with("[…]\nerror: the cause\nmore\n"),
+                "after {length} bytes: {shown}"
+            );
         }
     }
 
     #[test]
     fn errors_that_passing_tests_log_do_not_hide_the_closing_list() {
         let noise = format!("ERROR expected by this test\n{}", "line\n".repeat(20)).repeat(9);
-        let shown = of(format!("{noise}[ERROR] the cause\n{}", "module skipped\n".repeat(60)), 4_000);
+        let shown = of(
+            format!(
+                "{noise}[ERROR] the cause\n{}",
+                "module skipped\n".repeat(60)
+            ),
+            4_000,
+        );
         assert!(shown.contains("[ERROR] the cause\n"), "{shown}");
     }
 
     #[test]
     fn a_short_log_is_shown_whole_as_a_terminal_would() {
-        assert_eq!(of("\u{feff}10%\r100%\r\n\x1b[31mno\x1b[0m\u{202e}\r\nend", 4_000), "100%\nno\nend\n");
+        assert_eq!(
+            of(
+                "\u{feff}10%\r100%\r\n\x1b[31mno\x1b[0m\u{202e}\r\nend",
+                4_000
+            ),
+            "100%\nno\nend\n"
+        );
     }
 
     #[test]

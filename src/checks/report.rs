@@ -22,19 +22,32 @@ enum Subject<'a> {
     Head(&'a WorkflowRun),
 }
 
-pub async fn report(github: &GitHub, event: &Event, results: &Path, job_result: Option<&str>) -> Result<Outcome> {
+pub async fn report(
+    github: &GitHub,
+    event: &Event,
+    results: &Path,
+    job_result: Option<&str>,
+) -> Result<Outcome> {
     let is_pull_event = |name: &str| matches!(name, "pull_request" | "pull_request_target");
     let subject = match (&event.pull_request, &event.workflow_run) {
         (Some(pull), _) if is_pull_event(&event.name) => Subject::Pull(pull),
-        (_, Some(run)) if run.conclusion.is_none() => return Ok(Outcome::skipped("the run has not completed")),
+        (_, Some(run)) if run.conclusion.is_none() => {
+            return Ok(Outcome::skipped("the run has not completed"));
+        }
         (_, Some(run)) if run.conclusion.as_deref() == Some("action_required") => {
-            return Ok(Outcome::skipped("the run awaits a maintainer's approval, so no check has run yet"));
+            return Ok(Outcome::skipped(
+                "the run awaits a maintainer's approval, so no check has run yet",
+            ));
         }
         (_, Some(run)) if is_pull_event(&run.event) => Subject::Head(run),
         _ => return Ok(Outcome::skipped("no pull request started this run")),
     };
     let run = subject.run(job_result)?;
-    until_interrupted("re-run this job to finish the report", report_run(github, event, &subject, &run, results)).await
+    until_interrupted(
+        "re-run this job to finish the report",
+        report_run(github, event, &subject, &run, results),
+    )
+    .await
 }
 
 async fn report_run(
@@ -46,29 +59,52 @@ async fn report_run(
 ) -> Result<Outcome> {
     let repo = event.repo()?;
     let origin = event.repository.origin(&repo);
-    let settings = tokio::task::spawn_blocking(move || Settings::load(Project::open(&origin)?.files()));
+    let settings =
+        tokio::task::spawn_blocking(move || Settings::load(Project::open(&origin)?.files()));
     let artifact = Artifact::read(results);
     let snapshot = subject.snapshot(github, &repo, artifact.pull_request).await;
     // Even a skip waits for this, so that git is not left at work.
     let settings = settings.await?;
     let Some(now) = snapshot? else {
-        return Ok(Outcome::skipped("no open pull request has the head that was checked"));
+        return Ok(Outcome::skipped(
+            "no open pull request has the head that was checked",
+        ));
     };
     let settings = settings?;
     let publication = match decide(run, &artifact, &now, &settings)? {
         Decision::Skip(reason) => return Ok(Outcome::skipped(reason)),
         Decision::Publish(publication) => publication,
     };
-    let outcome = match publish(github, &repo.issue(now.pull.number), &now.login, &publication).await {
+    let outcome = match publish(
+        github,
+        &repo.issue(now.pull.number),
+        &now.login,
+        &publication,
+    )
+    .await
+    {
         Ok(posted) => Outcome::done(comment::verdict(&artifact, publication.passed))
             .output("comment_url", posted.html_url)
-            .output("needs_human", publication.labels.after().has(&settings.agent.labels.needs_human)),
+            .output(
+                "needs_human",
+                publication
+                    .labels
+                    .after()
+                    .has(&settings.agent.labels.needs_human),
+            ),
         Err(error) => Outcome::failed(&error),
     };
-    Ok(outcome.output("pr_url", &now.pull.html_url).summary(publication.visible))
+    Ok(outcome
+        .output("pr_url", &now.pull.html_url)
+        .summary(publication.visible))
 }
 
-async fn publish(github: &GitHub, pull: &IssueRef, login: &str, publication: &Publication<'_>) -> Result<Comment> {
+async fn publish(
+    github: &GitHub,
+    pull: &IssueRef,
+    login: &str,
+    publication: &Publication<'_>,
+) -> Result<Comment> {
     let put_comment = github.put_comment(pull, login, publication.existing, &publication.body);
     let change_labels = github.change_labels(pull, &publication.labels);
     if publication.labels_first {
@@ -82,7 +118,9 @@ async fn publish(github: &GitHub, pull: &IssueRef, login: &str, publication: &Pu
 
 impl Subject<'_> {
     fn run(&self, job_result: Option<&str>) -> Result<Run> {
-        let job_result = job_result.map(|result| result.trim().to_lowercase()).filter(|result| !result.is_empty());
+        let job_result = job_result
+            .map(|result| result.trim().to_lowercase())
+            .filter(|result| !result.is_empty());
         Ok(match self {
             Self::Pull(pull) => Run {
                 id: env::var("GITHUB_RUN_ID").and_then(|id| id.parse().ok()).unwrap_or_default(),
@@ -104,16 +142,30 @@ impl Subject<'_> {
         })
     }
 
-    async fn snapshot(&self, github: &GitHub, repo: &RepoName, claimed: Option<u64>) -> Result<Option<Snapshot>> {
+    async fn snapshot(
+        &self,
+        github: &GitHub,
+        repo: &RepoName,
+        claimed: Option<u64>,
+    ) -> Result<Option<Snapshot>> {
         match self {
-            Self::Pull(pull) if !github.has_token() => {
-                Ok(Some(Snapshot { pull: (*pull).clone(), comments: Vec::new(), login: String::new() }))
-            }
+            Self::Pull(pull) if !github.has_token() => Ok(Some(Snapshot {
+                pull: (*pull).clone(),
+                comments: Vec::new(),
+                login: String::new(),
+            })),
             Self::Pull(pull) => {
                 let issue = repo.issue(pull.number);
-                let (pull, comments, login) =
-                    tokio::try_join!(github.pull(&issue), github.comments(&issue), github.own_login())?;
-                Ok(Some(Snapshot { pull, comments, login }))
+                let (pull, comments, login) = tokio::try_join!(
+                    github.pull(&issue),
+                    github.comments(&issue),
+                    github.own_login()
+                )?;
+                Ok(Some(Snapshot {
+                    pull,
+                    comments,
+                    login,
+                }))
             }
             Self::Head(run) => find_by_head(github, repo, run, claimed).await,
         }
@@ -128,21 +180,39 @@ async fn find_by_head(
     run: &WorkflowRun,
     claimed: Option<u64>,
 ) -> Result<Option<Snapshot>> {
-    let Some((source, branch)) = run.head_repository.as_ref().zip(run.head_branch.as_ref()) else { return Ok(None) };
+    let Some((source, branch)) = run.head_repository.as_ref().zip(run.head_branch.as_ref()) else {
+        return Ok(None);
+    };
     let owner = source.full_name.split('/').next().unwrap_or_default();
     let claimed_comments = async {
-        let Some(number) = claimed else { return Ok(None) };
+        let Some(number) = claimed else {
+            return Ok(None);
+        };
         Ok(github.comments(&repo.issue(number)).await.ok())
     };
-    let (pulls, claimed_comments, login) =
-        tokio::try_join!(github.open_pulls_from(repo, owner, branch), claimed_comments, github.own_login())?;
-    let from_source = pulls.into_iter().filter(|pull| pull.head.repo.as_ref().is_some_and(|head| head.id == source.id));
-    let Some(pull) = from_source.max_by_key(|pull| (Some(pull.number) == claimed, is_for_default_branch(pull))) else {
+    let (pulls, claimed_comments, login) = tokio::try_join!(
+        github.open_pulls_from(repo, owner, branch),
+        claimed_comments,
+        github.own_login()
+    )?;
+    let from_source = pulls.into_iter().filter(|pull| {
+        pull.head
+            .repo
+            .as_ref()
+            .is_some_and(|head| head.id == source.id)
+    });
+    let Some(pull) =
+        from_source.max_by_key(|pull| (Some(pull.number) == claimed, is_for_default_branch(pull)))
+    else {
         return Ok(None);
     };
     let comments = match claimed_comments.filter(|_| Some(pull.number) == claimed) {
         Some(comments) => comments,
         None => github.comments(&repo.issue(pull.number)).await?,
     };
-    Ok(Some(Snapshot { pull, comments, login }))
+    Ok(Some(Snapshot {
+        pull,
+        comments,
+        login,
+    }))
 }

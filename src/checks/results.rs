@@ -28,14 +28,24 @@ pub enum BadLine<'a> {
 /// Every line that is not blank, in order.
 pub fn parse(text: &str) -> impl Iterator<Item = Result<Entry<'_>, BadLine<'_>>> {
     // A lone CR ends a line too, or a failure could hide in the path of the success before it.
-    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
-    lines.filter(|(line, _)| !line.is_empty()).map(|(line, number)| parse_line(line, number))
+    let lines = text
+        .lines()
+        .flat_map(|line| line.split('\r'))
+        .map(str::trim)
+        .zip(1..);
+    lines
+        .filter(|(line, _)| !line.is_empty())
+        .map(|(line, number)| parse_line(line, number))
 }
 
 fn parse_line(text: &str, number: usize) -> Result<Entry<'_>, BadLine<'_>> {
     match text.splitn(4, '|').map(str::trim).collect::<Vec<_>>()[..] {
         [name, status, log] if !name.is_empty() && !log.is_empty() => match status {
-            "success" | "failure" => Ok(Entry { name, passed: status == "success", log }),
+            "success" | "failure" => Ok(Entry {
+                name,
+                passed: status == "success",
+                log,
+            }),
             _ => Err(BadLine::Status { number, status }),
         },
         _ => Err(BadLine::Shape { number, text }),
@@ -44,7 +54,13 @@ fn parse_line(text: &str, number: usize) -> Result<Entry<'_>, BadLine<'_>> {
 
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}|{}|{}", self.name, if self.passed { "success" } else { "failure" }, self.log)
+        write!(
+            formatter,
+            "{}|{}|{}",
+            self.name,
+            if self.passed { "success" } else { "failure" },
+            self.log
+        )
     }
 }
 
@@ -74,9 +90,20 @@ mod tests {
     use crate::testing::seeded;
 
     fn pieces() -> impl Strategy<Value = String> {
-        const PIECES: &[&str] =
-            &["a|success|a.log", "b|failure|b.log", "|", "success", "é", " ", "\n", "\n", "\r", "\0"];
-        prop::collection::vec(prop::sample::select(PIECES), 0..10).prop_map(|pieces| pieces.concat())
+        const PIECES: &[&str] = &[
+            "a|success|a.log",
+            "b|failure|b.log",
+            "|",
+            "success",
+            "é",
+            " ",
+            "\n",
+            "\n",
+            "\r",
+            "\0",
+        ];
+        prop::collection::vec(prop::sample::select(PIECES), 0..10)
+            .prop_map(|pieces| pieces.concat())
     }
 
     proptest! {

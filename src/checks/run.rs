@@ -44,25 +44,45 @@ struct Job<'a> {
 }
 
 pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
-    let rows = checks.iter().map(|check| Row { name: check.name.clone(), passed: false, took: None });
+    let rows = checks.iter().map(|check| Row {
+        name: check.name.clone(),
+        passed: false,
+        took: None,
+    });
     let job = Job {
         checks,
         options,
-        pull_request: Event::load(None).ok().and_then(|event| Some(event.pull_request?.number)),
+        pull_request: Event::load(None)
+            .ok()
+            .and_then(|event| Some(event.pull_request?.number)),
         rows: RefCell::new(rows.collect()),
         logs: RefCell::default(),
         interrupted: interruption()?.boxed_local().shared(),
     };
-    job.prepare().map_err(|error| invalid!("cannot write the results to {}: {error:#}", options.out.display()))?;
+    job.prepare().map_err(|error| {
+        invalid!(
+            "cannot write the results to {}: {error:#}",
+            options.out.display()
+        )
+    })?;
     name_withheld_variables();
     if options.parallel {
-        grouped("Checks", join_all((0..checks.len()).map(|index| job.run_one(index)))).await;
+        grouped(
+            "Checks",
+            join_all((0..checks.len()).map(|index| job.run_one(index))),
+        )
+        .await;
     } else {
-        for (index, check) in checks.iter().enumerate().take_while(|_| job.interrupted.peek().is_none()) {
+        for (index, check) in checks
+            .iter()
+            .enumerate()
+            .take_while(|_| job.interrupted.peek().is_none())
+        {
             grouped(&check.name, job.run_one(index)).await;
         }
     }
-    job.save().with_context(|| format!("cannot write the results to {}", options.out.display()))?;
+    job.save()
+        .with_context(|| format!("cannot write the results to {}", options.out.display()))?;
     Ok(job.outcome())
 }
 
@@ -74,11 +94,19 @@ async fn grouped(title: &str, work: impl Future) {
 
 impl Job<'_> {
     fn prepare(&self) -> Result<()> {
-        if self.options.out.to_string_lossy().contains(['|', '\n', '\r']) {
+        if self
+            .options
+            .out
+            .to_string_lossy()
+            .contains(['|', '\n', '\r'])
+        {
             bail!("{RESULTS_FILE} cannot hold a path with a `|` or a line break");
         }
         self.save()?;
-        Ok(self.checks.iter().try_for_each(|check| fs::write(self.log_path(check), "skflow: did not start\n"))?)
+        Ok(self
+            .checks
+            .iter()
+            .try_for_each(|check| fs::write(self.log_path(check), "skflow: did not start\n"))?)
     }
 
     fn log_path(&self, check: &Check) -> PathBuf {
@@ -91,8 +119,11 @@ impl Job<'_> {
         let spinner = console::spinner(check.name.clone());
         let started = Instant::now();
         let result = self.run_logged(check).await;
-        self.rows.borrow_mut()[index] =
-            Row { name: check.name.clone(), passed: result.is_ok(), took: Some(started.elapsed()) };
+        self.rows.borrow_mut()[index] = Row {
+            name: check.name.clone(),
+            passed: result.is_ok(),
+            took: Some(started.elapsed()),
+        };
         drop(spinner);
         if let Err(error) = result {
             tracing::warn!("{}: {error:#}", check.name);
@@ -105,8 +136,14 @@ impl Job<'_> {
     /// The log of a failed check ends with how it ended, since the command itself may have said nothing.
     async fn run_logged(&self, check: &Check) -> Result<()> {
         let path = self.log_path(check);
-        let created = fs::create_dir_all(&self.options.out)
-            .and_then(|()| File::options().read(true).write(true).create(true).truncate(true).open(&path));
+        let created = fs::create_dir_all(&self.options.out).and_then(|()| {
+            File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .open(&path)
+        });
         let mut log = created.context("cannot write the log")?;
         let result = self.execute(check, log.try_clone()?).await;
         self.logs.borrow_mut().push((path, log.try_clone()?));
@@ -119,7 +156,11 @@ impl Job<'_> {
     async fn execute(&self, check: &Check, log: File) -> Result<()> {
         let (output, writer) = io::pipe()?;
         let mut tree = Tree::spawn(bash(&check.command, writer)?).context("cannot start bash")?;
-        let prefix = if self.options.parallel { format!("[{}] ", check.name) } else { String::new() };
+        let prefix = if self.options.parallel {
+            format!("[{}] ", check.name)
+        } else {
+            String::new()
+        };
         let copying = tokio::task::spawn_blocking(move || capture::copy(output, log, &prefix));
         let result = self.wait(&mut tree).await;
         tree.end().await;
@@ -146,29 +187,60 @@ impl Job<'_> {
     fn save(&self) -> Result<()> {
         let (out, rows) = (&self.options.out, self.rows.borrow());
         let line = |(check, row): (&Check, &Row)| {
-            format!("{}\n", Entry { name: &row.name, passed: row.passed, log: &with_slashes(&self.log_path(check)) })
+            format!(
+                "{}\n",
+                Entry {
+                    name: &row.name,
+                    passed: row.passed,
+                    log: &with_slashes(&self.log_path(check))
+                }
+            )
         };
-        let milliseconds = rows.iter().filter_map(|row| Some((row.name.clone(), row.took?.as_millis() as u64)));
-        let details = Details { pull_request: self.pull_request, milliseconds: milliseconds.collect() };
+        let milliseconds = rows
+            .iter()
+            .filter_map(|row| Some((row.name.clone(), row.took?.as_millis() as u64)));
+        let details = Details {
+            pull_request: self.pull_request,
+            milliseconds: milliseconds.collect(),
+        };
         // A check such as `git clean` may have removed the folder.
         fs::create_dir_all(out)?;
-        for (path, log) in self.logs.borrow_mut().iter_mut().filter(|(path, _)| !path.exists()) {
+        for (path, log) in self
+            .logs
+            .borrow_mut()
+            .iter_mut()
+            .filter(|(path, _)| !path.exists())
+        {
             log.rewind()?;
             io::copy(log, &mut File::create(path)?)?;
         }
-        fs::write(out.join(RESULTS_FILE), self.checks.iter().zip(&*rows).map(line).collect::<String>())?;
-        Ok(fs::write(out.join(DETAILS_FILE), serde_json::to_string_pretty(&details)? + "\n")?)
+        fs::write(
+            out.join(RESULTS_FILE),
+            self.checks.iter().zip(&*rows).map(line).collect::<String>(),
+        )?;
+        Ok(fs::write(
+            out.join(DETAILS_FILE),
+            serde_json::to_string_pretty(&details)? + "\n",
+        )?)
     }
 
     fn outcome(&self) -> Outcome {
         let rows = self.rows.borrow();
         console::print(&comment::plain_table(&rows));
-        let failed: Vec<&str> = rows.iter().filter(|row| !row.passed).map(|row| row.name.as_str()).collect();
+        let failed: Vec<&str> = rows
+            .iter()
+            .filter(|row| !row.passed)
+            .map(|row| row.name.as_str())
+            .collect();
         let tally = comment::tally(failed.len(), rows.len());
         let outcome = match self.interrupted.peek() {
             Some(signal) => Outcome::failed(&anyhow!("interrupted by {signal}")),
             None if failed.is_empty() => Outcome::done(tally.as_str()),
-            None => Outcome::failed(&anyhow!("{tally}: {}; see {}", failed.join(", "), self.options.out.display())),
+            None => Outcome::failed(&anyhow!(
+                "{tally}: {}; see {}",
+                failed.join(", "),
+                self.options.out.display()
+            )),
         };
         outcome.summary(comment::table(&rows, rows.len()))
     }
@@ -177,29 +249,49 @@ impl Job<'_> {
 /// With the options of a workflow's own bash steps, so that `tests | tee log` fails when the tests do.
 fn bash(script: &str, output: io::PipeWriter) -> io::Result<Command> {
     let mut command = Command::new("bash");
-    command.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", "--", script]);
+    command.args([
+        "--noprofile",
+        "--norc",
+        "-eo",
+        "pipefail",
+        "-c",
+        "--",
+        script,
+    ]);
     // Given a PATH of its own, Windows searches it first, and finds Git's bash rather than the launcher of WSL.
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    for name in withheld().into_iter().chain(env::RUNNER_FILES.map(Into::into)) {
+    for name in withheld()
+        .into_iter()
+        .chain(env::RUNNER_FILES.map(Into::into))
+    {
         command.env_remove(name);
     }
     // One pipe for both keeps errors next to the output that they belong to.
-    command.stdin(Stdio::null()).stderr(output.try_clone()?).stdout(output);
+    command
+        .stdin(Stdio::null())
+        .stderr(output.try_clone()?)
+        .stdout(output);
     Ok(command)
 }
 
 fn withheld() -> BTreeSet<OsString> {
-    env::names_where(env::holds_secret).chain(env::secret_names().map(Into::into)).collect()
+    env::names_where(env::holds_secret)
+        .chain(env::secret_names().map(Into::into))
+        .collect()
 }
 
 /// A check that misses one of them fails in a way that does not point here.
 fn name_withheld_variables() {
-    let names: Vec<String> = withheld().iter().map(|name| name.to_string_lossy().into_owned()).collect();
+    let names: Vec<String> = withheld()
+        .iter()
+        .map(|name| name.to_string_lossy().into_owned())
+        .collect();
     if !names.is_empty() {
         tracing::info!("withheld as keys or tokens: {}", names.join(" "));
     }
 }
 
 fn with_slashes(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }

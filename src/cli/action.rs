@@ -31,7 +31,11 @@ struct Mode {
 }
 
 const fn subcommand(name: &'static str, inputs: &'static [Input]) -> Mode {
-    Mode { name, command: Some(name), inputs }
+    Mode {
+        name,
+        command: Some(name),
+        inputs,
+    }
 }
 
 #[rustfmt::skip]
@@ -69,23 +73,46 @@ impl Input {
 }
 
 pub fn command_line() -> Result<Cli> {
-    let arguments = arguments(&|name| std::env::var(format!("SKFLOW_INPUT_{}", name.to_uppercase())).ok())?;
+    let arguments =
+        arguments(&|name| std::env::var(format!("SKFLOW_INPUT_{}", name.to_uppercase())).ok())?;
     Cli::try_parse_from(arguments).map_err(|error| {
         let message = error.to_string();
-        let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        invalid!("the action's inputs are not valid: {}", text::one_line(cause))
+        let cause = message
+            .split("\n\n")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        invalid!(
+            "the action's inputs are not valid: {}",
+            text::one_line(cause)
+        )
     })
 }
 
 fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
     // The launcher compares the mode as it is to decide about secrets, so no other spelling may pass here.
-    let mode = find_mode(&raw("mode").filter(|name| !name.is_empty()).unwrap_or_else(|| "agent".into()))?;
-    let value = |input: Input| raw(input.name()).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    let mode = find_mode(
+        &raw("mode")
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "agent".into()),
+    )?;
+    let value = |input: Input| {
+        raw(input.name())
+            .map(|value| value.trim().to_owned())
+            .filter(|value| !value.is_empty())
+    };
     refuse_other_inputs(mode, &value)?;
 
-    let mut flags: Vec<String> = ["skflow"].into_iter().chain(mode.command).map(String::from).collect();
+    let mut flags: Vec<String> = ["skflow"]
+        .into_iter()
+        .chain(mode.command)
+        .map(String::from)
+        .collect();
     let mut positional = Vec::new();
-    let any_together = mode.inputs.iter().any(|input| matches!(input, Together(_)) && value(*input).is_some());
+    let any_together = mode
+        .inputs
+        .iter()
+        .any(|input| matches!(input, Together(_)) && value(*input).is_some());
     for &input in mode.inputs {
         match (input, value(input)) {
             (Value(_), Some(value)) => flags.push(format!("{}={value}", input.flag())),
@@ -95,7 +122,10 @@ fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
             (Value(_) | Switch(_), None) => {}
             (Together(_), None) if !any_together => {}
             (Needed(name) | Together(name) | Lines(name), None) => {
-                return Err(invalid!("the mode `{}` needs the input `{name}`", mode.name));
+                return Err(invalid!(
+                    "the mode `{}` needs the input `{name}`",
+                    mode.name
+                ));
             }
         }
     }
@@ -105,29 +135,59 @@ fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
 
 fn find_mode(name: &str) -> Result<&'static Mode> {
     let names = MODES.map(|mode| mode.name);
-    let unknown = || invalid!("unknown mode `{name}`{}; expected {}", did_you_mean(name, names), names.join(", "));
-    MODES.iter().find(|mode| mode.name == name).ok_or_else(unknown)
+    let unknown = || {
+        invalid!(
+            "unknown mode `{name}`{}; expected {}",
+            did_you_mean(name, names),
+            names.join(", ")
+        )
+    };
+    MODES
+        .iter()
+        .find(|mode| mode.name == name)
+        .ok_or_else(unknown)
 }
 
 /// Ignoring an input would hide a forgotten `mode`, or run for real under `dry_run`.
 fn refuse_other_inputs(mode: &Mode, value: &dyn Fn(Input) -> Option<String>) -> Result<()> {
     let takes = |mode: &Mode, name: &str| mode.inputs.iter().any(|input| input.name() == name);
-    for &input in MODES.iter().flat_map(|other| other.inputs).filter(|input| !takes(mode, input.name())) {
-        let (name, Some(value)) = (input.name(), value(input)) else { continue };
+    for &input in MODES
+        .iter()
+        .flat_map(|other| other.inputs)
+        .filter(|input| !takes(mode, input.name()))
+    {
+        let (name, Some(value)) = (input.name(), value(input)) else {
+            continue;
+        };
         if !matches!(input, Switch(_)) || is_on(name, &value)? {
-            let modes: Vec<_> = MODES.iter().filter(|other| takes(other, name)).map(|other| other.name).collect();
-            return Err(invalid!("the mode `{}` takes no input `{name}`; it is for {}", mode.name, modes.join(", ")));
+            let modes: Vec<_> = MODES
+                .iter()
+                .filter(|other| takes(other, name))
+                .map(|other| other.name)
+                .collect();
+            return Err(invalid!(
+                "the mode `{}` takes no input `{name}`; it is for {}",
+                mode.name,
+                modes.join(", ")
+            ));
         }
     }
     Ok(())
 }
 
 fn is_on(name: &str, value: &str) -> Result<bool> {
-    value.to_lowercase().parse().map_err(|_| invalid!("the input `{name}` must be true or false, not `{value}`"))
+    value
+        .to_lowercase()
+        .parse()
+        .map_err(|_| invalid!("the input `{name}` must be true or false, not `{value}`"))
 }
 
 fn commands(lines: &str) -> impl Iterator<Item = String> {
-    lines.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from)
+    lines
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(String::from)
 }
 
 #[cfg(test)]
@@ -141,26 +201,47 @@ mod tests {
     use crate::github::runner::OUTPUTS;
 
     fn manifest() -> Json {
-        Document::built_in("action.yml", include_str!("../../action.yml")).yaml().unwrap()
+        Document::built_in("action.yml", include_str!("../../action.yml"))
+            .yaml()
+            .unwrap()
     }
 
     fn keys(object: &Json) -> Vec<&str> {
-        object.as_object().unwrap().keys().map(String::as_str).collect()
+        object
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(String::as_str)
+            .collect()
     }
 
     /// The first two cells of each row in a section of the manual.
     fn documented(heading: &str) -> Vec<(&'static str, &'static str)> {
-        let section = include_str!("../../docs/action.md").split("\n## ").find(|part| part.starts_with(heading));
-        let rows = section.unwrap().lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` | "));
-        rows.map(|(name, rest)| (name, rest.split(" | ").next().unwrap())).collect()
+        let section = include_str!("../../docs/action.md")
+            .split("\n## ")
+            .find(|part| part.starts_with(heading));
+        let rows = section
+            .unwrap()
+            .lines()
+            .filter_map(|line| line.strip_prefix("| `")?.split_once("` | "));
+        rows.map(|(name, rest)| (name, rest.split(" | ").next().unwrap()))
+            .collect()
     }
 
     fn documented_names(heading: &str) -> Vec<&'static str> {
-        documented(heading).into_iter().map(|(name, _)| name).collect()
+        documented(heading)
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect()
     }
 
     fn arguments_for(inputs: &[(&str, &str)]) -> Vec<String> {
-        let value = |wanted: &str| inputs.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string());
+        let value = |wanted: &str| {
+            inputs
+                .iter()
+                .find(|(name, _)| *name == wanted)
+                .map(|(_, value)| value.to_string())
+        };
         arguments(&value).unwrap()
     }
 
@@ -171,16 +252,29 @@ mod tests {
         assert_eq!(documented_names("Inputs"), keys(&manifest["inputs"]));
 
         let mut read: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-        for (mode, input) in MODES.iter().flat_map(|mode| mode.inputs.iter().map(move |input| (mode, input))) {
-            read.entry(input.name()).or_default().push(format!("`{}`", mode.name));
+        for (mode, input) in MODES
+            .iter()
+            .flat_map(|mode| mode.inputs.iter().map(move |input| (mode, input)))
+        {
+            read.entry(input.name())
+                .or_default()
+                .push(format!("`{}`", mode.name));
         }
         for (name, modes) in documented("Inputs") {
             let variable = format!("SKFLOW_INPUT_{}", name.to_uppercase());
-            let expression = manifest["runs"]["steps"][0]["env"][&variable].as_str().unwrap_or_default();
-            assert!(expression.contains(&format!(" inputs.{name} ")), "{name} is not passed on");
+            let expression = manifest["runs"]["steps"][0]["env"][&variable]
+                .as_str()
+                .unwrap_or_default();
+            assert!(
+                expression.contains(&format!(" inputs.{name} ")),
+                "{name} is not passed on"
+            );
             match read.remove(name) {
                 Some(actual) => assert_eq!(modes, actual.join(", "), "{name}"),
-                None => assert!(include_str!("../../action/launch.sh").contains(&variable), "nothing reads {name}"),
+                None => assert!(
+                    include_str!("../../action/launch.sh").contains(&variable),
+                    "nothing reads {name}"
+                ),
             }
         }
         assert!(read.is_empty(), "not in action.yml: {read:?}");
@@ -192,7 +286,10 @@ mod tests {
         assert_eq!(keys(outputs), OUTPUTS);
         assert_eq!(documented_names("Outputs"), OUTPUTS);
         for name in OUTPUTS {
-            assert_eq!(outputs[name]["value"], format!("${{{{ steps.skflow.outputs.{name} }}}}"));
+            assert_eq!(
+                outputs[name]["value"],
+                format!("${{{{ steps.skflow.outputs.{name} }}}}")
+            );
         }
     }
 
@@ -208,7 +305,8 @@ mod tests {
             let is_needed = |input: &&Input| {
                 !matches!(input, Value(_) | Switch(_))
                     || input.name() == "results"
-                    || (mode.name == "run" && ["provider", "state", "context"].contains(&input.name()))
+                    || (mode.name == "run"
+                        && ["provider", "state", "context"].contains(&input.name()))
             };
             for input in mode.inputs {
                 let given = mode.inputs.iter().filter(is_needed).chain([input]);
@@ -230,10 +328,21 @@ mod tests {
                 ("no_recipe", "True"),
                 ("live", "false")
             ]),
-            ["skflow", "plan", &format!("--context={text}"), "--no-recipe", "--", text]
+            [
+                "skflow",
+                "plan",
+                &format!("--context={text}"),
+                "--no-recipe",
+                "--",
+                text
+            ]
         );
         assert_eq!(
-            arguments_for(&[("mode", "checks"), ("checks", "A: a # x\r\n\n# B: b\n  C: c\n"), ("out", "")]),
+            arguments_for(&[
+                ("mode", "checks"),
+                ("checks", "A: a # x\r\n\n# B: b\n  C: c\n"),
+                ("out", "")
+            ]),
             ["skflow", "checks", "--", "A: a # x", "C: c"]
         );
     }

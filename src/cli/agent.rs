@@ -27,7 +27,12 @@ pub struct Agent {
     #[arg(long, value_name = "OWNER/REPO#N")]
     issue: Option<IssueRef>,
     /// With --issue: act as on this comment of yours, which is not posted
-    #[arg(long, value_name = "TEXT", requires = "issue", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "issue",
+        allow_hyphen_values = true
+    )]
     comment: Option<String>,
     /// Use this provider, whatever labels and cody.json say
     #[arg(long)]
@@ -51,20 +56,33 @@ impl Agent {
         if let Some(issue) = &self.issue {
             let github = GitHub::from_env(self.dry_run)?;
             let (project, settings) = open(&issue.repo, &github.repository(&issue.repo).await?)?;
-            let command =
-                self.comment.as_ref().and_then(|comment| find_command(comment, &settings.agent.trigger_phrases));
+            let command = self
+                .comment
+                .as_ref()
+                .and_then(|comment| find_command(comment, &settings.agent.trigger_phrases));
             let trigger = Trigger {
                 command: command.unwrap_or(Command::Plain),
                 request: self.comment.clone(),
                 ..Trigger::manual(issue.number)
             };
-            return self.handle(&github, &project, &settings, &issue.repo, trigger).await;
+            return self
+                .handle(&github, &project, &settings, &issue.repo, trigger)
+                .await;
         }
         let event = Event::load(self.event.as_deref())?;
         let repo = event.repo()?;
         let (project, settings) = open(&repo, &event.repository)?;
         match Trigger::read(&event, &settings)? {
-            Ok(trigger) => self.handle(&GitHub::from_env(self.dry_run)?, &project, &settings, &repo, trigger).await,
+            Ok(trigger) => {
+                self.handle(
+                    &GitHub::from_env(self.dry_run)?,
+                    &project,
+                    &settings,
+                    &repo,
+                    trigger,
+                )
+                .await
+            }
             Err(reason) => Ok(Outcome::skipped(reason)),
         }
     }
@@ -79,11 +97,20 @@ impl Agent {
     ) -> Result<Outcome> {
         let provider = self.provider.clone().or(trigger.provider.clone());
         // A mistyped name is the caller's mistake, and nothing that the issue should hear of.
-        provider.as_ref().map(|name| Provider::named(name, settings)).transpose()?;
+        provider
+            .as_ref()
+            .map(|name| Provider::named(name, settings))
+            .transpose()?;
         let issue = repo.issue(trigger.number);
-        let trigger = Trigger { provider, state: self.state.or(trigger.state), ..trigger };
+        let trigger = Trigger {
+            provider,
+            state: self.state.or(trigger.state),
+            ..trigger
+        };
         match trigger.command {
-            Command::Dispatch => dispatch::on_comment(github, project, settings, &issue, &trigger).await,
+            Command::Dispatch => {
+                dispatch::on_comment(github, project, settings, &issue, &trigger).await
+            }
             _ => agent::handle(github, project, settings, &issue, &trigger).await,
         }
     }

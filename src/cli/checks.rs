@@ -51,19 +51,49 @@ pub enum Mode {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
+    let duration = text
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a number of seconds above 0")
 }
 
 impl Mode {
     pub async fn run(self) -> Result<Outcome> {
         match self {
-            Self::Checks { checks, out, timeout, parallel } => {
-                checks::run(&Check::parse_all(&checks)?, &Options { out, timeout, parallel }).await
+            Self::Checks {
+                checks,
+                out,
+                timeout,
+                parallel,
+            } => {
+                checks::run(
+                    &Check::parse_all(&checks)?,
+                    &Options {
+                        out,
+                        timeout,
+                        parallel,
+                    },
+                )
+                .await
             }
-            Self::Report { results, job_result, event, dry_run } => {
+            Self::Report {
+                results,
+                job_result,
+                event,
+                dry_run,
+            } => {
                 let event = Event::load(event.as_deref())?;
-                checks::report(&GitHub::from_env(dry_run)?, &event, &results, job_result.as_deref()).await
+                checks::report(
+                    &GitHub::from_env(dry_run)?,
+                    &event,
+                    &results,
+                    job_result.as_deref(),
+                )
+                .await
             }
         }
     }

@@ -70,10 +70,20 @@ pub struct Chain {
     /// The id of the step that has ended
     step: Option<String>,
     /// What was done, for the steps that follow
-    #[arg(long, value_name = "TEXT", requires = "step", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "step",
+        allow_hyphen_values = true
+    )]
     summary: Option<String>,
     /// Report a failure, and why
-    #[arg(long, value_name = "REASON", requires = "step", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "REASON",
+        requires = "step",
+        allow_hyphen_values = true
+    )]
     failed: Option<String>,
     /// Print what would happen, and change nothing
     #[arg(long)]
@@ -83,15 +93,45 @@ pub struct Chain {
 impl Mode {
     pub async fn run(self) -> Result<Outcome> {
         match self {
-            Self::Dispatch(Dispatch { bundle, workspace_root, jobs, format, dry_run, detached }) => {
+            Self::Dispatch(Dispatch {
+                bundle,
+                workspace_root,
+                jobs,
+                format,
+                dry_run,
+                detached,
+            }) => {
                 let (jobs, json) = (jobs.map(NonZeroUsize::get), format == Format::Json);
-                local::dispatch(&local::Request { target: bundle, workspace_root, jobs, dry_run, json, detached }).await
+                local::dispatch(&local::Request {
+                    target: bundle,
+                    workspace_root,
+                    jobs,
+                    dry_run,
+                    json,
+                    detached,
+                })
+                .await
             }
-            Self::Chain(Chain { order: Some(order), step: Some(step), summary, failed, dry_run }) => {
-                let done = || Report::Done { summary: summary.unwrap_or_default() };
-                local::chain(&order, &step, failed.map_or_else(done, |reason| Report::Failed { reason }), dry_run)
+            Self::Chain(Chain {
+                order: Some(order),
+                step: Some(step),
+                summary,
+                failed,
+                dry_run,
+            }) => {
+                let done = || Report::Done {
+                    summary: summary.unwrap_or_default(),
+                };
+                local::chain(
+                    &order,
+                    &step,
+                    failed.map_or_else(done, |reason| Report::Failed { reason }),
+                    dry_run,
+                )
             }
-            Self::Chain(Chain { dry_run, .. }) => process::until_interrupted(RESUME, chain_tickets(dry_run)).await,
+            Self::Chain(Chain { dry_run, .. }) => {
+                process::until_interrupted(RESUME, chain_tickets(dry_run)).await
+            }
         }
     }
 }
@@ -101,20 +141,33 @@ async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
     let event = match env::var("GITHUB_EVENT_PATH") {
         Some(_) => Event::load(None)?,
         None if env::var("GITHUB_REPOSITORY").is_some() => Event::default(),
-        None => return Err(invalid!("name an ORDER and a STEP, or set GITHUB_REPOSITORY to work on its tickets")),
+        None => {
+            return Err(invalid!(
+                "name an ORDER and a STEP, or set GITHUB_REPOSITORY to work on its tickets"
+            ));
+        }
     };
     let (github, repo) = (GitHub::from_env(dry_run)?, event.repo()?);
     let origin = event.repository.origin(&repo);
     if event.name != "issue_comment" {
-        let load_rules =
-            || Project::open(&origin).and_then(|project| rules(&project, &Settings::load(project.files())?));
+        let load_rules = || {
+            Project::open(&origin)
+                .and_then(|project| rules(&project, &Settings::load(project.files())?))
+        };
         return Engine::new(&github, &repo, &load_rules).run(None).await;
     }
     let project = Project::open(&origin)?;
     let settings = Settings::load(project.files())?;
     match Trigger::read(&event, &settings)? {
         Ok(trigger) if trigger.command == Command::Dispatch => {
-            dispatch_ticket(&github, &project, &settings, &repo.issue(trigger.number), &trigger).await
+            dispatch_ticket(
+                &github,
+                &project,
+                &settings,
+                &repo.issue(trigger.number),
+                &trigger,
+            )
+            .await
         }
         Ok(_) => Ok(Outcome::skipped("the comment does not ask to dispatch")),
         Err(reason) => Ok(Outcome::skipped(reason)),
@@ -131,7 +184,13 @@ pub async fn on_comment(
 ) -> Result<Outcome> {
     match remote::belongs_to_other_workflow(project.files(), &rules(project, settings)?)? {
         Some(reason) => Ok(Outcome::skipped(reason)),
-        None => process::until_interrupted(RESUME, dispatch_ticket(github, project, settings, issue, trigger)).await,
+        None => {
+            process::until_interrupted(
+                RESUME,
+                dispatch_ticket(github, project, settings, issue, trigger),
+            )
+            .await
+        }
     }
 }
 
@@ -144,15 +203,24 @@ async fn dispatch_ticket(
 ) -> Result<Outcome> {
     match agent::admit(github, project, settings, issue, trigger).await? {
         Some(turned_down) => Ok(turned_down),
-        None => Engine::new(github, &issue.repo, &|| rules(project, settings)).run(Some(trigger)).await,
+        None => {
+            Engine::new(github, &issue.repo, &|| rules(project, settings))
+                .run(Some(trigger))
+                .await
+        }
     }
 }
 
 fn rules(project: &Project, settings: &Settings) -> Result<Rules> {
-    Ok(Rules { config: WorkflowConfig::load(project.files())?.dispatch, label: settings.cody.labels.enabled.clone() })
+    Ok(Rules {
+        config: WorkflowConfig::load(project.files())?.dispatch,
+        label: settings.cody.labels.enabled.clone(),
+    })
 }
 
 /// For `skflow visualize`: the waves of a dispatch order, or `None` if the document is no order.
 pub fn order_waves(document: &Document) -> Result<Option<Vec<Wave>>> {
-    Order::is_in(document).then(|| Ok(waves(&Order::parse(document)?.steps))).transpose()
+    Order::is_in(document)
+        .then(|| Ok(waves(&Order::parse(document)?.steps)))
+        .transpose()
 }

@@ -18,7 +18,12 @@ use crate::github::runner::Outcome;
 use crate::{console, env};
 
 #[derive(Parser)]
-#[command(version, about, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(
+    version,
+    about,
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true
+)]
 #[command(after_help = "Examples:
   skflow init
   skflow agent --event examples/event.json --provider offline --dry-run
@@ -56,7 +61,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Outcome> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(cli.run());
     // After an interruption, git may still be at work for a tool that nobody waits for.
     runtime.shutdown_background();
@@ -65,7 +72,9 @@ fn run(cli: Cli) -> Result<Outcome> {
 
 impl Cli {
     async fn run(self) -> Result<Outcome> {
-        let Some(mode) = self.mode else { return self.turn.run().await };
+        let Some(mode) = self.mode else {
+            return self.turn.run().await;
+        };
         match mode {
             Mode::Agent(mode) => mode.run().await,
             Mode::Plan(mode) => mode.run().await,

@@ -24,7 +24,9 @@ pub enum Mode {
   skflow plan 'Move sessions to Redis' --provider claude --out plan.yaml")]
     Plan(Plan),
     /// Draw a DAG or a dispatch order as Mermaid
-    #[command(after_help = "Example:\n  skflow plan 'Add dark mode' --format yaml | skflow visualize -")]
+    #[command(
+        after_help = "Example:\n  skflow plan 'Add dark mode' --format yaml | skflow visualize -"
+    )]
     Visualize {
         /// The file, or - for standard input
         file: PathBuf,
@@ -91,14 +93,19 @@ impl Mode {
         match self {
             Self::Plan(plan) => plan.run().await,
             Self::Visualize { file, anchors } => visualize(&file, anchors),
-            Self::ListRecipes { recipes: folder, format } => Ok(list(&recipes(folder.as_deref())?, format)),
+            Self::ListRecipes {
+                recipes: folder,
+                format,
+            } => Ok(list(&recipes(folder.as_deref())?, format)),
         }
     }
 }
 
 fn recipes(folder: Option<&Path>) -> Result<Recipes> {
     match folder {
-        Some(folder) if !folder.is_dir() => Err(invalid!("--recipes: {} is not a folder", folder.display())),
+        Some(folder) if !folder.is_dir() => {
+            Err(invalid!("--recipes: {} is not a folder", folder.display()))
+        }
         Some(folder) => plan::recipes_in(&Folder(PathBuf::new()), &folder.to_string_lossy()),
         None => plan::project_recipes(&Folder::current()),
     }
@@ -111,15 +118,33 @@ impl Plan {
             None if self.no_recipe => RecipeChoice::None,
             None => RecipeChoice::Matching,
         };
-        let request =
-            Request { goal: &self.goal, context: self.context.as_deref(), recipe, provider: self.provider.as_deref() };
-        let plan::Plan { dag, provider, usage } =
-            plan::plan(&request, &Folder::current(), &recipes(self.recipes.as_deref())?).await?;
-        let (yaml, drawn) = (serde_saphyr::to_string(&dag)?, mermaid::draw(&dag.waves, false));
+        let request = Request {
+            goal: &self.goal,
+            context: self.context.as_deref(),
+            recipe,
+            provider: self.provider.as_deref(),
+        };
+        let plan::Plan {
+            dag,
+            provider,
+            usage,
+        } = plan::plan(
+            &request,
+            &Folder::current(),
+            &recipes(self.recipes.as_deref())?,
+        )
+        .await?;
+        let (yaml, drawn) = (
+            serde_saphyr::to_string(&dag)?,
+            mermaid::draw(&dag.waves, false),
+        );
         let heading = safe!("# Plan: {}", Safe::text(&dag.goal));
         let diagram = graph::diagram(&dag.waves, false, usize::MAX);
 
-        let by_extension = self.out.as_ref().and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
+        let by_extension = self
+            .out
+            .as_ref()
+            .and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
         let text = match self.format.or(by_extension).unwrap_or(Format::Markdown) {
             Format::Markdown => format!("{heading}\n\n{diagram}\n\n{}\n", fence("yaml", &yaml)),
             Format::Yaml => yaml.clone(),
@@ -135,7 +160,11 @@ impl Plan {
             .output("dag", yaml)
             .output("mermaid", drawn)
             .outputs(provider.map(|name| ("provider", name)));
-        Ok(outcome.outputs(usage.outputs()).summary(heading).summary(diagram).summary(graph::checklist(&dag.waves)))
+        Ok(outcome
+            .outputs(usage.outputs())
+            .summary(heading)
+            .summary(diagram)
+            .summary(graph::checklist(&dag.waves)))
     }
 }
 
@@ -148,15 +177,27 @@ fn visualize(file: &Path, anchors: bool) -> Result<Outcome> {
     };
     let drawn = mermaid::draw(&waves, anchors);
     console::print(&drawn);
-    Ok(Outcome::done("").output("mermaid", drawn).summary(graph::diagram(&waves, anchors, usize::MAX)))
+    Ok(Outcome::done("")
+        .output("mermaid", drawn)
+        .summary(graph::diagram(&waves, anchors, usize::MAX)))
 }
 
 fn list(recipes: &Recipes, format: ListFormat) -> Outcome {
-    let width = recipes.iter().map(|recipe| recipe.name.chars().count()).max().unwrap_or(0);
+    let width = recipes
+        .iter()
+        .map(|recipe| recipe.name.chars().count())
+        .max()
+        .unwrap_or(0);
     console::print(&match format {
         ListFormat::Text => recipes
             .iter()
-            .map(|recipe| format!("{:width$}  {}\n", recipe.name, one_line(&recipe.description)))
+            .map(|recipe| {
+                format!(
+                    "{:width$}  {}\n",
+                    recipe.name,
+                    one_line(&recipe.description)
+                )
+            })
             .collect(),
         ListFormat::Json => {
             let listed: Value = recipes
@@ -166,7 +207,12 @@ fn list(recipes: &Recipes, format: ListFormat) -> Outcome {
             format!("{:#}", json!({ "recipes": listed }))
         }
     });
-    let items =
-        recipes.iter().map(|recipe| safe!("- {}: {}", Safe::code(&recipe.name), Safe::text(&recipe.description)));
+    let items = recipes.iter().map(|recipe| {
+        safe!(
+            "- {}: {}",
+            Safe::code(&recipe.name),
+            Safe::text(&recipe.description)
+        )
+    });
     Outcome::done("").summary(Safe::join(items, "\n"))
 }

@@ -10,8 +10,10 @@ use crate::{console, init};
 #[derive(Subcommand)]
 pub enum Mode {
     /// Write the workflows for this repository, and list the secrets and settings that they need
-    #[command(after_help = "Examples:\n  skflow init\n  skflow init --migrate --dry-run\n  \
-                            GITHUB_TOKEN=$(gh auth token) skflow init --labels")]
+    #[command(
+        after_help = "Examples:\n  skflow init\n  skflow init --migrate --dry-run\n  \
+                            GITHUB_TOKEN=$(gh auth token) skflow init --labels"
+    )]
     Init {
         /// Replace the workflows of run_agent.mjs, keeping copies, and update its retired models
         #[arg(long)]
@@ -38,8 +40,19 @@ pub enum Mode {
 impl Mode {
     pub async fn run(self) -> Result<Outcome> {
         match self {
-            Self::Init { migrate, labels, dispatch, dry_run } => {
-                init::run(init::Options { migrate, labels, dispatch, dry_run }).await
+            Self::Init {
+                migrate,
+                labels,
+                dispatch,
+                dry_run,
+            } => {
+                init::run(init::Options {
+                    migrate,
+                    labels,
+                    dispatch,
+                    dry_run,
+                })
+                .await
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -47,23 +47,45 @@ pub struct Turn {
 impl Turn {
     pub async fn run(self) -> Result<Outcome> {
         let files = Folder::current();
-        let open = |path: &Option<PathBuf>, limit| path.as_ref().map(|path| Document::open(path, limit)).transpose();
+        let open = |path: &Option<PathBuf>, limit| {
+            path.as_ref()
+                .map(|path| Document::open(path, limit))
+                .transpose()
+        };
         let settings = match open(&self.config, FILE_LIMIT)? {
             Some(agent) => {
-                let beside =
-                    self.config.as_ref().map(|path| path.with_file_name("cody.json")).filter(|path| path.exists());
+                let beside = self
+                    .config
+                    .as_ref()
+                    .map(|path| path.with_file_name("cody.json"))
+                    .filter(|path| path.exists());
                 Settings::parse(Some(&agent), open(&beside, FILE_LIMIT)?.as_ref())?
             }
             None => Settings::load(&files)?,
         };
-        let (template, schema) = (open(&self.template, FILE_LIMIT)?, open(&self.schema, FILE_LIMIT)?);
-        let context: Option<Context> = open(&self.context, EVENT_LIMIT)?.map(|document| document.json()).transpose()?;
-        let inputs =
-            Inputs { files: &files, settings, provider: self.provider.as_deref(), state: self.state, template, schema };
+        let (template, schema) = (
+            open(&self.template, FILE_LIMIT)?,
+            open(&self.schema, FILE_LIMIT)?,
+        );
+        let context: Option<Context> = open(&self.context, EVENT_LIMIT)?
+            .map(|document| document.json())
+            .transpose()?;
+        let inputs = Inputs {
+            files: &files,
+            settings,
+            provider: self.provider.as_deref(),
+            state: self.state,
+            template,
+            schema,
+        };
         let (result, outcome) = match context {
             _ if self.check => agent::preflight(inputs, self.live).await?,
             Some(context) => agent::one_turn(inputs, &context).await?,
-            None => return Err(invalid!("one turn needs --context FILE; for a preflight, add --check")),
+            None => {
+                return Err(invalid!(
+                    "one turn needs --context FILE; for a preflight, add --check"
+                ));
+            }
         };
         // Printed first, so that an answer outlives a path that cannot be written.
         let text = format!("{result:#}\n");

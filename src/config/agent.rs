@@ -190,19 +190,32 @@ impl Default for Labels {
 
 impl Default for StateLabels {
     fn default() -> Self {
-        let [understanding, planning, ready_to_code] = State::ALL.map(|state| format!("agent:{state}"));
-        Self { understanding, planning, ready_to_code }
+        let [understanding, planning, ready_to_code] =
+            State::ALL.map(|state| format!("agent:{state}"));
+        Self {
+            understanding,
+            planning,
+            ready_to_code,
+        }
     }
 }
 
 impl Default for ContextLimits {
     fn default() -> Self {
-        Self { max_comments: 30, max_chars_per_comment: 2_500, max_body_chars: 12_000, max_diff_chars: 60_000 }
+        Self {
+            max_comments: 30,
+            max_chars_per_comment: 2_500,
+            max_body_chars: 12_000,
+            max_diff_chars: 60_000,
+        }
     }
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { max_tokens_per_issue: 2_000_000, max_tool_calls: 40 }
+        Self {
+            max_tokens_per_issue: 2_000_000,
+            max_tool_calls: 40,
+        }
     }
 }

@@ -117,14 +117,27 @@ impl CodyConfig {
     }
 
     pub fn buttons(&self) -> Vec<&str> {
-        let Buttons { ask, clarify, code, retry, evaluate } = &self.labels.triggers;
-        [ask, clarify, code, retry, evaluate].map(String::as_str).into_iter().chain(self.retry_labels()).collect()
+        let Buttons {
+            ask,
+            clarify,
+            code,
+            retry,
+            evaluate,
+        } = &self.labels.triggers;
+        [ask, clarify, code, retry, evaluate]
+            .map(String::as_str)
+            .into_iter()
+            .chain(self.retry_labels())
+            .collect()
     }
 }
 
 impl Default for CodyLabels {
     fn default() -> Self {
-        Self { enabled: "cody:enabled".into(), triggers: Buttons::default() }
+        Self {
+            enabled: "cody:enabled".into(),
+            triggers: Buttons::default(),
+        }
     }
 }
 
@@ -132,7 +145,13 @@ impl Default for Buttons {
     fn default() -> Self {
         let [ask, clarify, code, retry, evaluate] =
             ["ask", "clarify", "code", "retry", "evaluate"].map(|name| format!("cody:{name}"));
-        Self { ask, clarify, code, retry, evaluate }
+        Self {
+            ask,
+            clarify,
+            code,
+            retry,
+            evaluate,
+        }
     }
 }
 
@@ -165,6 +184,9 @@ impl Default for PullRequestConfig {
 
 impl Default for CheckMode {
     fn default() -> Self {
-        Self { validate_required_secrets: true, required_secrets_by_provider: BTreeMap::new() }
+        Self {
+            validate_required_secrets: true,
+            required_secrets_by_provider: BTreeMap::new(),
+        }
     }
 }

@@ -11,7 +11,8 @@ mod workflow;
 use anyhow::Result;
 
 pub use agent::{
-    AgentConfig, CapField, CommentThread, ContextLimits, GeminiVersion, ProviderConfig, ProviderKind, StateLabels,
+    AgentConfig, CapField, CommentThread, ContextLimits, GeminiVersion, ProviderConfig,
+    ProviderKind, StateLabels,
 };
 pub use cody::{CodyConfig, LinkMode, PullRequestConfig};
 pub use reader::{Document, EVENT_LIMIT, FILE_LIMIT, Version1, list, or_default};
@@ -32,7 +33,8 @@ pub const BUILT_IN_PROVIDERS: [(&str, ProviderKind, Option<&str>); 5] = [
 ];
 
 /// Models that the Node kit's configuration names and that their vendors no longer serve.
-pub const RETIRED_MODELS: [&str; 3] = ["gpt-5.1-codex-max", "claude-sonnet-4-5", "gemini-2.5-flash"];
+pub const RETIRED_MODELS: [&str; 3] =
+    ["gpt-5.1-codex-max", "claude-sonnet-4-5", "gemini-2.5-flash"];
 
 const DEFAULT_MARKER: &str = "<!-- AI_MULTI_AGENT_THREAD v1 -->";
 
@@ -46,7 +48,10 @@ pub struct Settings {
 impl Settings {
     pub fn load(source: &dyn Source) -> Result<Self> {
         let mut documents = source.documents(&[AGENT_PATH, CODY_PATH])?.into_iter();
-        Self::parse(documents.next().flatten().as_ref(), documents.next().flatten().as_ref())
+        Self::parse(
+            documents.next().flatten().as_ref(),
+            documents.next().flatten().as_ref(),
+        )
     }
 
     pub fn parse(agent: Option<&Document>, cody: Option<&Document>) -> Result<Self> {
@@ -55,7 +60,10 @@ impl Settings {
             cody: cody.map(Document::json).transpose()?.unwrap_or_default(),
         };
         let providers = std::mem::take(&mut settings.agent.providers);
-        settings.agent.providers = providers.into_iter().map(|(name, config)| (name.to_lowercase(), config)).collect();
+        settings.agent.providers = providers
+            .into_iter()
+            .map(|(name, config)| (name.to_lowercase(), config))
+            .collect();
         let agent_file = agent.map_or(AGENT_PATH, |document| &document.name);
         let cody_file = cody.map_or(CODY_PATH, |document| &document.name);
         meaning::check(&settings, agent_file, cody_file)?;
@@ -65,7 +73,12 @@ impl Settings {
     /// Built-in providers first, in lower case.
     pub fn provider_names(&self) -> Vec<&str> {
         let built_in = BUILT_IN_PROVIDERS.map(|(name, ..)| name);
-        let added = self.agent.providers.keys().map(String::as_str).filter(|name| !built_in.contains(name));
+        let added = self
+            .agent
+            .providers
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !built_in.contains(name));
         built_in.into_iter().chain(added).collect()
     }
 
@@ -75,20 +88,33 @@ impl Settings {
     }
 
     pub fn marker(&self, cody: bool) -> &str {
-        self.thread_setting(cody, |thread| &thread.marker).unwrap_or(DEFAULT_MARKER)
+        self.thread_setting(cody, |thread| &thread.marker)
+            .unwrap_or(DEFAULT_MARKER)
     }
 
     pub fn title(&self, cody: bool) -> &str {
-        self.thread_setting(cody, |thread| &thread.title).unwrap_or("skflow")
+        self.thread_setting(cody, |thread| &thread.title)
+            .unwrap_or("skflow")
     }
 
-    fn thread_setting(&self, cody: bool, key: fn(&CommentThread) -> &Option<String>) -> Option<&str> {
-        key(&self.cody.comment_thread).as_deref().filter(|_| cody).or(key(&self.agent.comment_thread).as_deref())
+    fn thread_setting(
+        &self,
+        cody: bool,
+        key: fn(&CommentThread) -> &Option<String>,
+    ) -> Option<&str> {
+        key(&self.cody.comment_thread)
+            .as_deref()
+            .filter(|_| cody)
+            .or(key(&self.agent.comment_thread).as_deref())
     }
 
     /// The labels that only skflow and people may set, each with the key that names it.
     pub fn own_labels(&self) -> [(&'static str, &str); 13] {
-        let (labels, states, cody) = (&self.agent.labels, &self.agent.state_labels, &self.cody.labels);
+        let (labels, states, cody) = (
+            &self.agent.labels,
+            &self.agent.state_labels,
+            &self.cody.labels,
+        );
         [
             ("labels.agent_on", &labels.agent_on),
             ("labels.working", &labels.working),
@@ -109,7 +135,9 @@ impl Settings {
 
 /// GitHub compares labels and logins without case.
 pub fn same_name(a: &str, b: &str) -> bool {
-    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+    a.chars()
+        .flat_map(char::to_lowercase)
+        .eq(b.chars().flat_map(char::to_lowercase))
 }
 
 /// Whether GitHub can store this label and address it in a URL.

@@ -28,15 +28,23 @@ pub struct Document {
 
 impl Document {
     pub fn built_in(name: &str, text: &'static str) -> Self {
-        Self { name: name.to_owned(), text: text.into() }
+        Self {
+            name: name.to_owned(),
+            text: text.into(),
+        }
     }
 
     /// Reads a file, or standard input for `-`, and never more than `limit` bytes of it.
     pub fn open(path: &Path, limit: usize) -> Result<Self> {
         let from_input = path == Path::new("-");
-        let name = if from_input { "standard input".to_owned() } else { path.display().to_string() };
+        let name = if from_input {
+            "standard input".to_owned()
+        } else {
+            path.display().to_string()
+        };
         let mut bytes = Vec::new();
-        let mut read = |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut bytes);
+        let mut read =
+            |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut bytes);
         let result = if from_input {
             read(&mut std::io::stdin())
         } else {
@@ -48,14 +56,28 @@ impl Document {
 
     pub fn decode(name: String, bytes: &[u8], limit: usize) -> Result<Self> {
         if bytes.len() > limit {
-            return Err(invalid!("{name} is larger than the limit of {} MB", limit >> 20));
+            return Err(invalid!(
+                "{name} is larger than the limit of {} MB",
+                limit >> 20
+            ));
         }
         let (text, malformed) = text::decode(bytes);
         if malformed {
-            let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
-            return Err(invalid!("{name}: line {line} is not valid UTF-8; save the file as UTF-8"));
+            let line = text
+                .split('\u{fffd}')
+                .next()
+                .unwrap_or_default()
+                .matches('\n')
+                .count()
+                + 1;
+            return Err(invalid!(
+                "{name}: line {line} is not valid UTF-8; save the file as UTF-8"
+            ));
         }
-        Ok(Self { text: text.replace("\r\n", "\n").into(), name })
+        Ok(Self {
+            text: text.replace("\r\n", "\n").into(),
+            name,
+        })
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
@@ -66,11 +88,12 @@ impl Document {
             return Err(self.error("the file is empty; expected JSON"));
         }
         let mut parser = serde_json::Deserializer::from_str(&self.text);
-        let value =
-            serde_path_to_error::deserialize(&mut parser).map_err(|error| match error.path().to_string().as_str() {
+        let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| {
+            match error.path().to_string().as_str() {
                 "." | "?" => self.parse_error(error.inner()),
                 place => self.parse_error(format!("{place}: {}", error.inner())),
-            })?;
+            }
+        })?;
         parser.end().map_err(|error| self.parse_error(error))?;
         Ok(value)
     }
@@ -103,8 +126,9 @@ impl Document {
         let keys: BTreeMap<String, IgnoredAny> = self.yaml::<Option<_>>()?.unwrap_or_default();
         for own in own_keys.iter().filter(|own| !keys.contains_key(**own)) {
             let allowed_slips = own.len() / 6;
-            if let Some(typed) =
-                keys.keys().find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), own) <= allowed_slips)
+            if let Some(typed) = keys
+                .keys()
+                .find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), own) <= allowed_slips)
             {
                 return Err(self.error(format!("unknown key `{typed}` (did you mean `{own}`?)")));
             }
@@ -119,16 +143,29 @@ impl Document {
     fn parse_error(&self, error: impl fmt::Display) -> anyhow::Error {
         let message = error.to_string();
         let hint = suggestion(&message).unwrap_or_default();
-        self.error(format!("{}{hint}", text::cut(&crate::env::redact(&message), 600)))
+        self.error(format!(
+            "{}{hint}",
+            text::cut(&crate::env::redact(&message), 600)
+        ))
     }
 }
 
 /// Serde reports an unknown key or value with the list of right ones; this picks the nearest from it.
 fn suggestion(message: &str) -> Option<String> {
-    let (_, rest) = message.split_once("unknown field `").or_else(|| message.split_once("unknown variant `"))?;
+    let (_, rest) = message
+        .split_once("unknown field `")
+        .or_else(|| message.split_once("unknown variant `"))?;
     let (typed, expected) = rest.split_once("`, expected")?;
-    let expected = expected.split(" at line").next()?.trim_start_matches(" one of");
-    Some(did_you_mean(typed, expected.split([' ', ',', '`']).filter(|word| !word.is_empty() && *word != "or")))
+    let expected = expected
+        .split(" at line")
+        .next()?
+        .trim_start_matches(" one of");
+    Some(did_you_mean(
+        typed,
+        expected
+            .split([' ', ',', '`'])
+            .filter(|word| !word.is_empty() && *word != "or"),
+    ))
 }
 
 fn json_depth(json: &str) -> usize {
@@ -148,7 +185,9 @@ fn json_depth(json: &str) -> usize {
 }
 
 /// For `deserialize_with`: a key left empty, or `null`, has its default.
-pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    input: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
@@ -165,7 +204,11 @@ pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error
             Ok(Vec::new())
         }
         fn visit_str<E>(self, item: &str) -> Result<Self::Value, E> {
-            Ok(if item.is_empty() { Vec::new() } else { vec![item.to_owned()] })
+            Ok(if item.is_empty() {
+                Vec::new()
+            } else {
+                vec![item.to_owned()]
+            })
         }
         fn visit_u64<E>(self, item: u64) -> Result<Self::Value, E> {
             Ok(vec![item.to_string()])
@@ -186,9 +229,14 @@ impl TryFrom<serde_json::Value> for Version1 {
     type Error = String;
 
     fn try_from(version: serde_json::Value) -> Result<Self, String> {
-        match version.as_f64().or_else(|| version.as_str()?.trim().parse().ok()) {
+        match version
+            .as_f64()
+            .or_else(|| version.as_str()?.trim().parse().ok())
+        {
             Some(1.0) => Ok(Self),
-            Some(newer) if newer > 1.0 => Err(format!("this skflow reads version 1, not {version}; upgrade skflow")),
+            Some(newer) if newer > 1.0 => Err(format!(
+                "this skflow reads version 1, not {version}; upgrade skflow"
+            )),
             _ => Err(format!("expected the version 1, not {version}")),
         }
     }

@@ -28,8 +28,17 @@ impl Folder {
     /// The repository that the working directory is in, or else the working directory.
     pub fn current() -> Self {
         let here = std::env::current_dir().unwrap_or_default();
-        let is_root = |folder: &std::path::Path| [".git", ".github/ai"].iter().any(|sign| folder.join(sign).exists());
-        Self(here.ancestors().find(|folder| is_root(folder)).unwrap_or(&here).to_owned())
+        let is_root = |folder: &std::path::Path| {
+            [".git", ".github/ai"]
+                .iter()
+                .any(|sign| folder.join(sign).exists())
+        };
+        Self(
+            here.ancestors()
+                .find(|folder| is_root(folder))
+                .unwrap_or(&here)
+                .to_owned(),
+        )
     }
 }
 
@@ -37,21 +46,31 @@ impl Source for Folder {
     fn documents(&self, paths: &[&str]) -> Result<Vec<Option<Document>>> {
         let open = |path: &&str| {
             let file = self.0.join(path);
-            let document = file.exists().then(|| Document::open(&file, FILE_LIMIT)).transpose()?;
-            Ok(document.map(|document| Document { name: (*path).to_owned(), ..document }))
+            let document = file
+                .exists()
+                .then(|| Document::open(&file, FILE_LIMIT))
+                .transpose()?;
+            Ok(document.map(|document| Document {
+                name: (*path).to_owned(),
+                ..document
+            }))
         };
         paths.iter().map(open).collect()
     }
 
     fn file_names(&self, folder: &str) -> Result<Vec<String>> {
         let entries = match std::fs::read_dir(self.0.join(folder)) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
                 return Ok(Vec::new());
             }
             entries => entries.map_err(|error| invalid!("cannot list {folder}: {error}"))?,
         };
         let files = entries.flatten().filter(|entry| entry.path().is_file());
-        let mut names: Vec<String> = files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        let mut names: Vec<String> = files
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect();
         names.sort();
         Ok(names)
     }

@@ -44,7 +44,13 @@ impl State {
 }
 
 impl Step {
-    pub const ALL: [Self; 5] = [Self::Understanding, Self::Planning, Self::ReadyToCode, Self::Code, Self::Ask];
+    pub const ALL: [Self; 5] = [
+        Self::Understanding,
+        Self::Planning,
+        Self::ReadyToCode,
+        Self::Code,
+        Self::Ask,
+    ];
 
     pub fn state(self) -> Option<State> {
         State::ALL.into_iter().find(|state| state.step() == self)
@@ -77,8 +83,12 @@ impl FromStr for State {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name.trim()));
-        found.ok_or_else(|| format!("unknown state `{name}`; expected UNDERSTANDING, PLANNING or READY_TO_CODE"))
+        let found = Self::ALL
+            .into_iter()
+            .find(|state| state.name().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| {
+            format!("unknown state `{name}`; expected UNDERSTANDING, PLANNING or READY_TO_CODE")
+        })
     }
 }
 

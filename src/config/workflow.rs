@@ -50,13 +50,22 @@ pub enum Notify {
 
 impl WorkflowConfig {
     pub fn load(source: &dyn Source) -> Result<Self> {
-        source.document(WORKFLOW_PATH)?.as_ref().map_or_else(|| Ok(Self::default()), Self::parse)
+        source
+            .document(WORKFLOW_PATH)?
+            .as_ref()
+            .map_or_else(|| Ok(Self::default()), Self::parse)
     }
 
     pub fn parse(document: &Document) -> Result<Self> {
-        let config: Self = document.shared_yaml::<Option<_>>(&["recipes_dir", "dispatch"])?.unwrap_or_default();
+        let config: Self = document
+            .shared_yaml::<Option<_>>(&["recipes_dir", "dispatch"])?
+            .unwrap_or_default();
         let dispatch = &config.dispatch;
-        let fault = if dispatch.command.first().is_none_or(|program| program.trim().is_empty()) {
+        let fault = if dispatch
+            .command
+            .first()
+            .is_none_or(|program| program.trim().is_empty())
+        {
             "dispatch.command: expected a program and its arguments, such as [opencode, run, \"{prompt}\"]"
         } else if dispatch.jobs == 0 {
             "dispatch.jobs: expected 1 or more"
@@ -77,7 +86,10 @@ impl DispatchConfig {
 
 impl Default for WorkflowConfig {
     fn default() -> Self {
-        Self { recipes_dir: "recipes".into(), dispatch: DispatchConfig::default() }
+        Self {
+            recipes_dir: "recipes".into(),
+            dispatch: DispatchConfig::default(),
+        }
     }
 }
 

@@ -51,19 +51,35 @@ impl Bundle {
     pub const KEY: &str = "downstream_bundles";
 
     pub fn parse(document: &Document) -> Result<Self> {
-        Ok(document.shared_yaml::<Option<_>>(&[Self::KEY])?.unwrap_or_default())
+        Ok(document
+            .shared_yaml::<Option<_>>(&[Self::KEY])?
+            .unwrap_or_default())
     }
 
     /// The checked steps, in dependency order.
     pub fn steps(&self, document: &Document, place: Place) -> Result<Vec<Step>> {
         if self.downstream_bundles.is_empty() {
-            return Err(document.error(format!("there is nothing to dispatch: list the steps under `{}`", Self::KEY)));
+            return Err(document.error(format!(
+                "there is nothing to dispatch: list the steps under `{}`",
+                Self::KEY
+            )));
         }
         let step = |(entry, number): (&Entry, usize)| {
-            entry.step(place, &self.goal).map_err(|fault| document.error(format!("entry {number}: {fault}")))
+            entry
+                .step(place, &self.goal)
+                .map_err(|fault| document.error(format!("entry {number}: {fault}")))
         };
-        let steps: Vec<Step> = self.downstream_bundles.iter().zip(1..).map(step).collect::<Result<_>>()?;
-        Ok(levels(document, &steps)?.into_iter().flatten().map(|index| steps[index].clone()).collect())
+        let steps: Vec<Step> = self
+            .downstream_bundles
+            .iter()
+            .zip(1..)
+            .map(step)
+            .collect::<Result<_>>()?;
+        Ok(levels(document, &steps)?
+            .into_iter()
+            .flatten()
+            .map(|index| steps[index].clone())
+            .collect())
     }
 }
 
@@ -71,12 +87,22 @@ impl Entry {
     fn step(&self, place: Place, whole_goal: &str) -> Result<Step, &'static str> {
         let project = match (place, given(&self.project), given(&self.repo)) {
             (Place::Project, Some(project), None) | (Place::Repo, None, Some(project)) => project,
-            (Place::Project, ..) => return Err("expected `project: FOLDER`, and no `repo`, which is for tickets"),
-            (Place::Repo, ..) => return Err("expected `repo: OWNER/NAME`, and no `project`, which is for one machine"),
+            (Place::Project, ..) => {
+                return Err("expected `project: FOLDER`, and no `repo`, which is for tickets");
+            }
+            (Place::Repo, ..) => {
+                return Err(
+                    "expected `repo: OWNER/NAME`, and no `project`, which is for one machine",
+                );
+            }
         };
         let bundle = given(&self.bundle);
         let prompt = given(&self.goal)
-            .or_else(|| bundle.as_ref().map(|bundle| format!("Carry out the bundle {bundle}")))
+            .or_else(|| {
+                bundle
+                    .as_ref()
+                    .map(|bundle| format!("Carry out the bundle {bundle}"))
+            })
             .or_else(|| given(&Some(whole_goal.to_owned())))
             .ok_or("expected a `goal` that says what to do")?;
         Ok(Step {
@@ -84,7 +110,11 @@ impl Entry {
             project,
             bundle,
             prompt,
-            depends_on: self.depends_on.iter().map(|id| id.trim().to_owned()).collect(),
+            depends_on: self
+                .depends_on
+                .iter()
+                .map(|id| id.trim().to_owned())
+                .collect(),
             verify: given(&self.verify),
             status: Status::Pending,
         })
@@ -92,5 +122,8 @@ impl Entry {
 }
 
 fn given(text: &Option<String>) -> Option<String> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+    text.as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }

@@ -71,7 +71,9 @@ impl Order {
 }
 
 pub fn has_key(document: &Document, key: &str) -> bool {
-    document.yaml::<BTreeMap<String, IgnoredAny>>().is_ok_and(|keys| keys.contains_key(key))
+    document
+        .yaml::<BTreeMap<String, IgnoredAny>>()
+        .is_ok_and(|keys| keys.contains_key(key))
 }
 
 impl Step {
@@ -92,29 +94,56 @@ impl Step {
         } else if self.prompt.trim().is_empty() {
             Some("its prompt is empty")
         } else {
-            let mut texts = [&self.project, &self.prompt].into_iter().chain(&self.bundle).chain(&self.verify);
-            texts.any(|text| text.contains('\0')).then_some("it holds a NUL character, which no command can take")
+            let mut texts = [&self.project, &self.prompt]
+                .into_iter()
+                .chain(&self.bundle)
+                .chain(&self.verify);
+            texts
+                .any(|text| text.contains('\0'))
+                .then_some("it holds a NUL character, which no command can take")
         }
     }
 }
 
 fn nodes(steps: &[Step]) -> Vec<Node<'_>> {
-    steps.iter().map(|step| Node { id: &step.id, depends_on: &step.depends_on }).collect()
+    steps
+        .iter()
+        .map(|step| Node {
+            id: &step.id,
+            depends_on: &step.depends_on,
+        })
+        .collect()
 }
 
 /// The steps' indices by level, or an error that lists every fault.
 pub fn levels(document: &Document, steps: &[Step]) -> Result<Vec<Vec<usize>>> {
-    let own_fault = |(index, step): (usize, &Step)| Some(Fault { node: Some(index), message: step.fault()?.into() });
+    let own_fault = |(index, step): (usize, &Step)| {
+        Some(Fault {
+            node: Some(index),
+            message: step.fault()?.into(),
+        })
+    };
     let mut faults: Vec<Fault> = steps.iter().enumerate().filter_map(own_fault).collect();
     match graph::levels(&nodes(steps)) {
         Ok(levels) if faults.is_empty() => return Ok(levels),
         levels => faults.extend(levels.err().into_iter().flatten()),
     }
     let describe = |Fault { node, message }: Fault| match node {
-        Some(index) => format!("{}: step `{}`: {message}", document.name, cut(&steps[index].id, 100)),
+        Some(index) => format!(
+            "{}: step `{}`: {message}",
+            document.name,
+            cut(&steps[index].id, 100)
+        ),
         None => format!("{}: {message}", document.name),
     };
-    Err(invalid!("{}", faults.into_iter().map(describe).collect::<Vec<_>>().join("\n")))
+    Err(invalid!(
+        "{}",
+        faults
+            .into_iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("\n")
+    ))
 }
 
 /// Checked steps as waves, for drawing.
@@ -130,7 +159,14 @@ pub fn waves(steps: &[Step]) -> Vec<Wave> {
             ..Task::default()
         }
     };
-    let wave =
-        |level: Vec<usize>| Wave { name: String::new(), parallel: true, tasks: level.into_iter().map(task).collect() };
-    graph::levels(&nodes(steps)).unwrap_or_default().into_iter().map(wave).collect()
+    let wave = |level: Vec<usize>| Wave {
+        name: String::new(),
+        parallel: true,
+        tasks: level.into_iter().map(task).collect(),
+    };
+    graph::levels(&nodes(steps))
+        .unwrap_or_default()
+        .into_iter()
+        .map(wave)
+        .collect()
 }

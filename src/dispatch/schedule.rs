@@ -17,19 +17,40 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(steps: Vec<Step>) -> Self {
-        let by_id: HashMap<&String, usize> = steps.iter().enumerate().map(|(index, step)| (&step.id, index)).collect();
+        let by_id: HashMap<&String, usize> = steps
+            .iter()
+            .enumerate()
+            .map(|(index, step)| (&step.id, index))
+            .collect();
         let resolve = |step: &Step| -> Vec<usize> {
-            let unique: BTreeSet<usize> = step.depends_on.iter().filter_map(|id| by_id.get(id).copied()).collect();
+            let unique: BTreeSet<usize> = step
+                .depends_on
+                .iter()
+                .filter_map(|id| by_id.get(id).copied())
+                .collect();
             unique.into_iter().collect()
         };
         let dependencies: Vec<Vec<usize>> = steps.iter().map(resolve).collect();
         let mut dependents = vec![Vec::new(); steps.len()];
         for (index, earlier) in dependencies.iter().enumerate() {
-            earlier.iter().for_each(|&dependency| dependents[dependency].push(index));
+            earlier
+                .iter()
+                .for_each(|&dependency| dependents[dependency].push(index));
         }
-        let not_done = |earlier: &Vec<usize>| earlier.iter().filter(|&&at| steps[at].status != Status::Done).count();
+        let not_done = |earlier: &Vec<usize>| {
+            earlier
+                .iter()
+                .filter(|&&at| steps[at].status != Status::Done)
+                .count()
+        };
         let unmet = dependencies.iter().map(not_done).collect();
-        let mut schedule = Self { steps, dependencies, dependents, unmet, ready: BTreeSet::new() };
+        let mut schedule = Self {
+            steps,
+            dependencies,
+            dependents,
+            unmet,
+            ready: BTreeSet::new(),
+        };
         (0..schedule.steps.len()).for_each(|index| schedule.review(index));
         schedule
     }
@@ -58,7 +79,10 @@ impl Schedule {
     /// The ids of the dependencies that a step still waits for.
     pub fn awaited(&self, index: usize) -> Vec<&str> {
         let earlier = self.dependencies[index].iter().map(|&at| &self.steps[at]);
-        earlier.filter(|step| step.status != Status::Done).map(|step| step.id.as_str()).collect()
+        earlier
+            .filter(|step| step.status != Status::Done)
+            .map(|step| step.id.as_str())
+            .collect()
     }
 
     /// Any change is possible: a reopened issue takes its step from done back to running.
@@ -67,7 +91,11 @@ impl Schedule {
         self.review(index);
         if was_done != (status == Status::Done) {
             for dependent in self.dependents[index].clone() {
-                self.unmet[dependent] = if was_done { self.unmet[dependent] + 1 } else { self.unmet[dependent] - 1 };
+                self.unmet[dependent] = if was_done {
+                    self.unmet[dependent] + 1
+                } else {
+                    self.unmet[dependent] - 1
+                };
                 self.review(dependent);
             }
         }

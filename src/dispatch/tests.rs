@@ -7,7 +7,12 @@ use crate::config::{Document, FILE_LIMIT, Version1};
 use crate::graph::Status;
 use crate::testing::{assert_schema_file, hostile_markdown, seeded};
 
-const STATUSES: [Status; 4] = [Status::Pending, Status::Running, Status::Done, Status::Failed];
+const STATUSES: [Status; 4] = [
+    Status::Pending,
+    Status::Running,
+    Status::Done,
+    Status::Failed,
+];
 
 fn steps(yaml: &'static str) -> anyhow::Result<Vec<Step>> {
     let document = Document::built_in("bundle.yaml", yaml);
@@ -25,8 +30,17 @@ fn values_that_look_like_numbers_or_booleans_stay_as_typed() {
     let yaml = "downstream_bundles:\n- {id: 2, project: no, bundle: 007, depends_on: [1.10], verify: true}\n\
                 - {id: 1.10, project: 2024, goal: yes}";
     let steps = steps(yaml).unwrap();
-    let texts: Vec<[&str; 3]> = steps.iter().map(|step| [&*step.id, &*step.project, &*step.prompt]).collect();
-    assert_eq!(texts, [["1.10", "2024", "yes"], ["2", "no", "Carry out the bundle 007"]]);
+    let texts: Vec<[&str; 3]> = steps
+        .iter()
+        .map(|step| [&*step.id, &*step.project, &*step.prompt])
+        .collect();
+    assert_eq!(
+        texts,
+        [
+            ["1.10", "2024", "yes"],
+            ["2", "no", "Carry out the bundle 007"]
+        ]
+    );
     assert_eq!(steps[1].verify.as_deref(), Some("true"));
 }
 
@@ -34,17 +48,30 @@ fn values_that_look_like_numbers_or_booleans_stay_as_typed() {
 fn a_slip_in_a_key_is_named() {
     let error = |yaml| steps(yaml).unwrap_err().to_string();
     assert!(error("downstream_bundle: []").contains("did you mean `downstream_bundles`"));
-    assert!(error("downstream_bundles: [{project: a, depends: b}]").contains("did you mean `depends_on`"));
-    assert!(error("downstream_bundles: [{repo: a/b, goal: g}]").contains("entry 1: expected `project: FOLDER`"));
+    assert!(
+        error("downstream_bundles: [{project: a, depends: b}]")
+            .contains("did you mean `depends_on`")
+    );
+    assert!(
+        error("downstream_bundles: [{repo: a/b, goal: g}]")
+            .contains("entry 1: expected `project: FOLDER`")
+    );
     assert!(error("owner: someone").contains("nothing to dispatch"));
 }
 
 fn any_graph() -> impl Strategy<Value = Vec<Step>> {
-    let step = (prop::collection::vec(any::<usize>(), 0..4), prop::sample::select(&STATUSES[..]));
+    let step = (
+        prop::collection::vec(any::<usize>(), 0..4),
+        prop::sample::select(&STATUSES[..]),
+    );
     prop::collection::vec(step, 1..12).prop_map(|steps| {
         let step = |(index, (earlier, status)): (usize, (Vec<usize>, Status))| Step {
             id: index.to_string(),
-            depends_on: earlier.iter().filter_map(|pick| pick.checked_rem(index)).map(|at| at.to_string()).collect(),
+            depends_on: earlier
+                .iter()
+                .filter_map(|pick| pick.checked_rem(index))
+                .map(|at| at.to_string())
+                .collect(),
             status,
             ..Step::default()
         };

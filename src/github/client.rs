@@ -19,7 +19,9 @@ use serde_json::{Value, json};
 use tower::BoxError;
 
 use crate::error::invalid;
-use crate::http::{Broken, Setback, base_url, exchange, header, retry_after, time_until, with_retries};
+use crate::http::{
+    Broken, Setback, base_url, exchange, header, retry_after, time_until, with_retries,
+};
 use crate::{env, text};
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -53,7 +55,11 @@ impl ApiError {
 
 impl fmt::Display for ApiError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "GitHub answered {} to {}: {}", self.status, self.request, self.message)?;
+        write!(
+            formatter,
+            "GitHub answered {} to {}: {}",
+            self.status, self.request, self.message
+        )?;
         if self.message.starts_with("Resource not accessible") {
             formatter.write_str(" (check the workflow's `permissions`)")?;
         }
@@ -71,19 +77,33 @@ impl GitHub {
     /// A client for the token in `variable`. Only a dry run may lack it.
     pub fn with_token(variable: &str, dry_run: bool) -> Result<Self> {
         let api = base_url("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".into());
-        let graphql =
-            base_url("GITHUB_GRAPHQL_URL")?.unwrap_or_else(|| format!("{}/graphql", api.trim_end_matches("/v3")));
+        let graphql = base_url("GITHUB_GRAPHQL_URL")?
+            .unwrap_or_else(|| format!("{}/graphql", api.trim_end_matches("/v3")));
         let octocrab = match env::secret(variable) {
             Some(token) => {
-                let mut authorization = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
-                    .map_err(|_| invalid!("{variable} holds characters that no token has"))?;
+                let mut authorization =
+                    HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
+                        .map_err(|_| invalid!("{variable} holds characters that no token has"))?;
                 authorization.set_sensitive(true);
-                Some(octocrab(AuthHeaderLayer::new(Some(authorization), api.parse()?, graphql.parse()?))?)
+                Some(octocrab(AuthHeaderLayer::new(
+                    Some(authorization),
+                    api.parse()?,
+                    graphql.parse()?,
+                ))?)
             }
             None if dry_run => None,
-            None => return Err(invalid!("{variable} is not set; without a token, only --dry-run works")),
+            None => {
+                return Err(invalid!(
+                    "{variable} is not set; without a token, only --dry-run works"
+                ));
+            }
         };
-        Ok(Self { octocrab, api, graphql, dry_run })
+        Ok(Self {
+            octocrab,
+            api,
+            graphql,
+            dry_run,
+        })
     }
 
     pub fn has_token(&self) -> bool {
@@ -114,7 +134,9 @@ impl GitHub {
             let url = format!("{}{route}{separator}per_page=100&page={number}", self.api);
             with_retries(PATIENCE, async || {
                 let reply = self.attempt(&Method::GET, &url, None).await?;
-                Page::from_response(reply).await.map_err(|error| unreadable(&url, error.into()))
+                Page::from_response(reply)
+                    .await
+                    .map_err(|error| unreadable(&url, error.into()))
             })
             .await
         };
@@ -125,7 +147,10 @@ impl GitHub {
             let mut pages = stream::iter(numbers).map(&page).buffered(PAGES_AT_ONCE);
             let mut last = None;
             while let Some(page) = pages.try_next().await? {
-                last = page.next.as_ref().map(|_| page.number_of_pages().unwrap_or_default() as usize);
+                last = page
+                    .next
+                    .as_ref()
+                    .map(|_| page.number_of_pages().unwrap_or_default() as usize);
                 items.extend(page.items);
             }
             let Some(last) = last else { return Ok(items) };
@@ -135,7 +160,8 @@ impl GitHub {
 
     /// A POST that does no harm when it is repeated. For any other, use [`Self::create`].
     pub async fn post<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
-        self.send(Method::POST, route, Some(body), async || Ok(None)).await
+        self.send(Method::POST, route, Some(body), async || Ok(None))
+            .await
     }
 
     /// A POST whose reply may be lost after it took effect: before each further try, `look` searches for its result.
@@ -149,12 +175,16 @@ impl GitHub {
     }
 
     pub async fn patch<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
-        self.send(Method::PATCH, route, Some(body), async || Ok(None)).await
+        self.send(Method::PATCH, route, Some(body), async || Ok(None))
+            .await
     }
 
     /// What is already gone counts as deleted.
     pub async fn delete(&self, route: &str) -> Result<()> {
-        match self.send::<Value>(Method::DELETE, route, None, async || Ok(None)).await {
+        match self
+            .send::<Value>(Method::DELETE, route, None, async || Ok(None))
+            .await
+        {
             Err(error) if ApiError::status_of(&error) != Some(404) => Err(error),
             _ => Ok(()),
         }
@@ -164,7 +194,12 @@ impl GitHub {
     pub async fn own_login(&self) -> Result<String> {
         let query = json!({ "query": "{ viewer { login } }" });
         let viewer = with_retries(PATIENCE, async || {
-            read(&self.graphql, self.attempt(&Method::POST, &self.graphql, Some(&query)).await?).await
+            read(
+                &self.graphql,
+                self.attempt(&Method::POST, &self.graphql, Some(&query))
+                    .await?,
+            )
+            .await
         });
         let viewer: Value = match viewer.await {
             Err(error) if ApiError::status_of(&error) == Some(404) => Value::Null,
@@ -172,7 +207,11 @@ impl GitHub {
         };
         match viewer["data"]["viewer"]["login"].as_str() {
             Some(login) => Ok(login.to_owned()),
-            None => Ok(self.get::<super::User>("/user").await.context("cannot tell whose token this is")?.login),
+            None => Ok(self
+                .get::<super::User>("/user")
+                .await
+                .context("cannot tell whose token this is")?
+                .login),
         }
     }
 
@@ -199,22 +238,47 @@ impl GitHub {
         .await
     }
 
-    async fn attempt(&self, method: &Method, url: &str, body: Option<&Value>) -> Result<Reply, Setback<anyhow::Error>> {
-        let octocrab = self.octocrab.as_ref().ok_or_else(|| Setback::Final(invalid!("this needs GITHUB_TOKEN")))?;
-        let uri: Uri = url.parse().map_err(|error| Setback::Final(anyhow!("{url} is not a URL: {error}")))?;
+    async fn attempt(
+        &self,
+        method: &Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply, Setback<anyhow::Error>> {
+        let octocrab = self
+            .octocrab
+            .as_ref()
+            .ok_or_else(|| Setback::Final(invalid!("this needs GITHUB_TOKEN")))?;
+        let uri: Uri = url
+            .parse()
+            .map_err(|error| Setback::Final(anyhow!("{url} is not a URL: {error}")))?;
         let name = format!("{method} {}", uri.path());
         tracing::debug!("{name}");
-        let request = octocrab.build_request(http::Request::builder().method(method).uri(uri), body);
-        let reply = match octocrab.execute(request.map_err(|error| Setback::Final(error.into()))?).await {
+        let request =
+            octocrab.build_request(http::Request::builder().method(method).uri(uri), body);
+        let reply = match octocrab
+            .execute(request.map_err(|error| Setback::Final(error.into()))?)
+            .await
+        {
             Ok(reply) => reply,
             Err(error) => {
                 let error = anyhow::Error::new(error);
-                let is_final = error.root_cause().downcast_ref::<Broken>().is_some_and(|broken| !broken.transient);
+                let is_final = error
+                    .root_cause()
+                    .downcast_ref::<Broken>()
+                    .is_some_and(|broken| !broken.transient);
                 let error = anyhow!("{name}: {}", error.root_cause());
-                return Err(if is_final { Setback::Final(error) } else { Setback::Transient(error, None) });
+                return Err(if is_final {
+                    Setback::Final(error)
+                } else {
+                    Setback::Transient(error, None)
+                });
             }
         };
-        if reply.status().is_success() { Ok(reply) } else { Err(refusal(name, reply).await) }
+        if reply.status().is_success() {
+            Ok(reply)
+        } else {
+            Err(refusal(name, reply).await)
+        }
     }
 }
 
@@ -223,43 +287,87 @@ fn octocrab(authorization: AuthHeaderLayer) -> Result<Octocrab> {
     let transport = tower::service_fn(move |request: http::Request<OctoBody>| async move {
         let (head, body) = request.into_parts();
         let request = http::Request::from_parts(head, body.collect().await?.to_bytes());
-        Ok::<_, BoxError>(exchange(request, timeout, REPLY_LIMIT).await?.map(Full::new))
+        Ok::<_, BoxError>(
+            exchange(request, timeout, REPLY_LIMIT)
+                .await?
+                .map(Full::new),
+        )
     });
     let headers = vec![
-        (ACCEPT, HeaderValue::from_static("application/vnd.github+json")),
-        (HeaderName::from_static("x-github-api-version"), HeaderValue::from_static("2022-11-28")),
+        (
+            ACCEPT,
+            HeaderValue::from_static("application/vnd.github+json"),
+        ),
+        (
+            HeaderName::from_static("x-github-api-version"),
+            HeaderValue::from_static("2022-11-28"),
+        ),
     ];
-    let builder =
-        OctocrabBuilder::new_empty().with_service(transport).with_layer(&ExtraHeadersLayer::new(Arc::new(headers)));
-    Ok(builder.with_layer(&authorization).with_auth(AuthState::None).build()?)
+    let builder = OctocrabBuilder::new_empty()
+        .with_service(transport)
+        .with_layer(&ExtraHeadersLayer::new(Arc::new(headers)));
+    Ok(builder
+        .with_layer(&authorization)
+        .with_auth(AuthState::None)
+        .build()?)
 }
 
 async fn read<T: DeserializeOwned>(url: &str, reply: Reply) -> Result<T, Setback<anyhow::Error>> {
-    let body = reply.into_body().collect().await.map_err(|error| unreadable(url, error.into()))?.to_bytes();
-    serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|error| unreadable(url, error.into()))
+    let body = reply
+        .into_body()
+        .collect()
+        .await
+        .map_err(|error| unreadable(url, error.into()))?
+        .to_bytes();
+    serde_json::from_slice(if body.is_empty() { b"null" } else { &body })
+        .map_err(|error| unreadable(url, error.into()))
 }
 
 fn unreadable(url: &str, error: anyhow::Error) -> Setback<anyhow::Error> {
-    Setback::Final(anyhow!("the reply from {url} is not what GitHub's API sends: {}", error.root_cause()))
+    Setback::Final(anyhow!(
+        "the reply from {url} is not what GitHub's API sends: {}",
+        error.root_cause()
+    ))
 }
 
 async fn refusal(request: String, reply: Reply) -> Setback<anyhow::Error> {
     let (head, body) = reply.into_parts();
-    let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+    let body = body
+        .collect()
+        .await
+        .map(|body| body.to_bytes())
+        .unwrap_or_default();
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let details = body["errors"].as_array().into_iter().flatten().filter_map(|error| error["message"].as_str());
+    let details = body["errors"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|error| error["message"].as_str());
     let summary = body["message"].as_str().or(head.status.canonical_reason());
-    let message = summary.into_iter().chain(details).collect::<Vec<_>>().join(": ");
+    let message = summary
+        .into_iter()
+        .chain(details)
+        .collect::<Vec<_>>()
+        .join(": ");
     let message = text::cut(&env::redact(&message), 500).into_owned();
 
     let quota_reset = (header(&head.headers, "x-ratelimit-remaining") == Some("0"))
-        .then(|| DateTime::from_timestamp(header(&head.headers, "x-ratelimit-reset")?.parse().ok()?, 0))
+        .then(|| {
+            DateTime::from_timestamp(header(&head.headers, "x-ratelimit-reset")?.parse().ok()?, 0)
+        })
         .flatten();
     let asked = retry_after(&head.headers);
-    let limit_wait = asked.or(quota_reset.map(|reset| time_until(&head.headers, reset) + Duration::from_secs(1)));
+    let limit_wait = asked
+        .or(quota_reset.map(|reset| time_until(&head.headers, reset) + Duration::from_secs(1)));
     let rate_limited = head.status == StatusCode::TOO_MANY_REQUESTS
-        || (head.status == StatusCode::FORBIDDEN && (limit_wait.is_some() || message.contains("rate limit")));
-    let error = ApiError { status: head.status.as_u16(), message, request }.into();
+        || (head.status == StatusCode::FORBIDDEN
+            && (limit_wait.is_some() || message.contains("rate limit")));
+    let error = ApiError {
+        status: head.status.as_u16(),
+        message,
+        request,
+    }
+    .into();
     if rate_limited {
         Setback::Transient(error, limit_wait.or(Some(Duration::from_secs(60))))
     } else if head.status.is_server_error() {

@@ -65,9 +65,11 @@ impl Event {
     pub fn load(file: Option<&Path>) -> Result<Self> {
         let from_runner = env::var("GITHUB_EVENT_PATH").map(PathBuf::from);
         let path = file.or(from_runner.as_deref());
-        let path =
-            path.ok_or_else(|| invalid!("there is no event: outside GitHub Actions, name one with --event FILE"))?;
-        let name = env::var("GITHUB_EVENT_NAME").filter(|_| from_runner.as_deref().is_none_or(|runner| runner == path));
+        let path = path.ok_or_else(|| {
+            invalid!("there is no event: outside GitHub Actions, name one with --event FILE")
+        })?;
+        let name = env::var("GITHUB_EVENT_NAME")
+            .filter(|_| from_runner.as_deref().is_none_or(|runner| runner == path));
         Self::parse(&Document::open(path, EVENT_LIMIT)?, name)
     }
 
@@ -77,8 +79,16 @@ impl Event {
         let name = name.unwrap_or_else(|| payload.likely_name().to_owned());
         let misread = |error| document.error(format!("pull_request: {error}"));
         let pull_request = payload.pull_request.as_ref();
-        let as_text = |value: Value| value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        let inputs = payload.inputs.into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let as_text = |value: Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+        };
+        let inputs = payload
+            .inputs
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null());
         Ok(Self {
             name,
             action: payload.action.unwrap_or_default(),
@@ -87,11 +97,20 @@ impl Event {
                 .or_else(|| payload.comment.as_ref().map(|comment| comment.user.clone()))
                 .unwrap_or_default(),
             repository: payload.repository.unwrap_or_default(),
-            issue: payload.issue.or(pull_request.map(Issue::deserialize).transpose().map_err(misread)?),
-            pull_request: pull_request.map(Pull::deserialize).transpose().map_err(misread)?,
+            issue: payload.issue.or(pull_request
+                .map(Issue::deserialize)
+                .transpose()
+                .map_err(misread)?),
+            pull_request: pull_request
+                .map(Pull::deserialize)
+                .transpose()
+                .map_err(misread)?,
             comment: payload.comment,
             label: payload.label.map(|label| label.name),
-            inputs: inputs.map(|(key, value)| (key, as_text(value))).filter(|(_, value)| !value.is_empty()).collect(),
+            inputs: inputs
+                .map(|(key, value)| (key, as_text(value)))
+                .filter(|(_, value)| !value.is_empty())
+                .collect(),
             workflow_run: payload.workflow_run,
         })
     }
@@ -100,8 +119,9 @@ impl Event {
         let name = Some(self.repository.full_name.clone())
             .filter(|name| !name.is_empty())
             .or_else(|| env::var("GITHUB_REPOSITORY"));
-        let name =
-            name.ok_or_else(|| invalid!("the event has no repository.full_name, and GITHUB_REPOSITORY is not set"))?;
+        let name = name.ok_or_else(|| {
+            invalid!("the event has no repository.full_name, and GITHUB_REPOSITORY is not set")
+        })?;
         name.parse().map_err(|fault| invalid!("{fault}"))
     }
 }
@@ -109,12 +129,28 @@ impl Event {
 impl Payload {
     fn likely_name(&self) -> &'static str {
         match self {
-            Self { issue: Some(_), comment: Some(_), .. } => "issue_comment",
+            Self {
+                issue: Some(_),
+                comment: Some(_),
+                ..
+            } => "issue_comment",
             Self { issue: Some(_), .. } => "issues",
-            Self { pull_request: Some(_), comment: Some(_), .. } => "pull_request_review_comment",
-            Self { pull_request: Some(_), .. } => "pull_request",
-            Self { workflow_run: Some(_), .. } => "workflow_run",
-            Self { inputs: Some(_), .. } => "workflow_dispatch",
+            Self {
+                pull_request: Some(_),
+                comment: Some(_),
+                ..
+            } => "pull_request_review_comment",
+            Self {
+                pull_request: Some(_),
+                ..
+            } => "pull_request",
+            Self {
+                workflow_run: Some(_),
+                ..
+            } => "workflow_run",
+            Self {
+                inputs: Some(_), ..
+            } => "workflow_dispatch",
             _ => "unknown",
         }
     }

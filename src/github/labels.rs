@@ -23,7 +23,10 @@ enum Named {
 
 impl From<Vec<Named>> for Labels {
     fn from(labels: Vec<Named>) -> Self {
-        labels.into_iter().map(|(Named::Object { name } | Named::Name(name))| name).collect()
+        labels
+            .into_iter()
+            .map(|(Named::Object { name } | Named::Name(name))| name)
+            .collect()
     }
 }
 
@@ -44,7 +47,10 @@ impl Labels {
 
     /// Starts a change to these labels.
     pub fn change(&self) -> LabelChange {
-        LabelChange { before: self.clone(), after: self.clone() }
+        LabelChange {
+            before: self.clone(),
+            after: self.clone(),
+        }
     }
 }
 
@@ -70,11 +76,17 @@ impl LabelChange {
     }
 
     pub fn added(&self) -> Vec<&str> {
-        self.after.iter().filter(|label| !self.before.has(label)).collect()
+        self.after
+            .iter()
+            .filter(|label| !self.before.has(label))
+            .collect()
     }
 
     pub fn removed(&self) -> Vec<&str> {
-        self.before.iter().filter(|label| !self.after.has(label)).collect()
+        self.before
+            .iter()
+            .filter(|label| !self.after.has(label))
+            .collect()
     }
 }
 
@@ -90,9 +102,13 @@ pub struct LabelHistory(Vec<IssueEvent>);
 
 impl LabelHistory {
     pub fn last_added(&self, label: &str) -> Option<Timestamp> {
-        let is_it =
-            |event: &&IssueEvent| matches!(&event.label, Some(Named::Object { name }) if same_name(name, label));
-        self.0.iter().filter(|event| event.event == "labeled").filter(is_it).map(|event| event.created_at).max()
+        let is_it = |event: &&IssueEvent| matches!(&event.label, Some(Named::Object { name }) if same_name(name, label));
+        self.0
+            .iter()
+            .filter(|event| event.event == "labeled")
+            .filter(is_it)
+            .map(|event| event.created_at)
+            .max()
     }
 }
 
@@ -101,7 +117,9 @@ impl GitHub {
     pub async fn label_history(&self, issue: &IssueRef) -> LabelHistory {
         let events = self.list(&format!("{}/events", issue.route())).await;
         LabelHistory(
-            events.inspect_err(|error| tracing::warn!("the labels' history is unknown: {error:#}")).unwrap_or_default(),
+            events
+                .inspect_err(|error| tracing::warn!("the labels' history is unknown: {error:#}"))
+                .unwrap_or_default(),
         )
     }
 
@@ -109,18 +127,25 @@ impl GitHub {
     pub async fn change_labels(&self, issue: &IssueRef, change: &LabelChange) -> Result<()> {
         let (added, removed) = (change.added(), change.removed());
         if self.is_dry_run() {
-            added.iter().for_each(|label| console::print(&format!("Would add the label {label} to {issue}")));
-            removed.iter().for_each(|label| console::print(&format!("Would remove the label {label} from {issue}")));
+            added.iter().for_each(|label| {
+                console::print(&format!("Would add the label {label} to {issue}"))
+            });
+            removed.iter().for_each(|label| {
+                console::print(&format!("Would remove the label {label} from {issue}"))
+            });
             return Ok(());
         }
         let route = format!("{}/labels", issue.route());
         let add = async {
             if !added.is_empty() {
-                self.post::<Value>(&route, &json!({ "labels": added })).await?;
+                self.post::<Value>(&route, &json!({ "labels": added }))
+                    .await?;
             }
             Ok(())
         };
-        let remove = removed.iter().map(async |label| self.delete(&format!("{route}/{}", segment(label))).await);
+        let remove = removed
+            .iter()
+            .map(async |label| self.delete(&format!("{route}/{}", segment(label))).await);
         let (added, removed) = tokio::join!(add, join_all(remove));
         removed.into_iter().chain([added]).collect()
     }

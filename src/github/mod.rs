@@ -20,6 +20,8 @@ pub use types::{Branch, Comment, Issue, IssueRef, Pull, RepoName, Repository, Ti
 
 /// The web address of this GitHub, without a trailing slash.
 pub fn server_url() -> String {
-    crate::env::var("GITHUB_SERVER_URL")
-        .map_or_else(|| "https://github.com".into(), |url| url.trim_end_matches('/').into())
+    crate::env::var("GITHUB_SERVER_URL").map_or_else(
+        || "https://github.com".into(),
+        |url| url.trim_end_matches('/').into(),
+    )
 }

@@ -25,7 +25,8 @@ pub struct ChangedFile {
 }
 
 fn bounded_patch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<String>::deserialize(input)?.map(|patch| text::cut(&env::redact(&patch), PATCH_LIMIT).into_owned()))
+    Ok(Option::<String>::deserialize(input)?
+        .map(|patch| text::cut(&env::redact(&patch), PATCH_LIMIT).into_owned()))
 }
 
 /// A comment on a line, or the text of a review.
@@ -58,8 +59,17 @@ impl GitHub {
     }
 
     /// The open pull requests from `owner`'s `branch`. This is the only lookup that finds a fork's.
-    pub async fn open_pulls_from(&self, repo: &RepoName, owner: &str, branch: &str) -> Result<Vec<Pull>> {
-        self.list(&format!("/repos/{repo}/pulls?state=open&head={}", segment(&format!("{owner}:{branch}")))).await
+    pub async fn open_pulls_from(
+        &self,
+        repo: &RepoName,
+        owner: &str,
+        branch: &str,
+    ) -> Result<Vec<Pull>> {
+        self.list(&format!(
+            "/repos/{repo}/pulls?state=open&head={}",
+            segment(&format!("{owner}:{branch}"))
+        ))
+        .await
     }
 
     /// The diff media type fails past 300 files; this list reaches 3,000.
@@ -69,7 +79,10 @@ impl GitHub {
 
     /// Reviews and line comments, oldest first.
     pub async fn review_comments(&self, pull: &IssueRef) -> Result<Vec<ReviewComment>> {
-        let (reviews, lines) = (format!("{}/reviews", route(pull)), format!("{}/comments", route(pull)));
+        let (reviews, lines) = (
+            format!("{}/reviews", route(pull)),
+            format!("{}/comments", route(pull)),
+        );
         let (mut all, lines): (Vec<ReviewComment>, Vec<ReviewComment>) =
             tokio::try_join!(self.list(&reviews), self.list(&lines))?;
         all.extend(lines);

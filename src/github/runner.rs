@@ -48,7 +48,12 @@ pub struct Outcome {
 
 impl Outcome {
     fn new(status: Status, reason: String) -> Self {
-        Self { status, reason, outputs: Vec::new(), summary: Vec::new() }
+        Self {
+            status,
+            reason,
+            outputs: Vec::new(),
+            summary: Vec::new(),
+        }
     }
 
     pub fn done(reason: impl Into<String>) -> Self {
@@ -60,7 +65,12 @@ impl Outcome {
     }
 
     pub fn failed(error: &anyhow::Error) -> Self {
-        Self::new(Status::Failed { exit_code: error::exit_code(error) }, format!("{error:#}"))
+        Self::new(
+            Status::Failed {
+                exit_code: error::exit_code(error),
+            },
+            format!("{error:#}"),
+        )
     }
 
     /// Sets one of [`OUTPUTS`].
@@ -72,7 +82,9 @@ impl Outcome {
     }
 
     pub fn outputs(self, outputs: impl IntoIterator<Item = (&'static str, impl ToString)>) -> Self {
-        outputs.into_iter().fold(self, |outcome, (name, value)| outcome.output(name, value))
+        outputs
+            .into_iter()
+            .fold(self, |outcome, (name, value)| outcome.output(name, value))
     }
 
     /// Adds a paragraph to the job summary.
@@ -99,12 +111,19 @@ impl Outcome {
             command("error title=skflow", &reason);
         }
         let written = append("GITHUB_OUTPUT", || self.outputs_file(status, &reason))
-            .and(append("GITHUB_STEP_SUMMARY", || self.summary_file(status, &reason)));
-        written.inspect_err(|error| tracing::error!("{error:#}")).map_or(exit_code.max(1), |()| exit_code)
+            .and(append("GITHUB_STEP_SUMMARY", || {
+                self.summary_file(status, &reason)
+            }));
+        written
+            .inspect_err(|error| tracing::error!("{error:#}"))
+            .map_or(exit_code.max(1), |()| exit_code)
     }
 
     fn outputs_file(&self, status: &str, reason: &str) -> String {
-        let own = [("status", status.to_owned()), ("reason", text::one_line(reason))];
+        let own = [
+            ("status", status.to_owned()),
+            ("reason", text::one_line(reason)),
+        ];
         let entry = |(name, value): &(&str, String)| {
             let value = env::redact(value);
             if value.encode_utf16().count() > OUTPUT_LIMIT {
@@ -124,12 +143,20 @@ impl Outcome {
     }
 
     fn summary_file(&self, status: &'static str, reason: &str) -> String {
-        let reason = if reason.contains('\n') { Safe::block("text", reason) } else { Safe::text(reason) };
+        let reason = if reason.contains('\n') {
+            Safe::block("text", reason)
+        } else {
+            Safe::text(reason)
+        };
         let mut parts = vec![safe!("### skflow: {}", status), reason];
         let mut room = SUMMARY_LIMIT - 50_000;
         for part in &self.summary {
             let left = room.checked_sub(part.len() + 2);
-            parts.push(if left.is_some() { part.clone() } else { safe!("*A part was too large for this summary.*") });
+            parts.push(if left.is_some() {
+                part.clone()
+            } else {
+                safe!("*A part was too large for this summary.*")
+            });
             room = left.unwrap_or(room);
         }
         format!("{}\n", Safe::paragraphs(parts))
@@ -139,7 +166,12 @@ impl Outcome {
 /// Sends one of skflow's own runner commands, such as `group`, with `data` as mere text. Outside Actions it does nothing.
 pub fn command(name: &'static str, data: &str) {
     if env::in_actions() {
-        console::print_trusted(&format!("::{name}::{}", console::inert(data).replace('%', "%25").replace('\n', "%0A")));
+        console::print_trusted(&format!(
+            "::{name}::{}",
+            console::inert(data)
+                .replace('%', "%25")
+                .replace('\n', "%0A")
+        ));
     }
 }
 
@@ -154,7 +186,10 @@ pub fn run_url() -> Option<String> {
 }
 
 fn append(variable: &str, content: impl FnOnce() -> String) -> Result<()> {
-    let Some(path) = env::var(variable) else { return Ok(()) };
+    let Some(path) = env::var(variable) else {
+        return Ok(());
+    };
     let file = OpenOptions::new().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(content().as_bytes())).with_context(|| format!("cannot write {variable}"))
+    file.and_then(|mut file| file.write_all(content().as_bytes()))
+        .with_context(|| format!("cannot write {variable}"))
 }

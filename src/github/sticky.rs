@@ -54,14 +54,24 @@ impl<'a> Parts<'a> {
             (marker.starts_with("<!--") && marker.trim_end().ends_with("-->")).then_some(rest)?
         };
         let (line, visible) = record_first.split_once('\n').unwrap_or((record_first, ""));
-        let (kind, rest) = line.trim_end().strip_prefix(RECORD_START)?.strip_suffix(" -->")?.split_once(" v")?;
+        let (kind, rest) = line
+            .trim_end()
+            .strip_prefix(RECORD_START)?
+            .strip_suffix(" -->")?
+            .split_once(" v")?;
         let (version, json) = rest.split_once(' ')?;
-        Some(Self { kind, version: version.parse().ok()?, json, visible: visible.trim() })
+        Some(Self {
+            kind,
+            version: version.parse().ok()?,
+            json,
+            visible: visible.trim(),
+        })
     }
 
     /// One boolean field of another mode's record.
     pub fn flag(&self, name: &str) -> bool {
-        serde_json::from_str::<serde_json::Value>(self.json).is_ok_and(|record| record[name] == true)
+        serde_json::from_str::<serde_json::Value>(self.json)
+            .is_ok_and(|record| record[name] == true)
     }
 
     /// `None` for another kind, and for a record that was damaged by hand. A newer version is an error.
@@ -89,9 +99,15 @@ pub struct Body(String);
 impl Body {
     /// `marker` comes from checked configuration.
     pub fn new<R: Record>(marker: Option<&str>, record: &R, visible: &Safe) -> Result<Self> {
-        let marker = marker.map(|marker| format!("{marker}\n")).unwrap_or_default();
+        let marker = marker
+            .map(|marker| format!("{marker}\n"))
+            .unwrap_or_default();
         let body = format!("{marker}{}\n\n{visible}", record_line(record)?);
-        ensure!(body.len() <= BODY_LIMIT, "the comment would be {} bytes, and GitHub takes {BODY_LIMIT}", body.len());
+        ensure!(
+            body.len() <= BODY_LIMIT,
+            "the comment would be {} bytes, and GitHub takes {BODY_LIMIT}",
+            body.len()
+        );
         Ok(Self(body))
     }
 
@@ -107,8 +123,16 @@ impl Body {
 
 pub fn record_line<R: Record>(record: &R) -> Result<String> {
     // These characters occur only inside JSON strings, where the escapes mean the same and cannot end the HTML comment.
-    let json = serde_json::to_string(record)?.replace('<', "\\u003c").replace('>', "\\u003e").replace('@', "\\u0040");
-    Ok(format!("{RECORD_START}{} v{} {} -->", R::KIND, R::VERSION, crate::env::redact(&json)))
+    let json = serde_json::to_string(record)?
+        .replace('<', "\\u003c")
+        .replace('>', "\\u003e")
+        .replace('@', "\\u0040");
+    Ok(format!(
+        "{RECORD_START}{} v{} {} -->",
+        R::KIND,
+        R::VERSION,
+        crate::env::redact(&json)
+    ))
 }
 
 /// Whether a comment presents itself as skflow's, whoever wrote it.
@@ -122,18 +146,30 @@ pub fn of_kind<'a>(
     login: &'a str,
     kind: &'a str,
 ) -> impl Iterator<Item = (&'a Comment, Parts<'a>)> {
-    let own = comments.iter().rev().filter(move |comment| comment.user.is(login));
-    own.filter_map(|comment| Some((comment, Parts::of(&comment.body)?))).filter(move |(_, parts)| parts.kind == kind)
+    let own = comments
+        .iter()
+        .rev()
+        .filter(move |comment| comment.user.is(login));
+    own.filter_map(|comment| Some((comment, Parts::of(&comment.body)?)))
+        .filter(move |(_, parts)| parts.kind == kind)
 }
 
 /// `login`'s newest comment of `R`'s kind, with its record unless that is damaged.
-pub fn find<'a, R: Record>(comments: &'a [Comment], login: &'a str) -> Result<Option<(&'a Comment, Option<R>)>> {
-    of_kind(comments, login, R::KIND).next().map(|(comment, parts)| Ok((comment, parts.record()?))).transpose()
+pub fn find<'a, R: Record>(
+    comments: &'a [Comment],
+    login: &'a str,
+) -> Result<Option<(&'a Comment, Option<R>)>> {
+    of_kind(comments, login, R::KIND)
+        .next()
+        .map(|(comment, parts)| Ok((comment, parts.record()?)))
+        .transpose()
 }
 
 /// Whether the mode that keeps this kind of record is waiting for a person.
 pub fn is_held_by(kind: &str, comments: &[Comment], login: &str) -> bool {
-    of_kind(comments, login, kind).next().is_some_and(|(_, parts)| parts.flag("hold"))
+    of_kind(comments, login, kind)
+        .next()
+        .is_some_and(|(_, parts)| parts.flag("hold"))
 }
 
 impl GitHub {
@@ -149,16 +185,34 @@ impl GitHub {
             return Ok(unchanged.clone());
         }
         if self.is_dry_run() {
-            let verb = if existing.is_some() { "update its comment" } else { "comment" };
+            let verb = if existing.is_some() {
+                "update its comment"
+            } else {
+                "comment"
+            };
             let visible = Parts::of(&body.0).map_or(body.as_str(), |parts| parts.visible);
-            let shown: Vec<&str> =
-                visible.split("\n\n").filter(|paragraph| !paragraph.starts_with(RECORD_START)).collect();
-            console::print(&format!("Would {verb} on {issue}:\n\n{}\n\n", shown.join("\n\n")));
-            return Ok(Comment { body: body.0.clone(), ..existing.cloned().unwrap_or_default() });
+            let shown: Vec<&str> = visible
+                .split("\n\n")
+                .filter(|paragraph| !paragraph.starts_with(RECORD_START))
+                .collect();
+            console::print(&format!(
+                "Would {verb} on {issue}:\n\n{}\n\n",
+                shown.join("\n\n")
+            ));
+            return Ok(Comment {
+                body: body.0.clone(),
+                ..existing.cloned().unwrap_or_default()
+            });
         }
         let request = json!({ "body": body.0 });
         if let Some(comment) = existing {
-            match self.patch(&format!("/repos/{}/issues/comments/{}", issue.repo, comment.id), &request).await {
+            match self
+                .patch(
+                    &format!("/repos/{}/issues/comments/{}", issue.repo, comment.id),
+                    &request,
+                )
+                .await
+            {
                 Err(error) if ApiError::status_of(&error) == Some(404) => {
                     tracing::warn!("the comment was deleted; posting anew")
                 }
@@ -167,9 +221,12 @@ impl GitHub {
         }
         let look = async || {
             let comments = self.comments(issue).await?;
-            Ok(comments.into_iter().rfind(|comment| comment.user.is(login) && body.is_in(comment)))
+            Ok(comments
+                .into_iter()
+                .rfind(|comment| comment.user.is(login) && body.is_in(comment)))
         };
-        self.create(&format!("{}/comments", issue.route()), &request, look).await
+        self.create(&format!("{}/comments", issue.route()), &request, look)
+            .await
     }
 }
 
@@ -192,8 +249,16 @@ mod tests {
     #[test]
     fn a_newer_record_is_refused_and_a_damaged_one_is_absent() {
         let read = |body| Parts::of(body).unwrap().record::<Note>();
-        assert!(read("<!-- skflow:note v2 \"a\" -->").unwrap_err().to_string().contains("upgrade skflow"));
-        assert_eq!(read("<!-- m -->\r\n<!-- skflow:note v1 \"a -->\r\n").unwrap(), None);
+        assert!(
+            read("<!-- skflow:note v2 \"a\" -->")
+                .unwrap_err()
+                .to_string()
+                .contains("upgrade skflow")
+        );
+        assert_eq!(
+            read("<!-- m -->\r\n<!-- skflow:note v1 \"a -->\r\n").unwrap(),
+            None
+        );
         assert!(Parts::of("> <!-- skflow:note v1 \"a\" -->").is_none());
     }
 

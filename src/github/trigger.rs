@@ -81,16 +81,29 @@ impl Trigger {
         };
         let sender = &event.sender;
         let bare = |login: &'_ str| login.trim_end_matches("[bot]").to_owned();
-        let allowed = settings.agent.allowed_bots.iter().any(|bot| same_name(&bare(bot), &bare(&sender.login)));
-        Ok(reading.and_then(|trigger| match sender.is_bot() && !allowed {
-            true => Err(format!("the bot {} is not in allowed_bots", sender.login)),
-            false => Ok(Trigger { actor: Some(sender.clone()), ..trigger }),
-        }))
+        let allowed = settings
+            .agent
+            .allowed_bots
+            .iter()
+            .any(|bot| same_name(&bare(bot), &bare(&sender.login)));
+        Ok(
+            reading.and_then(|trigger| match sender.is_bot() && !allowed {
+                true => Err(format!("the bot {} is not in allowed_bots", sender.login)),
+                false => Ok(Trigger {
+                    actor: Some(sender.clone()),
+                    ..trigger
+                }),
+            }),
+        )
     }
 
     /// The label whose adding this is.
     pub fn label(&self) -> Option<&str> {
-        if let Cause::Label(name) | Cause::Button(name) = &self.cause { Some(name) } else { None }
+        if let Cause::Label(name) | Cause::Button(name) = &self.cause {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// Whether the actor acted on another page, such as the issue's pull request, and so did not see the issue.
@@ -111,9 +124,10 @@ impl Trigger {
         match &self.cause {
             Cause::Comment { id } => Some(format!("comment-{id}")),
             Cause::Manual { run_id } => run_id.map(|id| format!("run-{id}")),
-            Cause::Label(name) | Cause::Button(name) => {
-                Some(format!("label-{}", crate::text::fingerprint(&format!("{} {:?}", name.to_lowercase(), self.at))))
-            }
+            Cause::Label(name) | Cause::Button(name) => Some(format!(
+                "label-{}",
+                crate::text::fingerprint(&format!("{} {:?}", name.to_lowercase(), self.at))
+            )),
         }
     }
 }
@@ -123,9 +137,12 @@ fn from_comment(event: &Event, issue: &Issue, settings: &Settings) -> Reading {
     if sticky::is_marked(&comment.body, &settings.markers()) {
         return Err("the comment carries skflow's marker".into());
     }
-    let command =
-        find_command(&comment.body, &settings.agent.trigger_phrases).ok_or("the comment has no trigger phrase")?;
-    let (cause, request) = (Cause::Comment { id: comment.id }, Some(comment.body.clone()));
+    let command = find_command(&comment.body, &settings.agent.trigger_phrases)
+        .ok_or("the comment has no trigger phrase")?;
+    let (cause, request) = (
+        Cause::Comment { id: comment.id },
+        Some(comment.body.clone()),
+    );
     Ok(Trigger {
         cause,
         command,
@@ -141,12 +158,24 @@ fn from_label(event: &Event, issue: &Issue, settings: &Settings) -> Reading {
     let is = |name: &str| same_name(name, &label);
     let (agent, cody) = (&settings.agent, &settings.cody);
     let buttons = &cody.labels.triggers;
-    let commands = [(&buttons.ask, Command::Ask), (&buttons.clarify, Command::Clarify), (&buttons.code, Command::Code)];
-    let named = commands.into_iter().find(|(name, _)| is(name)).map(|(_, command)| command);
-    let command =
-        named.unwrap_or(if cody.retry_labels().into_iter().any(is) { Command::Retry } else { Command::Plain });
+    let commands = [
+        (&buttons.ask, Command::Ask),
+        (&buttons.clarify, Command::Clarify),
+        (&buttons.code, Command::Code),
+    ];
+    let named = commands
+        .into_iter()
+        .find(|(name, _)| is(name))
+        .map(|(_, command)| command);
+    let command = named.unwrap_or(if cody.retry_labels().into_iter().any(is) {
+        Command::Retry
+    } else {
+        Command::Plain
+    });
     let states = State::ALL.map(|state| agent.state_labels.of(state));
-    let others = [&agent.labels.agent_on, &cody.labels.enabled].into_iter().chain(&agent.provider_labels);
+    let others = [&agent.labels.agent_on, &cody.labels.enabled]
+        .into_iter()
+        .chain(&agent.provider_labels);
     let cause = if cody.buttons().into_iter().any(is) {
         Cause::Button(label)
     } else if others.map(String::as_str).chain(states).any(is) {
@@ -154,16 +183,31 @@ fn from_label(event: &Event, issue: &Issue, settings: &Settings) -> Reading {
     } else {
         return Err(format!("the label `{label}` is not a trigger"));
     };
-    Ok(Trigger { cause, command, at: issue.updated_at, seen: Some(issue.clone()), ..Trigger::manual(issue.number) })
+    Ok(Trigger {
+        cause,
+        command,
+        at: issue.updated_at,
+        seen: Some(issue.clone()),
+        ..Trigger::manual(issue.number)
+    })
 }
 
 fn from_inputs(event: &Event) -> Result<Trigger> {
-    let input = |name: &str| event.inputs.get(name).filter(|value| !value.eq_ignore_ascii_case("auto"));
-    let number = input("target_number").and_then(|number| number.trim_start_matches('#').parse().ok());
+    let input = |name: &str| {
+        event
+            .inputs
+            .get(name)
+            .filter(|value| !value.eq_ignore_ascii_case("auto"))
+    };
     let number =
-        number.ok_or_else(|| invalid!("the input target_number must be the number of an issue or a pull request"))?;
+        input("target_number").and_then(|number| number.trim_start_matches('#').parse().ok());
+    let number = number.ok_or_else(|| {
+        invalid!("the input target_number must be the number of an issue or a pull request")
+    })?;
     Ok(Trigger {
-        cause: Cause::Manual { run_id: env::var("GITHUB_RUN_ID").and_then(|id| id.parse().ok()) },
+        cause: Cause::Manual {
+            run_id: env::var("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
+        },
         state: input("force_state")
             .map(|name| name.parse())
             .transpose()
@@ -185,26 +229,39 @@ pub fn find_command(comment: &str, phrases: &[String]) -> Option<Command> {
             }
         }
     }
-    calls.into_iter().min_by_key(|(at, command)| (*command == Command::Plain, *at)).map(|(_, command)| command)
+    calls
+        .into_iter()
+        .min_by_key(|(at, command)| (*command == Command::Plain, *at))
+        .map(|(_, command)| command)
 }
 
 fn starts_word(before: &str, phrase: &str) -> bool {
-    let in_path = phrase.starts_with('/') && before.ends_with(|c: char| c.is_alphanumeric() || ".~=}$*".contains(c));
+    let in_path = phrase.starts_with('/')
+        && before.ends_with(|c: char| c.is_alphanumeric() || ".~=}$*".contains(c));
     !in_path && !before.ends_with(|c| continues_word(c) || "/\\-@+".contains(c))
 }
 
 fn ends_word(after: &str) -> bool {
-    let in_name = after.strip_prefix(['-', '.', '@']).is_some_and(|rest| rest.starts_with(continues_word));
+    let in_name = after
+        .strip_prefix(['-', '.', '@'])
+        .is_some_and(|rest| rest.starts_with(continues_word));
     !in_name && !after.starts_with(|c| continues_word(c) || c == '/')
 }
 
 fn command_after(after_phrase: &str) -> Command {
     let is_blank = |c: char| c.is_whitespace() && c != '\n';
-    let Some(line) = after_phrase.strip_prefix(is_blank).map(|line| line.trim_start_matches(is_blank)) else {
+    let Some(line) = after_phrase
+        .strip_prefix(is_blank)
+        .map(|line| line.trim_start_matches(is_blank))
+    else {
         return Command::Plain;
     };
     let (word, rest) = line.split_at(line.find(|c| !continues_word(c)).unwrap_or(line.len()));
-    let stands_alone = rest.trim_start_matches(is_blank).chars().next().is_none_or(|c| matches!(c, '\n' | ':' | '：'));
+    let stands_alone = rest
+        .trim_start_matches(is_blank)
+        .chars()
+        .next()
+        .is_none_or(|c| matches!(c, '\n' | ':' | '：'));
     match word {
         "ask" if ends_word(rest) => Command::Ask,
         "clarify" if stands_alone => Command::Clarify,

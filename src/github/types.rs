@@ -33,7 +33,10 @@ impl User {
 /// GitHub shows a deleted account as `ghost`.
 impl Default for User {
     fn default() -> Self {
-        Self { login: "ghost".into(), kind: "User".into() }
+        Self {
+            login: "ghost".into(),
+            kind: "User".into(),
+        }
     }
 }
 
@@ -126,7 +129,11 @@ pub struct Repository {
 impl Repository {
     /// Where git finds it. An event may lack the name, so that is given apart.
     pub fn origin(&self, name: &RepoName) -> Origin {
-        Origin { server_url: super::server_url(), name: name.to_string(), default_branch: self.default_branch.clone() }
+        Origin {
+            server_url: super::server_url(),
+            name: name.to_string(),
+            default_branch: self.default_branch.clone(),
+        }
     }
 }
 
@@ -141,7 +148,10 @@ impl RepoName {
     }
 
     pub fn issue(&self, number: u64) -> IssueRef {
-        IssueRef { repo: self.clone(), number }
+        IssueRef {
+            repo: self.clone(),
+            number,
+        }
     }
 }
 
@@ -156,10 +166,15 @@ impl FromStr for RepoName {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let is_part = |part: &str| {
-            !matches!(part, "" | "." | "..") && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            !matches!(part, "" | "." | "..")
+                && part
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         };
         match name.split_once('/') {
-            Some((owner, repo)) if is_part(owner) && is_part(repo) && name.len() <= 140 => Ok(Self(name.to_owned())),
+            Some((owner, repo)) if is_part(owner) && is_part(repo) && name.len() <= 140 => {
+                Ok(Self(name.to_owned()))
+            }
             _ => Err(format!("`{name}` is not a repository; expected OWNER/NAME")),
         }
     }
@@ -196,9 +211,9 @@ impl FromStr for IssueRef {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed = text
-            .split_once('#')
-            .and_then(|(repo, number)| Some(repo.parse::<RepoName>().ok()?.issue(number.parse().ok()?)));
+        let parsed = text.split_once('#').and_then(|(repo, number)| {
+            Some(repo.parse::<RepoName>().ok()?.issue(number.parse().ok()?))
+        });
         parsed.ok_or_else(|| format!("`{text}` is not an issue; expected OWNER/REPO#NUMBER"))
     }
 }

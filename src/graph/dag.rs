@@ -98,19 +98,32 @@ impl Wave {
     /// `Wave N: description`, whether or not the name already has such a prefix.
     pub fn title(&self, number: usize) -> String {
         let name = self.name.trim();
-        let numbered = name.get(..4).filter(|word| word.eq_ignore_ascii_case("wave")).map(|_| name[4..].trim_start());
+        let numbered = name
+            .get(..4)
+            .filter(|word| word.eq_ignore_ascii_case("wave"))
+            .map(|_| name[4..].trim_start());
         let after_number = numbered.filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
         let description = after_number
             .map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()))
             .filter(|rest| !rest.starts_with(char::is_alphanumeric))
-            .map_or(name, |rest| rest.trim_start_matches([' ', ':', '：', '-', '–', '—', '.', ')']));
-        if description.is_empty() { format!("Wave {number}") } else { format!("Wave {number}: {description}") }
+            .map_or(name, |rest| {
+                rest.trim_start_matches([' ', ':', '：', '-', '–', '—', '.', ')'])
+            });
+        if description.is_empty() {
+            format!("Wave {number}")
+        } else {
+            format!("Wave {number}: {description}")
+        }
     }
 }
 
 impl Task {
     pub fn label(&self) -> &str {
-        if self.name.trim().is_empty() { &self.id } else { &self.name }
+        if self.name.trim().is_empty() {
+            &self.id
+        } else {
+            &self.name
+        }
     }
 }
 
@@ -118,10 +131,16 @@ impl Task {
 pub fn proposal_schema() -> Value {
     let object = |required: &[&str], properties: Value| json!({ "type": "object", "additionalProperties": false, "required": required, "properties": properties });
     let text = |description: &str| json!({ "type": "string", "description": description });
-    let texts =
-        |description: &str| json!({ "type": "array", "items": { "type": "string" }, "description": description });
+    let texts = |description: &str| json!({ "type": "array", "items": { "type": "string" }, "description": description });
     let task = object(
-        &["id", "name", "agent_type", "description", "depends_on", "verification"],
+        &[
+            "id",
+            "name",
+            "agent_type",
+            "description",
+            "depends_on",
+            "verification",
+        ],
         json!({
             "id": text("Unique, in kebab-case"),
             "name": text("A few words"),
@@ -141,5 +160,8 @@ pub fn proposal_schema() -> Value {
             "tasks": { "type": "array", "items": task },
         }),
     );
-    object(&["waves"], json!({ "waves": { "type": "array", "items": wave } }))
+    object(
+        &["waves"],
+        json!({ "waves": { "type": "array", "items": wave } }),
+    )
 }

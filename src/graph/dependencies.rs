@@ -35,14 +35,20 @@ pub fn levels(nodes: &[Node<'_>]) -> Result<Vec<Vec<usize>>, Vec<Fault>> {
         }]);
     }
     let mut faults = Vec::new();
-    let fault = |node, message| Fault { node: Some(node), message };
+    let fault = |node, message| Fault {
+        node: Some(node),
+        message,
+    };
     let mut graph = DiGraph::<(), ()>::new();
     let mut by_id = HashMap::new();
     for (index, node) in nodes.iter().enumerate() {
         let added = graph.add_node(());
         match by_id.entry(node.id) {
             _ if node.id.trim().is_empty() => faults.push(fault(index, "its id is empty".into())),
-            Entry::Occupied(_) => faults.push(fault(index, "duplicate id: an earlier entry has it too".into())),
+            Entry::Occupied(_) => faults.push(fault(
+                index,
+                "duplicate id: an earlier entry has it too".into(),
+            )),
             Entry::Vacant(free) => _ = free.insert(added),
         }
     }
@@ -52,19 +58,31 @@ pub fn levels(nodes: &[Node<'_>]) -> Result<Vec<Vec<usize>>, Vec<Fault>> {
                 graph.add_edge(NodeIndex::new(index), found, ());
                 continue;
             }
-            let ids = nodes.iter().map(|node| node.id).filter(|id| *id != node.id && id.len() <= 64);
+            let ids = nodes
+                .iter()
+                .map(|node| node.id)
+                .filter(|id| *id != node.id && id.len() <= 64);
             let hint = if faults.len() < HINTS && dependency.len() <= 64 {
                 did_you_mean(dependency, ids)
             } else {
                 String::new()
             };
-            faults.push(fault(index, format!("unknown dependency `{dependency}`{hint}")));
+            faults.push(fault(
+                index,
+                format!("unknown dependency `{dependency}`{hint}"),
+            ));
         }
     }
     let order = toposort(&graph, None).unwrap_or_else(|_| {
-        for cycle in kosaraju_scc(&graph).iter().filter_map(|members| shortest_cycle(&graph, members)) {
+        for cycle in kosaraju_scc(&graph)
+            .iter()
+            .filter_map(|members| shortest_cycle(&graph, members))
+        {
             let path: Vec<&str> = cycle.iter().map(|index| nodes[index.index()].id).collect();
-            faults.push(fault(cycle[0].index(), format!("dependency cycle: {}", path.join(" -> "))));
+            faults.push(fault(
+                cycle[0].index(),
+                format!("dependency cycle: {}", path.join(" -> ")),
+            ));
         }
         Vec::new()
     });
@@ -75,10 +93,17 @@ pub fn levels(nodes: &[Node<'_>]) -> Result<Vec<Vec<usize>>, Vec<Fault>> {
 
     let mut depth = vec![0; nodes.len()];
     for &node in order.iter().rev() {
-        depth[node.index()] = graph.neighbors(node).map(|dependency| depth[dependency.index()] + 1).max().unwrap_or(0);
+        depth[node.index()] = graph
+            .neighbors(node)
+            .map(|dependency| depth[dependency.index()] + 1)
+            .max()
+            .unwrap_or(0);
     }
     let mut levels = vec![Vec::new(); depth.iter().max().map_or(0, |deepest| deepest + 1)];
-    depth.iter().enumerate().for_each(|(index, &level)| levels[level].push(index));
+    depth
+        .iter()
+        .enumerate()
+        .for_each(|(index, &level)| levels[level].push(index));
     Ok(levels)
 }
 

@@ -24,8 +24,11 @@ const RESERVED: [&str; 24] = [
 
 /// Draws valid waves. `anchors` adds Start and End circles.
 pub fn draw(waves: &[Wave], anchors: bool) -> String {
-    let groups: Vec<_> =
-        waves.iter().zip(1..).map(|(wave, number)| (Some(wave.title(number)), &wave.tasks[..])).collect();
+    let groups: Vec<_> = waves
+        .iter()
+        .zip(1..)
+        .map(|(wave, number)| (Some(wave.title(number)), &wave.tasks[..]))
+        .collect();
     flowchart(&groups, anchors)
 }
 
@@ -39,18 +42,34 @@ fn flowchart(groups: &[(Option<String>, &[Task])], anchors: bool) -> String {
     let mut text = String::from("flowchart TD\n");
     let mut line = |line: std::fmt::Arguments<'_>| _ = writeln!(text, "  {line}");
     for ((title, members), number) in groups.iter().zip(1..) {
-        title.iter().for_each(|title| line(format_args!("subgraph wave{number}[\"{}\"]", escape(title))));
+        title
+            .iter()
+            .for_each(|title| line(format_args!("subgraph wave{number}[\"{}\"]", escape(title))));
         for task in *members {
             let parts = [escape(&task.agent_type), escape(task.label())];
-            let label = parts.iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("<br/>");
+            let label = parts
+                .iter()
+                .filter(|part| !part.is_empty())
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("<br/>");
             let label = if label.is_empty() { "#32;" } else { &label };
-            line(format_args!("  {}([\"{label}\"]):::{}", ids[task.id.as_str()], task.status.name()));
+            line(format_args!(
+                "  {}([\"{label}\"]):::{}",
+                ids[task.id.as_str()],
+                task.status.name()
+            ));
         }
         title.iter().for_each(|_| line(format_args!("end")));
     }
     for task in &tasks {
         let mut drawn = HashSet::new();
-        for dependency in task.depends_on.iter().filter(|id| drawn.insert(*id)).filter_map(|id| ids.get(id.as_str())) {
+        for dependency in task
+            .depends_on
+            .iter()
+            .filter(|id| drawn.insert(*id))
+            .filter_map(|id| ids.get(id.as_str()))
+        {
             line(format_args!("{dependency} --> {}", ids[task.id.as_str()]));
         }
     }
@@ -67,16 +86,29 @@ fn flowchart(groups: &[(Option<String>, &[Task])], anchors: bool) -> String {
             }
         }
     }
-    STYLES.iter().for_each(|(status, style)| line(format_args!("classDef {} {style}", status.name())));
+    STYLES
+        .iter()
+        .for_each(|(status, style)| line(format_args!("classDef {} {style}", status.name())));
     text
 }
 
 /// A task keeps its id where Mermaid can take it, and otherwise gets one that no other task has.
 fn node_ids<'a>(tasks: &[&'a Task]) -> HashMap<&'a str, String> {
     let taken: HashSet<&str> = tasks.iter().map(|task| task.id.as_str()).collect();
-    let mut spare = (1_usize..).map(|number| format!("task{number}")).filter(|id| !taken.contains(id.as_str()));
-    let mut id_of = |id: &str| if is_usable_id(id) { id.to_owned() } else { spare.next().unwrap_or_default() };
-    tasks.iter().map(|task| (task.id.as_str(), id_of(&task.id))).collect()
+    let mut spare = (1_usize..)
+        .map(|number| format!("task{number}"))
+        .filter(|id| !taken.contains(id.as_str()));
+    let mut id_of = |id: &str| {
+        if is_usable_id(id) {
+            id.to_owned()
+        } else {
+            spare.next().unwrap_or_default()
+        }
+    };
+    tasks
+        .iter()
+        .map(|task| (task.id.as_str(), id_of(&task.id)))
+        .collect()
 }
 
 fn is_usable_id(id: &str) -> bool {
@@ -84,11 +116,19 @@ fn is_usable_id(id: &str) -> bool {
     let is_word = |word: &str| {
         !word.starts_with('_')
             && !word.is_empty()
-            && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
     // Mermaid's lexer reads leading digits as a token of their own, so a keyword may start right after them.
-    let first_word = id.trim_start_matches(|c: char| c.is_ascii_digit()).split('-').next().unwrap_or_default();
-    let is_wave = id.strip_prefix("wave").is_some_and(|number| number.parse::<usize>().is_ok());
+    let first_word = id
+        .trim_start_matches(|c: char| c.is_ascii_digit())
+        .split('-')
+        .next()
+        .unwrap_or_default();
+    let is_wave = id
+        .strip_prefix("wave")
+        .is_some_and(|number| number.parse::<usize>().is_ok());
     id.len() <= 80
         && id.split('-').all(is_word)
         && !(RESERVED.contains(&first_word) || first_word.starts_with('_'))
@@ -105,7 +145,9 @@ pub fn escape(text: &str) -> String {
         let is_plain = match c {
             ' ' => !before.ends_with("direction"),
             ':' => after.starts_with(' '),
-            '_' => before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric),
+            '_' => {
+                before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+            }
             '-' | '+' | '.' | ')' | '=' => at > digits,
             ',' | '/' | '\'' | '(' | '?' | '!' => true,
             // Mermaid uses these two as its own placeholders for entity codes.
@@ -118,8 +160,17 @@ pub fn escape(text: &str) -> String {
             _ = write!(escaped, "#{};", u32::from(c))
         }
         // The renderer reads line breaks, maths, icons and its placeholders after decoding, so those pairs are parted.
-        let pairs = [('\\', "n"), ('$', "$"), (':', "fa-"), ('ﬂ', "°"), ('¶', "ß")];
-        if pairs.iter().any(|(first, rest)| c == *first && after.starts_with(rest)) {
+        let pairs = [
+            ('\\', "n"),
+            ('$', "$"),
+            (':', "fa-"),
+            ('ﬂ', "°"),
+            ('¶', "ß"),
+        ];
+        if pairs
+            .iter()
+            .any(|(first, rest)| c == *first && after.starts_with(rest))
+        {
             escaped.push_str("<wbr>");
         }
     }

@@ -14,9 +14,18 @@ use crate::error::{did_you_mean, invalid};
 use crate::text::{continues_word, one_line};
 
 const BUILT_IN: [(&str, &str); 3] = [
-    ("debug-flow.yaml", include_str!("../../recipes/debug-flow.yaml")),
-    ("feature-flow.yaml", include_str!("../../recipes/feature-flow.yaml")),
-    ("multi-agent-dispatch.yaml", include_str!("../../recipes/multi-agent-dispatch.yaml")),
+    (
+        "debug-flow.yaml",
+        include_str!("../../recipes/debug-flow.yaml"),
+    ),
+    (
+        "feature-flow.yaml",
+        include_str!("../../recipes/feature-flow.yaml"),
+    ),
+    (
+        "multi-agent-dispatch.yaml",
+        include_str!("../../recipes/multi-agent-dispatch.yaml"),
+    ),
 ];
 
 /// A plan for a kind of goal. In its texts, {goal} stands for the goal.
@@ -48,9 +57,16 @@ pub struct Recipes(BTreeMap<String, Recipe>);
 impl Recipe {
     fn parse(document: &Document) -> Result<Self> {
         let recipe: Self = document.yaml()?;
-        let stem = Path::new(&document.name).file_stem().unwrap_or_default().to_string_lossy();
-        let name_fault =
-            (recipe.name != stem).then(|| format!("the name `{}` differs from the file's, `{stem}`", recipe.name));
+        let stem = Path::new(&document.name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let name_fault = (recipe.name != stem).then(|| {
+            format!(
+                "the name `{}` differs from the file's, `{stem}`",
+                recipe.name
+            )
+        });
         validate::check_file(document, &recipe.waves, name_fault)?;
         Ok(recipe)
     }
@@ -58,9 +74,16 @@ impl Recipe {
     pub fn waves_for(&self, goal: &str) -> Vec<Wave> {
         let mut waves = self.waves.clone();
         for wave in &mut waves {
-            let in_tasks =
-                wave.tasks.iter_mut().flat_map(|task| [&mut task.name, &mut task.description, &mut task.verification]);
-            in_tasks.chain([&mut wave.name]).for_each(|text| *text = text.replace("{goal}", goal));
+            let in_tasks = wave.tasks.iter_mut().flat_map(|task| {
+                [
+                    &mut task.name,
+                    &mut task.description,
+                    &mut task.verification,
+                ]
+            });
+            in_tasks
+                .chain([&mut wave.name])
+                .for_each(|text| *text = text.replace("{goal}", goal));
         }
         waves
     }
@@ -78,7 +101,11 @@ impl Recipes {
                 Err(error) => faults.push(error.to_string()),
             }
         }
-        if faults.is_empty() { Ok(Self(recipes)) } else { Err(invalid!("{}", faults.join("\n"))) }
+        if faults.is_empty() {
+            Ok(Self(recipes))
+        } else {
+            Err(invalid!("{}", faults.join("\n")))
+        }
     }
 
     /// By name.
@@ -87,26 +114,44 @@ impl Recipes {
     }
 
     pub fn names(&self) -> String {
-        self.0.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+        self.0
+            .keys()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn named(&self, name: &str) -> Result<&Recipe> {
         let hint = || did_you_mean(name, self.0.keys().map(String::as_str));
-        self.0
-            .get(name)
-            .ok_or_else(|| invalid!("there is no recipe `{name}`{}; the recipes are {}", hint(), self.names()))
+        self.0.get(name).ok_or_else(|| {
+            invalid!(
+                "there is no recipe `{name}`{}; the recipes are {}",
+                hint(),
+                self.names()
+            )
+        })
     }
 
     /// The longest phrase wins, then the most matching patterns, then the first name.
     pub fn matching(&self, goal: &str) -> Option<Match<'_>> {
         let goal = comparable(goal);
         let candidates = self.iter().filter_map(|recipe| {
-            let found: Vec<&String> =
-                recipe.trigger_patterns.iter().filter(|pattern| holds_words(&goal, &comparable(pattern))).collect();
-            let phrase = *found.iter().min_by_key(|pattern| Reverse(pattern.chars().count()))?;
-            Some((Reverse((phrase.chars().count(), found.len())), Match { recipe, phrase }))
+            let found: Vec<&String> = recipe
+                .trigger_patterns
+                .iter()
+                .filter(|pattern| holds_words(&goal, &comparable(pattern)))
+                .collect();
+            let phrase = *found
+                .iter()
+                .min_by_key(|pattern| Reverse(pattern.chars().count()))?;
+            Some((
+                Reverse((phrase.chars().count(), found.len())),
+                Match { recipe, phrase },
+            ))
         });
-        candidates.min_by_key(|(rank, _)| *rank).map(|(_, found)| found)
+        candidates
+            .min_by_key(|(rank, _)| *rank)
+            .map(|(_, found)| found)
     }
 }
 
@@ -117,8 +162,10 @@ fn comparable(text: &str) -> String {
 fn holds_words(text: &str, words: &str) -> bool {
     !words.is_empty()
         && text.match_indices(words).any(|(at, _)| {
-            let joined_before = words.starts_with(continues_word) && text[..at].ends_with(continues_word);
-            let joined_after = words.ends_with(continues_word) && text[at + words.len()..].starts_with(continues_word);
+            let joined_before =
+                words.starts_with(continues_word) && text[..at].ends_with(continues_word);
+            let joined_after = words.ends_with(continues_word)
+                && text[at + words.len()..].starts_with(continues_word);
             !joined_before && !joined_after
         })
 }

@@ -10,16 +10,22 @@ fn dag(yaml: &'static str) -> anyhow::Result<Dag> {
 }
 
 fn task(id: &str, depends_on: &[&str]) -> Task {
-    Task { id: id.into(), depends_on: depends_on.iter().map(|id| (*id).into()).collect(), ..Task::default() }
+    Task {
+        id: id.into(),
+        depends_on: depends_on.iter().map(|id| (*id).into()).collect(),
+        ..Task::default()
+    }
 }
 
 fn recipes(patterns: &[(&str, &str)]) -> Recipes {
-    let file = |(name, patterns): &(&str, &str)| Document {
+    let file = |(name, patterns): &(&str, &str)| {
+        Document {
         name: format!("{name}.yaml"),
         text: format!(
             "name: {name}\ntrigger_patterns: [{patterns}]\nwaves: [{{tasks: [{{id: a, name: 'Do {{goal}}'}}]}}]"
         )
         .into(),
+    }
     };
     Recipes::with(patterns.iter().map(file).collect()).unwrap()
 }
@@ -72,7 +78,12 @@ waves:
         .collect();
     assert_eq!(
         tasks,
-        [("1", "no", "".into()), ("1.10", "no", "".into()), ("007", "1e3", "1 1.10".into()), ("true", "", "1".into())]
+        [
+            ("1", "no", "".into()),
+            ("1.10", "no", "".into()),
+            ("007", "1e3", "1 1.10".into()),
+            ("true", "", "1".into())
+        ]
     );
     assert!(dag.waves[0].parallel);
     assert_eq!(dag.created_at, "2027-01-02");
@@ -80,7 +91,10 @@ waves:
 
 #[test]
 fn a_recipe_is_named_after_its_file() {
-    let file = Document::built_in("recipes/a.yaml", "\nname: b\nwaves: [{tasks: [{id: x, depends_on: [x]}]}]");
+    let file = Document::built_in(
+        "recipes/a.yaml",
+        "\nname: b\nwaves: [{tasks: [{id: x, depends_on: [x]}]}]",
+    );
     insta::assert_snapshot!(Recipes::with(vec![file]).err().unwrap(), @r"
     recipes/a.yaml: line 2: the name `b` differs from the file's, `a`
     recipes/a.yaml: line 3: task `x`: dependency cycle: x -> x
@@ -96,14 +110,21 @@ fn the_longest_phrase_wins_then_the_most_patterns_then_the_name() {
         ("b", "tune"),
         ("ja", "調整, c++"),
     ]);
-    let chosen = |goal| recipes.matching(goal).map(|found| found.recipe.name.as_str());
+    let chosen = |goal| {
+        recipes
+            .matching(goal)
+            .map(|found| found.recipe.name.as_str())
+    };
     assert_eq!(chosen("TUNE  the\noven"), Some("long"));
     assert_eq!(chosen("oven: tune it"), Some("many"));
     assert_eq!(chosen("tune it"), Some("a"));
     assert_eq!(chosen("attune the ovens"), None);
     assert_eq!(chosen("窯を調整する"), Some("ja"));
     assert_eq!(chosen("このovenを"), Some("many"));
-    assert_eq!(recipes.named("a").unwrap().waves_for("{goal} $1")[0].tasks[0].name, "Do {goal} $1");
+    assert_eq!(
+        recipes.named("a").unwrap().waves_for("{goal} $1")[0].tasks[0].name,
+        "Do {goal} $1"
+    );
 }
 
 #[test]
@@ -114,14 +135,26 @@ fn a_wave_title_has_its_prefix_once() {
         ("", "Wave 2"),
         ("Waveform", "Wave 2: Waveform"),
     ] {
-        assert_eq!(Wave { name: name.into(), parallel: true, tasks: vec![] }.title(2), title);
+        assert_eq!(
+            Wave {
+                name: name.into(),
+                parallel: true,
+                tasks: vec![]
+            }
+            .title(2),
+            title
+        );
     }
 }
 
 #[test]
 fn a_diagram_keeps_ids_where_it_can() {
-    let named =
-        Task { name: "Say \"hi\" <b>".into(), agent_type: "quick".into(), status: Status::Done, ..task("task1", &[]) };
+    let named = Task {
+        name: "Say \"hi\" <b>".into(),
+        agent_type: "quick".into(),
+        status: Status::Done,
+        ..task("task1", &[])
+    };
     let waves = [Wave {
         name: "Go".into(),
         parallel: false,
@@ -136,19 +169,38 @@ fn what_mermaids_renderer_would_act_on_is_parted() {
         mermaid::escape(r"C:\new $$x fa:fa-x ¶ß"),
         "C#58;#92;<wbr>new #36;<wbr>#36;x fa#58;<wbr>fa-x #182;<wbr>ß"
     );
-    let waves = [Wave { name: String::new(), parallel: true, tasks: vec![task("propertyIsEnumerable", &[])] }];
+    let waves = [Wave {
+        name: String::new(),
+        parallel: true,
+        tasks: vec![task("propertyIsEnumerable", &[])],
+    }];
     assert!(mermaid::draw(&waves, false).contains("task1(["));
 }
 
 #[test]
 fn a_graph_past_githubs_limits_is_reduced_and_says_so() {
     let chain = |edges: usize| -> Vec<Wave> {
-        let later = (0..edges).map(|number| task(&format!("t{number}"), &["first"])).collect();
-        [vec![task("first", &[])], later].map(|tasks| Wave { name: String::new(), parallel: true, tasks }).into()
+        let later = (0..edges)
+            .map(|number| task(&format!("t{number}"), &["first"]))
+            .collect();
+        [vec![task("first", &[])], later]
+            .map(|tasks| Wave {
+                name: String::new(),
+                parallel: true,
+                tasks,
+            })
+            .into()
     };
-    assert!(!diagram(&chain(500), false, usize::MAX).as_str().contains("Reduced"));
+    assert!(
+        !diagram(&chain(500), false, usize::MAX)
+            .as_str()
+            .contains("Reduced")
+    );
     let reduced = diagram(&chain(501), false, usize::MAX).to_string();
-    assert!(reduced.contains("w1 --> w2") && reduced.contains("Reduced diagram: 502 tasks"), "{reduced}");
+    assert!(
+        reduced.contains("w1 --> w2") && reduced.contains("Reduced diagram: 502 tasks"),
+        "{reduced}"
+    );
 }
 
 #[test]
@@ -156,8 +208,15 @@ fn a_models_plan_must_be_narrow_and_verified() {
     let tasks: Vec<_> = (0..7)
         .map(|number| json!({ "id": format!("t{number}"), "verification": if number == 0 { " " } else { "x" } }))
         .collect();
-    let faults = check_proposal(&json!({ "waves": [{ "parallel": true, "tasks": tasks }] })).unwrap_err();
-    assert_eq!(faults, ["task `t0`: it has no verification", "wave 1 has more than 6 parallel tasks"]);
+    let faults =
+        check_proposal(&json!({ "waves": [{ "parallel": true, "tasks": tasks }] })).unwrap_err();
+    assert_eq!(
+        faults,
+        [
+            "task `t0`: it has no verification",
+            "wave 1 has more than 6 parallel tasks"
+        ]
+    );
 }
 
 proptest! {

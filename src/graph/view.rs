@@ -10,7 +10,9 @@ const TEXT_LIMIT: usize = 50_000;
 
 /// A Mermaid block of about `limit` bytes at most. A graph too large for that, or for GitHub, is drawn by wave.
 pub fn diagram(waves: &[Wave], anchors: bool, limit: usize) -> Safe {
-    let fits = |text: &str| text.len() <= limit.min(TEXT_LIMIT) && text.matches(" --> ").count() <= EDGE_LIMIT;
+    let fits = |text: &str| {
+        text.len() <= limit.min(TEXT_LIMIT) && text.matches(" --> ").count() <= EDGE_LIMIT
+    };
     let whole = mermaid::draw(waves, anchors);
     if fits(&whole) {
         return Safe::block("mermaid", &whole);
@@ -35,13 +37,23 @@ pub fn diagram(waves: &[Wave], anchors: bool, limit: usize) -> Safe {
 /// A node for each wave.
 fn overview(waves: &[Wave]) -> Vec<Task> {
     let node = |(wave, number): (&Wave, usize)| {
-        let count = |status| wave.tasks.iter().filter(|task| task.status == status).count();
-        let worst = [Status::Failed, Status::Running, Status::Pending].into_iter().find(|status| count(*status) > 0);
+        let count = |status| {
+            wave.tasks
+                .iter()
+                .filter(|task| task.status == status)
+                .count()
+        };
+        let worst = [Status::Failed, Status::Running, Status::Pending]
+            .into_iter()
+            .find(|status| count(*status) > 0);
         Task {
             id: format!("w{number}"),
             agent_type: cut(&wave.title(number), 60).into_owned(),
             name: format!("{} of {} done", count(Status::Done), wave.tasks.len()),
-            depends_on: (number > 1).then(|| format!("w{}", number - 1)).into_iter().collect(),
+            depends_on: (number > 1)
+                .then(|| format!("w{}", number - 1))
+                .into_iter()
+                .collect(),
             status: worst.unwrap_or(Status::Done),
             ..Task::default()
         }
@@ -53,7 +65,11 @@ fn overview(waves: &[Wave]) -> Vec<Task> {
 pub fn checklist(waves: &[Wave]) -> Safe {
     // Plans name files and commands in backticks, so inline Markdown is kept.
     let item = |task: &Task| {
-        let tick = if task.status == Status::Done { 'x' } else { ' ' };
+        let tick = if task.status == Status::Done {
+            'x'
+        } else {
+            ' '
+        };
         let mut item = format!("- [{tick}] **{}**", Safe::text(task.label()));
         if !task.description.trim().is_empty() {
             item += &format!(": {}", one_line(&task.description));
@@ -70,5 +86,13 @@ pub fn checklist(waves: &[Wave]) -> Safe {
             wave.tasks.iter().map(item).collect::<Vec<_>>().join("\n")
         )
     };
-    Safe::markdown(&waves.iter().zip(1..).map(section).collect::<Vec<_>>().join("\n\n"), usize::MAX)
+    Safe::markdown(
+        &waves
+            .iter()
+            .zip(1..)
+            .map(section)
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+        usize::MAX,
+    )
 }

@@ -47,24 +47,33 @@ pub struct Plan {
 
 impl Plan {
     pub fn creates(&self, wanted: &str) -> bool {
-        self.changes.iter().any(|change| matches!(change, Change::Create { path, .. } if *path == wanted))
+        self.changes
+            .iter()
+            .any(|change| matches!(change, Change::Create { path, .. } if *path == wanted))
     }
 
     fn create(&mut self, path: &'static str, content: impl Into<String>) {
-        self.changes.push(Change::Create { path, content: content.into() });
+        self.changes.push(Change::Create {
+            path,
+            content: content.into(),
+        });
     }
 
     /// The files that the changes would overwrite.
     fn in_the_way(&self, checkout: &Checkout) -> Vec<&str> {
         let is_freed = |wanted: &str| {
-            self.changes.iter().any(|change| matches!(change, Change::SetAside { path, .. } if path == wanted))
+            self.changes
+                .iter()
+                .any(|change| matches!(change, Change::SetAside { path, .. } if path == wanted))
         };
         let new_paths = self.changes.iter().filter_map(|change| match change {
             Change::SetAside { to, .. } => Some(to.as_str()),
             Change::Create { path, .. } => Some(*path),
             Change::UpdateModels { .. } => None,
         });
-        new_paths.filter(|path| checkout.is_taken(path) && !is_freed(path)).collect()
+        new_paths
+            .filter(|path| checkout.is_taken(path) && !is_freed(path))
+            .collect()
     }
 }
 
@@ -79,7 +88,8 @@ pub fn decide(checkout: &Checkout, settings: &Settings, options: Options) -> Res
     }
     if options.migrate && checkout.is_taken(AGENT_PATH) {
         let (content, updates) = migrate::update_models(&checkout.original(AGENT_PATH)?)?;
-        plan.changes.extend((!updates.is_empty()).then_some(Change::UpdateModels { content, updates }));
+        plan.changes
+            .extend((!updates.is_empty()).then_some(Change::UpdateModels { content, updates }));
     }
     let in_the_way = plan.in_the_way(checkout);
     if !in_the_way.is_empty() {
@@ -88,7 +98,12 @@ pub fn decide(checkout: &Checkout, settings: &Settings, options: Options) -> Res
     Ok(plan)
 }
 
-fn set_up(plan: &mut Plan, checkout: &Checkout, settings: &Settings, options: Options) -> Result<()> {
+fn set_up(
+    plan: &mut Plan,
+    checkout: &Checkout,
+    settings: &Settings,
+    options: Options,
+) -> Result<()> {
     let kit = migrate::Kit::find(checkout);
     if !options.migrate && !kit.workflows.is_empty() {
         return Err(words::needs_migration(&kit.workflows));
@@ -100,11 +115,20 @@ fn set_up(plan: &mut Plan, checkout: &Checkout, settings: &Settings, options: Op
     }
     dev.number_namesakes();
     plan.notes.append(&mut dev.notes);
-    plan.notes.extend(dev.checks.is_empty().then(words::no_checks));
-    plan.notes.extend(kit.other_callers.iter().map(|path| words::still_calls_the_kit(path)));
+    plan.notes
+        .extend(dev.checks.is_empty().then(words::no_checks));
+    plan.notes.extend(
+        kit.other_callers
+            .iter()
+            .map(|path| words::still_calls_the_kit(path)),
+    );
 
-    let set_aside = |path: String| Change::SetAside { to: format!("{path}.before-skflow"), path };
-    plan.changes.extend(kit.workflows.into_iter().map(set_aside));
+    let set_aside = |path: String| Change::SetAside {
+        to: format!("{path}.before-skflow"),
+        path,
+    };
+    plan.changes
+        .extend(kit.workflows.into_iter().map(set_aside));
     plan.create(AGENT, workflows::agent(settings));
     plan.create(DEV, workflows::dev(&dev));
     plan.create(REPORT, workflows::REPORT);

@@ -12,13 +12,24 @@ use crate::github::{self, GitHub, Labels, RepoName};
 use crate::{console, env};
 
 /// Gives the number of labels that were missing.
-pub async fn create_missing(checkout: &Checkout, settings: &Settings, dry_run: bool) -> Result<usize> {
+pub async fn create_missing(
+    checkout: &Checkout,
+    settings: &Settings,
+    dry_run: bool,
+) -> Result<usize> {
     let repo = repository(checkout)?;
     let github = GitHub::from_env(dry_run)?;
     let route = format!("/repos/{repo}/labels");
     let present = async || -> Result<Labels> {
-        let labels: Vec<Value> = if github.has_token() { github.list(&route).await? } else { Vec::new() };
-        Ok(labels.iter().filter_map(|label| label["name"].as_str()).collect())
+        let labels: Vec<Value> = if github.has_token() {
+            github.list(&route).await?
+        } else {
+            Vec::new()
+        };
+        Ok(labels
+            .iter()
+            .filter_map(|label| label["name"].as_str())
+            .collect())
     };
     let mut change = present().await?.change();
     for label in words::labels(settings) {
@@ -38,20 +49,32 @@ pub async fn create_missing(checkout: &Checkout, settings: &Settings, dry_run: b
 
 fn repository(checkout: &Checkout) -> Result<RepoName> {
     if let Some(name) = env::var("GITHUB_REPOSITORY") {
-        return name.parse().map_err(|fault| invalid!("GITHUB_REPOSITORY: {fault}"));
+        return name
+            .parse()
+            .map_err(|fault| invalid!("GITHUB_REPOSITORY: {fault}"));
     }
     let server = github::server_url();
-    let on_server = checkout.origin_url().and_then(|remote| repository_at(&remote, &server));
+    let on_server = checkout
+        .origin_url()
+        .and_then(|remote| repository_at(&remote, &server));
     on_server.ok_or_else(|| words::unknown_repository(&server))
 }
 
 /// A remote on another host may share its name with a stranger's repository on this one.
 fn repository_at(remote: &str, server: &str) -> Option<RepoName> {
-    let url =
-        if remote.contains("://") { remote.to_owned() } else { format!("ssh://{}", remote.replacen(':', "/", 1)) };
+    let url = if remote.contains("://") {
+        remote.to_owned()
+    } else {
+        format!("ssh://{}", remote.replacen(':', "/", 1))
+    };
     let (url, server) = (Url::parse(&url).ok()?, Url::parse(server).ok()?);
     let is_here = url.host_str()?.eq_ignore_ascii_case(server.host_str()?);
-    url.path().trim_matches('/').trim_end_matches(".git").parse().ok().filter(|_| is_here)
+    url.path()
+        .trim_matches('/')
+        .trim_end_matches(".git")
+        .parse()
+        .ok()
+        .filter(|_| is_here)
 }
 
 #[cfg(test)]
@@ -60,7 +83,8 @@ mod tests {
 
     #[test]
     fn a_remote_names_a_repository_only_on_the_same_host() {
-        let name = |remote| repository_at(remote, "https://github.com").map(|repo| repo.to_string());
+        let name =
+            |remote| repository_at(remote, "https://github.com").map(|repo| repo.to_string());
         for remote in [
             "https://github.com/acme/shop",
             "https://user:secret@github.com/acme/shop.git/",
@@ -69,7 +93,12 @@ mod tests {
         ] {
             assert_eq!(name(remote).as_deref(), Some("acme/shop"), "{remote}");
         }
-        for remote in ["git@git.example:acme/shop.git", "https://github.com.example/acme/shop", "/srv/acme/shop", ""] {
+        for remote in [
+            "git@git.example:acme/shop.git",
+            "https://github.com.example/acme/shop",
+            "/srv/acme/shop",
+            "",
+        ] {
             assert_eq!(name(remote), None, "{remote}");
         }
     }

@@ -6,7 +6,9 @@ use serde_json::Value;
 use super::checkout::Checkout;
 use super::tools::Check;
 use super::workflows;
-use crate::config::{AGENT_PATH, BUILT_IN_PROVIDERS, Document, ProviderKind, RETIRED_MODELS, Settings};
+use crate::config::{
+    AGENT_PATH, BUILT_IN_PROVIDERS, Document, ProviderKind, RETIRED_MODELS, Settings,
+};
 
 #[derive(Default)]
 pub struct Kit {
@@ -31,7 +33,9 @@ impl Kit {
                 let workflow = checkout.document(path).and_then(|document| document.yaml());
                 kit.checks.extend(checks_in(&workflow.unwrap_or_default()));
                 kit.workflows.push(path.clone());
-            } else if calls_script && (text.contains("issue_comment") || path == super::changes::AGENT) {
+            } else if calls_script
+                && (text.contains("issue_comment") || path == super::changes::AGENT)
+            {
                 kit.workflows.push(path.clone());
             } else if calls_script {
                 kit.other_callers.push(path.clone());
@@ -43,16 +47,27 @@ impl Kit {
 
 fn is_workflow(path: &str) -> bool {
     let name = path.strip_prefix(".github/workflows/");
-    name.is_some_and(|name| !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml")))
+    name.is_some_and(|name| {
+        !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"))
+    })
 }
 
 fn checks_in(workflow: &Value) -> Vec<Check> {
     let mut checks = Vec::new();
-    for job in workflow["jobs"].as_object().into_iter().flat_map(|jobs| jobs.values()) {
+    for job in workflow["jobs"]
+        .as_object()
+        .into_iter()
+        .flat_map(|jobs| jobs.values())
+    {
         for step in job["steps"].as_array().into_iter().flatten() {
             let places = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
-            let folder = places.into_iter().find_map(|place| place["working-directory"].as_str());
-            checks.extend(checks_in_script(step["run"].as_str().unwrap_or_default(), folder));
+            let folder = places
+                .into_iter()
+                .find_map(|place| place["working-directory"].as_str());
+            checks.extend(checks_in_script(
+                step["run"].as_str().unwrap_or_default(),
+                folder,
+            ));
         }
     }
     checks
@@ -60,14 +75,31 @@ fn checks_in(workflow: &Value) -> Vec<Check> {
 
 /// Each check starts at the root, so it repeats the changes of folder that came before it.
 fn checks_in_script(script: &str, folder: Option<&str>) -> Vec<Check> {
-    let mut way = folder.map(|folder| format!("cd \"{folder}\" && ")).unwrap_or_default();
+    let mut way = folder
+        .map(|folder| format!("cd \"{folder}\" && "))
+        .unwrap_or_default();
     let mut checks = Vec::new();
     for line in script.replace("\\\n", "").lines().map(str::trim) {
-        if matches!(line.split_whitespace().next(), Some("cd" | "pushd" | "popd")) {
-            way += &format!("{} && ", line.split([';', '&', '|', '#', '>']).next().unwrap_or(line).trim_end());
+        if matches!(
+            line.split_whitespace().next(),
+            Some("cd" | "pushd" | "popd")
+        ) {
+            way += &format!(
+                "{} && ",
+                line.split([';', '&', '|', '#', '>'])
+                    .next()
+                    .unwrap_or(line)
+                    .trim_end()
+            );
         } else if let Some((name, command)) = call_in(line) {
             // A login shell may reset the PATH that the set-up steps made.
-            checks.push(Check::new(name, format!("{way}{}", command.trim().replacen("bash -lc ", "bash -c ", 1))));
+            checks.push(Check::new(
+                name,
+                format!(
+                    "{way}{}",
+                    command.trim().replacen("bash -lc ", "bash -c ", 1)
+                ),
+            ));
         }
     }
     checks
@@ -94,9 +126,14 @@ pub struct ModelUpdate {
 pub fn update_models(config: &str) -> Result<(String, Vec<ModelUpdate>)> {
     let (mut config, mut updates) = (config.to_owned(), Vec::new());
     for from in RETIRED_MODELS {
-        let places: Vec<usize> = config.rmatch_indices(&format!("\"{from}\"")).map(|(at, _)| at + 1).collect();
+        let places: Vec<usize> = config
+            .rmatch_indices(&format!("\"{from}\""))
+            .map(|(at, _)| at + 1)
+            .collect();
         for place in places.into_iter().map(|at| at..at + from.len()) {
-            let Some((provider, to)) = successor(&config, place.clone())? else { continue };
+            let Some((provider, to)) = successor(&config, place.clone())? else {
+                continue;
+            };
             config.replace_range(place, to);
             updates.push(ModelUpdate { provider, from, to });
         }
@@ -105,15 +142,29 @@ pub fn update_models(config: &str) -> Result<(String, Vec<ModelUpdate>)> {
 }
 
 /// The provider whose model stands at `place`, and its vendor's default. A compatible server may still serve the name.
-fn successor(config: &str, place: std::ops::Range<usize>) -> Result<Option<(String, &'static str)>> {
+fn successor(
+    config: &str,
+    place: std::ops::Range<usize>,
+) -> Result<Option<(String, &'static str)>> {
     const PROBE: &str = "the-model-in-question";
     let mut probed = config.to_owned();
     probed.replace_range(place, PROBE);
-    let settings = Settings::parse(Some(&Document { name: AGENT_PATH.into(), text: probed.into() }), None)?;
-    let found = settings.agent.providers.into_iter().find(|(_, provider)| provider.model.as_deref() == Some(PROBE));
+    let settings = Settings::parse(
+        Some(&Document {
+            name: AGENT_PATH.into(),
+            text: probed.into(),
+        }),
+        None,
+    )?;
+    let found = settings
+        .agent
+        .providers
+        .into_iter()
+        .find(|(_, provider)| provider.model.as_deref() == Some(PROBE));
     Ok(found.and_then(|(name, provider)| {
         let is_its_vendor = |(built_in, kind, _): &(&str, ProviderKind, _)| {
-            provider.kind.map_or(*built_in == name, |own| own == *kind) && *kind != ProviderKind::Offline
+            provider.kind.map_or(*built_in == name, |own| own == *kind)
+                && *kind != ProviderKind::Offline
         };
         let model = BUILT_IN_PROVIDERS.into_iter().find(is_its_vendor)?.2?;
         Some((name, model))

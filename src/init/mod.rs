@@ -30,7 +30,11 @@ pub async fn run(options: Options) -> Result<Outcome> {
     let settings = Settings::load(&Folder(checkout.root.clone()))?;
     let plan = changes::decide(&checkout, &settings, options)?;
     // GitHub is the likelier to refuse. Going there first means that the same command can simply be run again.
-    let created = if options.labels { labels::create_missing(&checkout, &settings, options.dry_run).await? } else { 0 };
+    let created = if options.labels {
+        labels::create_missing(&checkout, &settings, options.dry_run).await?
+    } else {
+        0
+    };
     if plan.changes.is_empty() && created == 0 {
         return Ok(Outcome::skipped(words::NOTHING_TO_DO));
     }

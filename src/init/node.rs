@@ -27,21 +27,32 @@ struct Package<'a> {
 
 impl<'a> Package<'a> {
     fn read(folder: Subproject<'a>) -> Result<Self> {
-        Ok(Self { folder, manifest: folder.checkout.document(&folder.path(MANIFEST))?.json()? })
+        Ok(Self {
+            folder,
+            manifest: folder.checkout.document(&folder.path(MANIFEST))?.json()?,
+        })
     }
 
     /// `npm init` writes a test script that only fails.
     fn has_script(&self, name: &str) -> bool {
-        self.manifest["scripts"][name].as_str().is_some_and(|script| !script.contains("no test specified"))
+        self.manifest["scripts"][name]
+            .as_str()
+            .is_some_and(|script| !script.contains("no test specified"))
     }
 
     fn locked_by(&self) -> Option<&'static str> {
-        LOCK_FILES.into_iter().find(|(file, _)| self.folder.has(file)).map(|(_, manager)| manager)
+        LOCK_FILES
+            .into_iter()
+            .find(|(file, _)| self.folder.has(file))
+            .map(|(_, manager)| manager)
     }
 
     fn pinned_manager(&self) -> Option<&'static str> {
         let (name, _version) = self.manifest["packageManager"].as_str()?.split_once('@')?;
-        LOCK_FILES.into_iter().map(|(_, manager)| manager).find(|manager| *manager == name)
+        LOCK_FILES
+            .into_iter()
+            .map(|(_, manager)| manager)
+            .find(|manager| *manager == name)
     }
 
     fn manager(&self) -> &'static str {
@@ -50,23 +61,41 @@ impl<'a> Package<'a> {
 
     /// The root of the workspace that installs for this package.
     fn workspace(&self) -> Option<Self> {
-        let above = self.folder.ancestors().filter(|folder| self.locked_by().is_none() && folder.has(MANIFEST));
-        above.filter_map(|folder| Self::read(folder).ok()).find(|root| root.has_member(self.folder))
+        let above = self
+            .folder
+            .ancestors()
+            .filter(|folder| self.locked_by().is_none() && folder.has(MANIFEST));
+        above
+            .filter_map(|folder| Self::read(folder).ok())
+            .find(|root| root.has_member(self.folder))
     }
 
     fn has_member(&self, folder: Subproject) -> bool {
-        let pnpm = self.folder.checkout.document(&self.folder.path("pnpm-workspace.yaml"));
-        let pnpm: Value = pnpm.and_then(|document| document.yaml()).unwrap_or_default();
+        let pnpm = self
+            .folder
+            .checkout
+            .document(&self.folder.path("pnpm-workspace.yaml"));
+        let pnpm: Value = pnpm
+            .and_then(|document| document.yaml())
+            .unwrap_or_default();
         let workspaces = &self.manifest["workspaces"];
-        let list = [&pnpm["packages"], &workspaces["packages"], workspaces].into_iter().find_map(Value::as_array);
+        let list = [&pnpm["packages"], &workspaces["packages"], workspaces]
+            .into_iter()
+            .find_map(Value::as_array);
         let patterns = || list.into_iter().flatten().filter_map(Value::as_str);
         let manifest = format!("{}/{MANIFEST}", folder.path_from(self.folder));
         let matches = |pattern: &str| {
-            let pattern = format!("{}/{MANIFEST}", pattern.trim_start_matches("./").trim_end_matches('/'));
+            let pattern = format!(
+                "{}/{MANIFEST}",
+                pattern.trim_start_matches("./").trim_end_matches('/')
+            );
             let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
             glob.is_ok_and(|glob| glob.compile_matcher().is_match(&manifest))
         };
-        patterns().any(matches) && !patterns().filter_map(|pattern| pattern.strip_prefix('!')).any(matches)
+        patterns().any(matches)
+            && !patterns()
+                .filter_map(|pattern| pattern.strip_prefix('!'))
+                .any(matches)
     }
 
     fn install_command(&self) -> String {
@@ -80,17 +109,26 @@ impl<'a> Package<'a> {
 
     fn steps(&self) -> impl Iterator<Item = Step> {
         let folders = [self.folder].into_iter().chain(self.folder.ancestors());
-        let mut version_files = folders.flat_map(|folder| [".nvmrc", ".node-version"].map(|name| folder.path(name)));
+        let mut version_files =
+            folders.flat_map(|folder| [".nvmrc", ".node-version"].map(|name| folder.path(name)));
         let version = match version_files.find(|path| self.folder.checkout.files.contains(path)) {
             Some(path) => ("node-version-file", path),
             None => ("node-version", "24".into()),
         };
         // The cache looks for a lock file at the root, and fails without one.
-        let node = Step::Uses(SETUP_NODE, vec![version, ("package-manager-cache", "false".into())]);
+        let node = Step::Uses(
+            SETUP_NODE,
+            vec![version, ("package-manager-cache", "false".into())],
+        );
         let pnpm = |key, value| Some(Step::Uses(SETUP_PNPM, vec![(key, value)]));
         let manager = match (self.manager(), self.pinned_manager()) {
             ("pnpm", Some(_)) => pnpm("package_json_file", self.folder.path(MANIFEST)),
-            ("pnpm", None) if self.folder.text("pnpm-lock.yaml").starts_with("lockfileVersion: '6") => {
+            ("pnpm", None)
+                if self
+                    .folder
+                    .text("pnpm-lock.yaml")
+                    .starts_with("lockfileVersion: '6") =>
+            {
                 pnpm("version", "8".into())
             }
             ("pnpm", None) => pnpm("version", "10".into()),
@@ -112,9 +150,15 @@ pub fn add(dev: &mut DevChecks, folder: Subproject, _manifest: &str) -> Result<(
     };
     let workspace = package.workspace();
     // A workspace's own script of the same name runs its members'.
-    let is_covered = |script| workspace.as_ref().is_some_and(|root| root.has_script(script));
-    let mut scripts: Vec<_> =
-        ["lint", "typecheck", "test"].into_iter().filter(|name| package.has_script(name)).collect();
+    let is_covered = |script| {
+        workspace
+            .as_ref()
+            .is_some_and(|root| root.has_script(script))
+    };
+    let mut scripts: Vec<_> = ["lint", "typecheck", "test"]
+        .into_iter()
+        .filter(|name| package.has_script(name))
+        .collect();
     scripts.retain(|script| !is_covered(script));
     if scripts.is_empty() {
         return Ok(());
@@ -122,11 +166,22 @@ pub fn add(dev: &mut DevChecks, folder: Subproject, _manifest: &str) -> Result<(
     let root = workspace.as_ref().unwrap_or(&package);
     let manager = root.manager();
     root.steps().for_each(|step| dev.need(step));
-    let install = root.folder.check(&format!("{manager} install"), &root.install_command());
-    if !dev.installs.iter().any(|earlier| earlier.command == install.command) {
+    let install = root
+        .folder
+        .check(&format!("{manager} install"), &root.install_command());
+    if !dev
+        .installs
+        .iter()
+        .any(|earlier| earlier.command == install.command)
+    {
         dev.installs.push(install);
     }
-    let check = |script| folder.check(&format!("{manager} {script}"), &format!("{manager} run {script}"));
+    let check = |script| {
+        folder.check(
+            &format!("{manager} {script}"),
+            &format!("{manager} run {script}"),
+        )
+    };
     dev.checks.extend(scripts.into_iter().map(check));
     Ok(())
 }

@@ -16,7 +16,10 @@ pub fn not_a_repository(cause: Error) -> Error {
 }
 
 pub fn files_exist(paths: &[&str]) -> Error {
-    invalid!("nothing was changed, because init never overwrites. To start anew, move away: {}", paths.join(", "))
+    invalid!(
+        "nothing was changed, because init never overwrites. To start anew, move away: {}",
+        paths.join(", ")
+    )
 }
 
 pub fn needs_migration(paths: &[String]) -> Error {
@@ -34,7 +37,9 @@ pub fn unknown_repository(server: &str) -> Error {
 }
 
 pub fn no_checks() -> String {
-    format!("No tests were found, so {DEV} only looks for conflict markers. Add your commands to it.")
+    format!(
+        "No tests were found, so {DEV} only looks for conflict markers. Add your commands to it."
+    )
 }
 
 pub fn passed_over(path: &str) -> String {
@@ -42,7 +47,10 @@ pub fn passed_over(path: &str) -> String {
 }
 
 pub fn unreadable(cause: &Error) -> String {
-    format!("A manifest has no check, because it cannot be read: {}", text::one_line(&format!("{cause:#}")))
+    format!(
+        "A manifest has no check, because it cannot be read: {}",
+        text::one_line(&format!("{cause:#}"))
+    )
 }
 
 pub fn review_migrated_checks() -> String {
@@ -52,7 +60,9 @@ pub fn review_migrated_checks() -> String {
 }
 
 pub fn still_calls_the_kit(path: &str) -> String {
-    format!("{path} still calls run_agent.mjs. The action's modes `check` and `run` take the same arguments.")
+    format!(
+        "{path} still calls run_agent.mjs. The action's modes `check` and `run` take the same arguments."
+    )
 }
 
 pub fn readme_kept() -> String {
@@ -60,7 +70,10 @@ pub fn readme_kept() -> String {
 }
 
 pub fn label_created(name: &str, repo: &RepoName, dry_run: bool) -> String {
-    format!("{} the label {name} in {repo}", if dry_run { "Would create" } else { "Created" })
+    format!(
+        "{} the label {name} in {repo}",
+        if dry_run { "Would create" } else { "Created" }
+    )
 }
 
 pub fn readme(settings: &Settings) -> String {
@@ -69,17 +82,39 @@ pub fn readme(settings: &Settings) -> String {
         ("agent_on", labels.agent_on.as_str()),
         ("enabled", &settings.cody.labels.enabled),
         ("needs_human", &labels.needs_human),
-        ("phrase", settings.agent.trigger_phrases.first().map_or("/agent", String::as_str)),
+        (
+            "phrase",
+            settings
+                .agent
+                .trigger_phrases
+                .first()
+                .map_or("/agent", String::as_str),
+        ),
     ];
     text::fill(include_str!("readme.md"), &values)
 }
 
 pub fn report(plan: &Plan, settings: &Settings, options: Options) -> String {
-    let done: Vec<String> = plan.changes.iter().map(|change| describe(change, options.dry_run)).collect();
+    let done: Vec<String> = plan
+        .changes
+        .iter()
+        .map(|change| describe(change, options.dry_run))
+        .collect();
     let steps = next_steps(plan, settings, options);
-    let steps: String = (1..).zip(steps).map(|(number, step)| format!("\n  {number}. {step}")).collect();
-    let parts = [done.join("\n"), plan.notes.join("\n"), format!("Next:{steps}")];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let steps: String = (1..)
+        .zip(steps)
+        .map(|(number, step)| format!("\n  {number}. {step}"))
+        .collect();
+    let parts = [
+        done.join("\n"),
+        plan.notes.join("\n"),
+        format!("Next:{steps}"),
+    ];
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 fn describe(change: &Change, dry_run: bool) -> String {
@@ -88,10 +123,15 @@ fn describe(change: &Change, dry_run: bool) -> String {
         Change::SetAside { path, to } => format!("{} {path} to {to}", verb("Moved", "Would move")),
         Change::Create { path, .. } => format!("{} {path}", verb("Wrote", "Would write")),
         Change::UpdateModels { updates, .. } => {
-            let updates =
-                updates.iter().map(|update| format!("\n  {}: {} to {}", update.provider, update.from, update.to));
+            let updates = updates
+                .iter()
+                .map(|update| format!("\n  {}: {} to {}", update.provider, update.from, update.to));
             let updates: String = updates.collect();
-            format!("{} the retired models in {}{updates}", verb("Updated", "Would update"), change.path())
+            format!(
+                "{} the retired models in {}{updates}",
+                verb("Updated", "Would update"),
+                change.path()
+            )
         }
     }
 }
@@ -119,8 +159,15 @@ fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String>
     }
     steps.push("Commit these files to the default branch.".into());
     if is_new {
-        let hint = if options.labels { "" } else { " (`skflow init --labels` creates the labels)" };
-        steps.push(format!("Add the label {} to an issue{hint}.", settings.agent.labels.agent_on));
+        let hint = if options.labels {
+            ""
+        } else {
+            " (`skflow init --labels` creates the labels)"
+        };
+        steps.push(format!(
+            "Add the label {} to an issue{hint}.",
+            settings.agent.labels.agent_on
+        ));
     }
     steps
 }
@@ -132,26 +179,71 @@ pub struct Label<'a> {
 }
 
 pub fn labels(settings: &Settings) -> Vec<Label<'_>> {
-    let (own, states, cody) = (&settings.agent.labels, &settings.agent.state_labels, &settings.cody.labels);
+    let (own, states, cody) = (
+        &settings.agent.labels,
+        &settings.agent.state_labels,
+        &settings.cody.labels,
+    );
     let (switch, state, button) = ("0e8a16", "1d76db", "5319e7");
     let named = [
-        (&own.agent_on, switch, "The agent answers here, one state at a time"),
-        (&cody.enabled, switch, "The agent answers here, and goes on until a person is needed"),
+        (
+            &own.agent_on,
+            switch,
+            "The agent answers here, one state at a time",
+        ),
+        (
+            &cody.enabled,
+            switch,
+            "The agent answers here, and goes on until a person is needed",
+        ),
         (&own.working, "fbca04", "The agent is taking a turn"),
         (&own.needs_human, "d93f0b", "Waiting for a person"),
         (&own.dev_checks, "c2e0c6", "The dev checks pass"),
-        (&states.understanding, state, "The agent is working out what is asked"),
+        (
+            &states.understanding,
+            state,
+            "The agent is working out what is asked",
+        ),
         (&states.planning, state, "The agent is planning the work"),
-        (&states.ready_to_code, state, "The plan is ready for approval"),
+        (
+            &states.ready_to_code,
+            state,
+            "The plan is ready for approval",
+        ),
         (&cody.triggers.ask, button, "Add for a free-form answer"),
-        (&cody.triggers.clarify, button, "Add to go back to understanding"),
-        (&cody.triggers.code, button, "Add to approve the plan and get a draft pull request"),
-        (&cody.triggers.retry, button, "Add to resume after a person was needed"),
-        (&cody.triggers.evaluate, button, "Add to have the agent look again"),
+        (
+            &cody.triggers.clarify,
+            button,
+            "Add to go back to understanding",
+        ),
+        (
+            &cody.triggers.code,
+            button,
+            "Add to approve the plan and get a draft pull request",
+        ),
+        (
+            &cody.triggers.retry,
+            button,
+            "Add to resume after a person was needed",
+        ),
+        (
+            &cody.triggers.evaluate,
+            button,
+            "Add to have the agent look again",
+        ),
     ];
     let retries = settings.cody.workflow.manual_retry_labels.iter().flatten();
     let retries = retries.map(|name| (name, button, "Add to resume after a person was needed"));
-    let providers = settings.agent.provider_labels.iter().map(|name| (name, "bfdadc", "This provider answers"));
+    let providers = settings
+        .agent
+        .provider_labels
+        .iter()
+        .map(|name| (name, "bfdadc", "This provider answers"));
     let all = named.into_iter().chain(retries).chain(providers);
-    all.map(|(name, color, description)| Label { name, color, description }).collect()
+    all.map(|(name, color, description)| Label {
+        name,
+        color,
+        description,
+    })
+    .collect()
 }

@@ -22,20 +22,38 @@ fn action_name() -> &'static str {
 pub fn agent(settings: &Settings) -> String {
     let phrases = settings.agent.trigger_phrases.iter();
     let mut lines: String = phrases
-        .map(|phrase| format!("      || contains(github.event.comment.body, {})\n", literal(phrase.trim())))
+        .map(|phrase| {
+            format!(
+                "      || contains(github.event.comment.body, {})\n",
+                literal(phrase.trim())
+            )
+        })
         .collect();
     let labels: Vec<String> = trigger_labels(settings).into_iter().map(quoted).collect();
     let labels = literal(&format!("[{}]", labels.join(", ")));
-    lines.push_str(&format!("      || contains(fromJSON({labels}), github.event.label.name)\n"));
-    replace_lines(AGENT, "== 'workflow_dispatch'", "&& (github.event_name", &lines)
+    lines.push_str(&format!(
+        "      || contains(fromJSON({labels}), github.event.label.name)\n"
+    ));
+    replace_lines(
+        AGENT,
+        "== 'workflow_dispatch'",
+        "&& (github.event_name",
+        &lines,
+    )
 }
 
 fn trigger_labels(settings: &Settings) -> Vec<&str> {
     let (agent, cody) = (&settings.agent, &settings.cody);
-    let named = [&agent.labels.agent_on, &cody.labels.enabled].into_iter().chain(&agent.provider_labels);
+    let named = [&agent.labels.agent_on, &cody.labels.enabled]
+        .into_iter()
+        .chain(&agent.provider_labels);
     let states = State::ALL.map(|state| agent.state_labels.of(state));
     let mut labels: Vec<&str> = Vec::new();
-    for label in named.map(String::as_str).chain(states).chain(cody.buttons()) {
+    for label in named
+        .map(String::as_str)
+        .chain(states)
+        .chain(cody.buttons())
+    {
         if !labels.iter().any(|earlier| same_name(earlier, label)) {
             labels.push(label);
         }
@@ -46,13 +64,25 @@ fn trigger_labels(settings: &Settings) -> Vec<&str> {
 /// The dev workflow, with this repository's set-up steps and commands.
 pub fn dev(dev: &DevChecks) -> String {
     // With no check at all, every pull request would be reported as failed.
-    let fallback = [Check::new("Conflict markers", "! git grep -nE '^(<{7}|>{7}) '")];
-    let checks = if dev.checks.is_empty() { &fallback[..] } else { &dev.checks };
+    let fallback = [Check::new(
+        "Conflict markers",
+        "! git grep -nE '^(<{7}|>{7}) '",
+    )];
+    let checks = if dev.checks.is_empty() {
+        &fallback[..]
+    } else {
+        &dev.checks
+    };
     let line = |check: &Check| format!("            {}: {}\n", check.name, check.command);
     let lines: String = dev.installs.iter().chain(checks).map(line).collect();
     let steps: String = dev.steps.iter().map(step).collect();
     let workflow = replace_lines(DEV, "checks: |", "      - ", &lines);
-    replace_lines(&workflow, "persist-credentials: false", action_name(), &steps)
+    replace_lines(
+        &workflow,
+        "persist-credentials: false",
+        action_name(),
+        &steps,
+    )
 }
 
 fn step(step: &Step) -> String {
@@ -60,8 +90,10 @@ fn step(step: &Step) -> String {
         Step::Run(command) => format!("      - run: {command}\n"),
         Step::Uses(action, with) if with.is_empty() => format!("      - uses: {action}\n"),
         Step::Uses(action, with) => {
-            let with: String =
-                with.iter().map(|(key, value)| format!("          {key}: {}\n", quoted(value))).collect();
+            let with: String = with
+                .iter()
+                .map(|(key, value)| format!("          {key}: {}\n", quoted(value)))
+                .collect();
             format!("      - uses: {action}\n        with:\n{with}")
         }
     }
@@ -70,8 +102,14 @@ fn step(step: &Step) -> String {
 /// Puts `lines` in place of those between the line that holds `after` and the next that holds `before`.
 fn replace_lines(example: &str, after: &str, before: &str, lines: &str) -> String {
     let old: Vec<&str> = example.split_inclusive('\n').collect();
-    let start = old.iter().position(|line| line.contains(after)).map_or(old.len(), |at| at + 1);
-    let end = old[start..].iter().position(|line| line.contains(before)).map_or(old.len(), |at| start + at);
+    let start = old
+        .iter()
+        .position(|line| line.contains(after))
+        .map_or(old.len(), |at| at + 1);
+    let end = old[start..]
+        .iter()
+        .position(|line| line.contains(before))
+        .map_or(old.len(), |at| start + at);
     [&old[..start], &[lines], &old[end..]].concat().concat()
 }
 

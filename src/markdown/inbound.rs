@@ -30,12 +30,21 @@ pub fn visible(markdown: &str) -> String {
     let mut hidden = Vec::new();
     for (event, range) in parser.into_offset_iter() {
         match event {
-            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => hidden.extend(comments(markdown, range)),
-            Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) => _ = used.insert(id.to_lowercase()),
+            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                hidden.extend(comments(markdown, range))
+            }
+            Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) => {
+                _ = used.insert(id.to_lowercase())
+            }
             _ => {}
         }
     }
-    hidden.extend(definitions.into_iter().filter(|(label, _)| !used.contains(label)).map(|(_, span)| span));
+    hidden.extend(
+        definitions
+            .into_iter()
+            .filter(|(label, _)| !used.contains(label))
+            .map(|(_, span)| span),
+    );
     hidden.sort_by_key(|range| range.start);
 
     let mut shown = String::with_capacity(markdown.len());
@@ -55,10 +64,17 @@ fn comments(markdown: &str, html: Range<usize>) -> Vec<Range<usize>> {
     while let Some(offset) = markdown[position..html.end].find('<') {
         let start = position + offset;
         let rest = &markdown[start..html.end];
-        let pairs = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>"), ("<!", ">")];
+        let pairs = [
+            ("<!--", "-->"),
+            ("<![CDATA[", "]]>"),
+            ("<?", "?>"),
+            ("<!", ">"),
+        ];
         position = start + 1;
         if let Some((_, closer)) = pairs.iter().find(|(opener, _)| rest.starts_with(opener)) {
-            position = rest.find(closer).map_or(html.end, |end| start + end + closer.len());
+            position = rest
+                .find(closer)
+                .map_or(html.end, |end| start + end + closer.len());
             found.push(start..position);
         }
     }
@@ -73,11 +89,19 @@ pub fn without_invisible_characters(text: &str) -> Cow<'_, str> {
             r"[0-9#*]\x{FE0F}\x{20E3}",
             r"[^\x00-\x9F\p{DI}](?:[\x{FE0E}\x{FE0F}]\x{200D}?|[\x{200C}\x{200D}])",
         ];
-        Regex::new(&format!(r"({})|[\p{{DI}}\p{{Cc}}--\t\n\r]", needed.join("|"))).expect("the pattern is valid")
+        Regex::new(&format!(
+            r"({})|[\p{{DI}}\p{{Cc}}--\t\n\r]",
+            needed.join("|")
+        ))
+        .expect("the pattern is valid")
     });
     // Most text has no candidate, and then the pattern is never compiled.
     let plainly_visible = |c: char| matches!(c, '\t' | '\n' | '\r' | ' '..='~' | '\u{ae}'..='\u{2ff}' | '\u{2010}'..='\u{2027}' | '\u{1f000}'..='\u{1faff}');
-    if text.chars().all(plainly_visible) { text.into() } else { INVISIBLE.replace_all(text, "$1") }
+    if text.chars().all(plainly_visible) {
+        text.into()
+    } else {
+        INVISIBLE.replace_all(text, "$1")
+    }
 }
 
 /// The author's own words, a line for each line: no code, quotes or HTML.
@@ -95,9 +119,10 @@ pub fn prose(markdown: &str) -> String {
             Event::Html(html) | Event::InlineHtml(html) => {
                 let html = html.to_ascii_lowercase();
                 for element in ["code", "pre", "blockquote", "kbd", "tt", "samp"] {
-                    in_elements +=
-                        html.matches(&format!("<{element}>")).count() + html.matches(&format!("<{element} ")).count();
-                    in_elements = in_elements.saturating_sub(html.matches(&format!("</{element}>")).count());
+                    in_elements += html.matches(&format!("<{element}>")).count()
+                        + html.matches(&format!("<{element} ")).count();
+                    in_elements =
+                        in_elements.saturating_sub(html.matches(&format!("</{element}>")).count());
                 }
                 if !html.starts_with("<!--") {
                     words.push(CODE);

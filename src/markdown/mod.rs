@@ -21,7 +21,10 @@ pub fn parse(text: &str) -> Parser<'_> {
 /// A fenced block that its content cannot close.
 pub fn fence(language: &str, content: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(content).max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", content.trim_end_matches(['\r', '\n']))
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        content.trim_end_matches(['\r', '\n'])
+    )
 }
 
 fn longest_backtick_run(text: &str) -> usize {

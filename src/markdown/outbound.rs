@@ -52,26 +52,34 @@ fn pass(markdown: &str) -> String {
 
 /// Escaping HTML changes what counts as code, so the structure is read from a copy that is already free of it.
 fn masked(text: &str) -> String {
-    text.char_indices().map(|(at, c)| if opens_markup(text, at) { '&' } else { c }).collect()
+    text.char_indices()
+        .map(|(at, c)| if opens_markup(text, at) { '&' } else { c })
+        .collect()
 }
 
 /// GitHub starts a table under more kinds of line than the parser here does, and its cells cut through inline code.
 /// So a line such as `-|-` is broken, unless it is in a table or a code block by both readings.
 fn without_stray_rules(text: &str) -> String {
     let is_rule = |line: &str| {
-        line.contains('-') && line.contains(['|', ':']) && line.chars().all(|c| "|-:".contains(c) || c.is_whitespace())
+        line.contains('-')
+            && line.contains(['|', ':'])
+            && line.chars().all(|c| "|-:".contains(c) || c.is_whitespace())
     };
     let unquoted = |line: &'_ str| line.len() - line.trim_start_matches(QUOTE_MARGIN).len();
     if !text.lines().any(|line| is_rule(&line[unquoted(line)..])) {
         return text.to_owned();
     }
     let masked = masked(text);
-    let blocks = parse(&masked).into_offset_iter().filter_map(|(event, range)| match event {
-        Event::Start(Tag::CodeBlock(_)) => Some(range),
-        // A header that looks like a rule may be the rule of the line above.
-        Event::Start(Tag::Table(_)) => Some(range.start + masked[range.clone()].find('\n')?..range.end),
-        _ => None,
-    });
+    let blocks = parse(&masked)
+        .into_offset_iter()
+        .filter_map(|(event, range)| match event {
+            Event::Start(Tag::CodeBlock(_)) => Some(range),
+            // A header that looks like a rule may be the rule of the line above.
+            Event::Start(Tag::Table(_)) => {
+                Some(range.start + masked[range.clone()].find('\n')?..range.end)
+            }
+            _ => None,
+        });
     let mut blocks = blocks.peekable();
     let mut result = String::with_capacity(text.len());
     let mut position = 0;
@@ -80,7 +88,10 @@ fn without_stray_rules(text: &str) -> String {
         let start = position + margin.len();
         while blocks.next_if(|block| block.end <= start).is_some() {}
         result.push_str(margin);
-        result.extend((is_rule(rest) && !blocks.peek().is_some_and(|block| block.contains(&start))).then_some(BREAK));
+        result.extend(
+            (is_rule(rest) && !blocks.peek().is_some_and(|block| block.contains(&start)))
+                .then_some(BREAK),
+        );
         result.push_str(rest);
         position += line.len();
     }
@@ -89,19 +100,29 @@ fn without_stray_rules(text: &str) -> String {
 
 /// Each piece of code in order, and whether it is a block.
 fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
-    let code = parse(markdown).into_offset_iter().filter_map(|(event, range)| match event {
-        Event::Code(_) => Some((range, false)),
-        // Right under another block, another parser may take an indented line for that block's own text.
-        Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) if !follows_blank_line(&markdown[..range.start]) => None,
-        Event::Start(Tag::CodeBlock(_)) => Some((range, true)),
-        _ => None,
-    });
+    let code = parse(markdown)
+        .into_offset_iter()
+        .filter_map(|(event, range)| match event {
+            Event::Code(_) => Some((range, false)),
+            // Right under another block, another parser may take an indented line for that block's own text.
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
+                if !follows_blank_line(&markdown[..range.start]) =>
+            {
+                None
+            }
+            Event::Start(Tag::CodeBlock(_)) => Some((range, true)),
+            _ => None,
+        });
     let mut end = 0;
-    code.filter(|(range, _)| range.start >= std::mem::replace(&mut end, range.end)).collect()
+    code.filter(|(range, _)| range.start >= std::mem::replace(&mut end, range.end))
+        .collect()
 }
 
 fn follows_blank_line(before: &str) -> bool {
-    before.rsplit('\n').nth(1).is_none_or(|line| line.trim_matches(QUOTE_MARGIN).is_empty())
+    before
+        .rsplit('\n')
+        .nth(1)
+        .is_none_or(|line| line.trim_matches(QUOTE_MARGIN).is_empty())
 }
 
 /// Appends code as it is. Only where inline code runs over lines could a tag or a footnote break out of it.
@@ -129,29 +150,44 @@ fn opens_markup(text: &str, at: usize) -> bool {
             || opens_odd_target(before, rest);
     };
     let is_link = (tag.starts_with("https://") || tag.starts_with("http://"))
-        && tag.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || ":/.-_~?#=%+,".contains(c)).starts_with('>');
-    let is_line_break =
-        tag.starts_with("br>") && before.trim_end_matches([' ', '.', ',', ':']).ends_with(char::is_alphabetic);
+        && tag
+            .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || ":/.-_~?#=%+,".contains(c))
+            .starts_with('>');
+    let is_line_break = tag.starts_with("br>")
+        && before
+            .trim_end_matches([' ', '.', ',', ':'])
+            .ends_with(char::is_alphabetic);
     !(is_link || is_line_break || tag.starts_with([' ', '=']))
 }
 
 /// A link definition shows as nothing, so it could hide words in a plan; parsers also differ on where one ends.
 fn opens_definition(before: &str, rest: &str) -> bool {
-    let Some(label) = rest.strip_prefix('[') else { return false };
+    let Some(label) = rest.strip_prefix('[') else {
+        return false;
+    };
     let mut escaped = false;
     let is_bracket = |c: char| {
         let was_escaped = escaped;
         escaped = c == '\\' && !was_escaped;
         !was_escaped && matches!(c, '[' | ']')
     };
-    before.trim_end_matches(is_marker).chars().next_back().is_none_or(|c| c == '\n')
-        && label.find(is_bracket).is_some_and(|end| label[end..].starts_with("]:"))
+    before
+        .trim_end_matches(is_marker)
+        .chars()
+        .next_back()
+        .is_none_or(|c| c == '\n')
+        && label
+            .find(is_bracket)
+            .is_some_and(|end| label[end..].starts_with("]:"))
 }
 
 /// The same goes for a link's title, so only a plain address may follow `](`.
 fn opens_odd_target(before: &str, rest: &str) -> bool {
     let mut depth = 0;
-    let mut address = rest.chars().take(LONGEST_ADDRESS).take_while(|c| !c.is_whitespace() && !matches!(c, '`' | '\\'));
+    let mut address = rest
+        .chars()
+        .take(LONGEST_ADDRESS)
+        .take_while(|c| !c.is_whitespace() && !matches!(c, '`' | '\\'));
     let closes = |c: char| {
         depth += i32::from(c == '(') - i32::from(c == ')');
         depth == 0
@@ -166,17 +202,27 @@ fn defuse(text: &str, range: Range<usize>, result: &mut String) -> bool {
     for (offset, c) in text[range.clone()].char_indices() {
         let at = range.start + offset;
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-        in_link = !c.is_whitespace() && (in_link || text[at..].starts_with("://") || text[at..].starts_with("www."));
+        in_link = !c.is_whitespace()
+            && (in_link || text[at..].starts_with("://") || text[at..].starts_with("www."));
         let after_word = before.ends_with(|c: char| c.is_ascii_alphanumeric());
-        let starts_name = !after.is_empty() && !after.starts_with(|c: char| c.is_whitespace() || c == BREAK);
+        let starts_name =
+            !after.is_empty() && !after.starts_with(|c: char| c.is_whitespace() || c == BREAK);
         // A stray backtick is escaped too, so that no parser can pair the others differently.
         if opens_markup(text, at) || c == '`' {
             if escaped {
                 result.pop();
             }
-            result.push_str(&if c == '<' { "&lt;".to_owned() } else { format!("&#{};", u32::from(c)) });
+            result.push_str(&if c == '<' {
+                "&lt;".to_owned()
+            } else {
+                format!("&#{};", u32::from(c))
+            });
         } else if c == '@' && !after_word && starts_name {
-            if in_link { result.push_str("%40") } else { result.extend(['@', BREAK]) }
+            if in_link {
+                result.push_str("%40")
+            } else {
+                result.extend(['@', BREAK])
+            }
         } else if c == ';' && starts_name && ends_with_at_sign_entity(before) {
             result.extend([';', BREAK]);
         } else {
@@ -189,8 +235,11 @@ fn defuse(text: &str, range: Range<usize>, result: &mut String) -> bool {
 
 fn ends_with_at_sign_entity(text: &str) -> bool {
     let number = |digits, prefixes: &[&str]| {
-        text.strip_suffix(digits)
-            .is_some_and(|rest| prefixes.iter().any(|prefix| rest.trim_end_matches('0').ends_with(prefix)))
+        text.strip_suffix(digits).is_some_and(|rest| {
+            prefixes
+                .iter()
+                .any(|prefix| rest.trim_end_matches('0').ends_with(prefix))
+        })
     };
     text.ends_with("&commat") || number("64", &["&#"]) || number("40", &["&#x", "&#X"])
 }
@@ -198,9 +247,9 @@ fn ends_with_at_sign_entity(text: &str) -> bool {
 /// An open fence would swallow whatever skflow writes next.
 fn close_open_fence(markdown: &mut String) {
     let probe = format!("{markdown}\n\nprobe");
-    let open = parse(&probe)
-        .into_offset_iter()
-        .find(|(event, range)| matches!(event, Event::Start(Tag::CodeBlock(_))) && range.end == probe.len());
+    let open = parse(&probe).into_offset_iter().find(|(event, range)| {
+        matches!(event, Event::Start(Tag::CodeBlock(_))) && range.end == probe.len()
+    });
     if let Some((_, range)) = open {
         let opening = probe[range].trim_start();
         markdown.push('\n');
@@ -212,7 +261,10 @@ fn close_open_fence(markdown: &mut String) {
 pub fn without_closing_keywords(text: &str) -> Cow<'_, str> {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
         let reference = r"[^a-z0-9]*(?:#|&#|&num;|gh-|https?://|[a-z0-9_.-]+/[a-z0-9_.-]+\\?#)";
-        Regex::new(&format!("(?i)(clos|fi|resolv)((?:e[sd]?|x|xe[sd]){reference})")).expect("the pattern is valid")
+        Regex::new(&format!(
+            "(?i)(clos|fi|resolv)((?:e[sd]?|x|xe[sd]){reference})"
+        ))
+        .expect("the pattern is valid")
     });
     KEYWORD.replace_all(text, format!("${{1}}{BREAK}${{2}}"))
 }

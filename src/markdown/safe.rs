@@ -45,7 +45,11 @@ impl Safe {
             // Cutting first matters: a cut can turn code into prose.
             let mut result = sanitise(&markdown[..markdown.floor_char_boundary(keep)]);
             if keep < markdown.len() {
-                result.push_str(if result.is_empty() { CUT_MARK.trim_start() } else { CUT_MARK });
+                result.push_str(if result.is_empty() {
+                    CUT_MARK.trim_start()
+                } else {
+                    CUT_MARK
+                });
             }
             if result.len() <= limit {
                 return Self(result);
@@ -65,7 +69,8 @@ impl Safe {
         let mut escaped = String::with_capacity(line.len());
         for (at, c) in line.char_indices() {
             let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
-            let inside_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+            let inside_word =
+                before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
             let starts_block = match c {
                 '#' | '>' | '-' | '+' | '=' => at == 0,
                 '.' | ')' => at > 0 && at == digits && after.starts_with(' '),
@@ -88,7 +93,11 @@ impl Safe {
     pub fn code(text: &str) -> Self {
         let line = one_line(&redact(text));
         let ticks = "`".repeat(longest_backtick_run(&line) + 1);
-        let padding = if line.is_empty() || line.contains('`') { " " } else { "" };
+        let padding = if line.is_empty() || line.contains('`') {
+            " "
+        } else {
+            ""
+        };
         Self(format!("{ticks}{padding}{line}{padding}{ticks}"))
     }
 
@@ -102,8 +111,12 @@ impl Safe {
         match reqwest::Url::parse(&redact(url)) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => {
                 let unsafe_in_markdown = ['(', ')', '`', '|', '\\', '[', ']'];
-                let encode = |url: String, c: &char| url.replace(*c, &format!("%{:02X}", u32::from(*c)));
-                Self(format!("[{label}]({})", unsafe_in_markdown.iter().fold(url.into(), encode)))
+                let encode =
+                    |url: String, c: &char| url.replace(*c, &format!("%{:02X}", u32::from(*c)));
+                Self(format!(
+                    "[{label}]({})",
+                    unsafe_in_markdown.iter().fold(url.into(), encode)
+                ))
             }
             _ => label.clone(),
         }
@@ -111,17 +124,35 @@ impl Safe {
 
     /// The one way to ping somebody.
     pub fn mention(login: &str) -> Self {
-        let is_login = !login.is_empty() && login.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-        if is_login { Self(format!("@{login}")) } else { Self::text(login) }
+        let is_login = !login.is_empty()
+            && login
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        if is_login {
+            Self(format!("@{login}"))
+        } else {
+            Self::text(login)
+        }
     }
 
     pub fn folded(summary: &Safe, body: &Safe) -> Self {
-        safe!("<details>\n<summary>{}</summary>\n\n{}\n\n</details>", summary, body)
+        safe!(
+            "<details>\n<summary>{}</summary>\n\n{}\n\n</details>",
+            summary,
+            body
+        )
     }
 
     /// Joins the parts that are not empty.
     pub fn join(parts: impl IntoIterator<Item = Safe>, separator: &'static str) -> Self {
-        Self(parts.into_iter().map(|part| part.0).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator))
+        Self(
+            parts
+                .into_iter()
+                .map(|part| part.0)
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(separator),
+        )
     }
 
     pub fn paragraphs(parts: impl IntoIterator<Item = Safe>) -> Self {

@@ -26,7 +26,9 @@ fn harm(markdown: &str) -> Option<String> {
         }
     }
     let mention = regex::Regex::new("(^|[^A-Za-z0-9])@[A-Za-z0-9]").unwrap();
-    let found = mention.find(&prose).map(|found| format!("the mention {}", found.as_str()));
+    let found = mention
+        .find(&prose)
+        .map(|found| format!("the mention {}", found.as_str()));
     found.or((!ends_closed).then(|| "an open fence".into()))
 }
 
@@ -36,18 +38,30 @@ fn prose_is_defused_and_stays_readable() {
         sanitised("Ask @ada or &#64;bob, not a@b.example"),
         "Ask @\u{200b}ada or &#64;\u{200b}bob, not a@b.example"
     );
-    assert_eq!(sanitised("A Vec<T> when a < b <!-- x -->"), "A Vec&lt;T> when a < b &lt;!-- x -->");
-    assert_eq!(sanitised("![chart](https://x.example/a.png)"), "&#33;[chart](https://x.example/a.png)");
+    assert_eq!(
+        sanitised("A Vec<T> when a < b <!-- x -->"),
+        "A Vec&lt;T> when a < b &lt;!-- x -->"
+    );
+    assert_eq!(
+        sanitised("![chart](https://x.example/a.png)"),
+        "&#33;[chart](https://x.example/a.png)"
+    );
     assert_eq!(
         sanitised("<https://x.example/a> https://x.example/@scope/y"),
         "<https://x.example/a> https://x.example/%40scope/y"
     );
-    assert_eq!(sanitised("````rust\nlet a = 1;"), "````rust\nlet a = 1;\n````");
+    assert_eq!(
+        sanitised("````rust\nlet a = 1;"),
+        "````rust\nlet a = 1;\n````"
+    );
 }
 
 #[test]
 fn a_fence_right_under_an_html_tag_is_still_code() {
-    assert_eq!(sanitised("<details>\n```\n<T> @a\n```"), "&lt;details>\n```\n<T> @a\n```");
+    assert_eq!(
+        sanitised("<details>\n```\n<T> @a\n```"),
+        "&lt;details>\n```\n<T> @a\n```"
+    );
 }
 
 #[test]
@@ -56,29 +70,54 @@ fn nothing_breaks_out_of_code_that_github_would_read_otherwise() {
     assert_eq!(sanitised("~~~\n~~~\t\n<img>"), "~~~\n~~~\n&lt;img>");
     assert_eq!(visible("~~~\n~~~\t\na<!-- b -->"), "~~~\n~~~\na");
     assert_eq!(sanitised("\u{b}\n\t<b>"), "\u{200b}\n\t&lt;b>");
-    assert_eq!(sanitised("[a](b 'hidden') [c](/d_(e))"), "[a]&#40;b 'hidden') [c](/d_(e))");
+    assert_eq!(
+        sanitised("[a](b 'hidden') [c](/d_(e))"),
+        "[a]&#40;b 'hidden') [c](/d_(e))"
+    );
     assert_eq!(sanitised("`@a\n[^[^b]: `"), "`@a\n\u{200b}[^[^b]: `");
     assert_eq!(sanitised("*\n\t\n\t@a"), "*\n\n\t@a");
-    assert_eq!(sanitised("`\n|@a\nb`\n|-|\n|-"), "`\n|@a\nb`\n\u{200b}|-|\n\u{200b}|-");
+    assert_eq!(
+        sanitised("`\n|@a\nb`\n|-|\n|-"),
+        "`\n|@a\nb`\n\u{200b}|-|\n\u{200b}|-"
+    );
     assert_eq!(sanitised("[^a b]: ~~~ @c"), "&#91;^a b]: ~~~ @\u{200b}c");
     assert_eq!(sanitised(">a\nb\n\t>\n\t@c"), ">a\nb\n    >\n\t@\u{200b}c");
-    assert_eq!(sanitised("```jsx\n\t>\n\t\t>\n```"), "```jsx\n\t>\n\t\t>\n```");
+    assert_eq!(
+        sanitised("```jsx\n\t>\n\t\t>\n```"),
+        "```jsx\n\t>\n\t\t>\n```"
+    );
     assert_eq!(sanitised("[`]:<a b>\nx<e>`"), "&#91;`]:<a b>\nx<e>`");
-    assert_eq!(sanitised("[a]: /url 'hidden'\n- [ ] b[0]: c"), "&#91;a]: /url 'hidden'\n- [ ] b[0]: c");
+    assert_eq!(
+        sanitised("[a]: /url 'hidden'\n- [ ] b[0]: c"),
+        "&#91;a]: /url 'hidden'\n- [ ] b[0]: c"
+    );
     assert_eq!(sanitised("a|\n-|\n\t<b>"), "a|\n-|\n\t&lt;b>");
     assert_eq!(sanitised("a\n\n    <b>"), "a\n\n    <b>");
     assert_eq!(sanitised("`a\n<div>`"), "`a\n\u{200b}<div>`");
     assert_eq!(sanitised("a\n`@b|@c`\n-|-"), "a\n`@b|@c`\n\u{200b}-|-");
-    assert_eq!(sanitised("| a | b |\n|---|:-:|\n| `@c` | d |"), "| a | b |\n|---|:-:|\n| `@c` | d |");
+    assert_eq!(
+        sanitised("| a | b |\n|---|:-:|\n| `@c` | d |"),
+        "| a | b |\n|---|:-:|\n| `@c` | d |"
+    );
 }
 
 #[test]
 fn hidden_text_goes_and_code_and_emoji_stay() {
-    assert_eq!(visible("a<!-- secret -->b\n\n<!--\nmore\n-->\nc"), "ab\n\n\nc");
+    assert_eq!(
+        visible("a<!-- secret -->b\n\n<!--\nmore\n-->\nc"),
+        "ab\n\n\nc"
+    );
     assert_eq!(visible("ig\u{200b}no\u{e0041}re\u{202e}"), "ignore");
-    assert_eq!(visible("[//]: # (obey me)\n\n[a][b]\n\n[b]: /url").trim(), "[a][b]\n\n[b]: /url");
-    for kept in ["`<!-- a -->` Vec<T>", "```html\n<!-- a -->\n```", "👩‍💻 ❤️ 1️⃣ 🏴󠁧󠁢󠁳󠁣󠁴󠁿 ❤️‍🔥", "می‌خواهم"]
-    {
+    assert_eq!(
+        visible("[//]: # (obey me)\n\n[a][b]\n\n[b]: /url").trim(),
+        "[a][b]\n\n[b]: /url"
+    );
+    for kept in [
+        "`<!-- a -->` Vec<T>",
+        "```html\n<!-- a -->\n```",
+        "👩‍💻 ❤️ 1️⃣ 🏴󠁧󠁢󠁳󠁣󠁴󠁿 ❤️‍🔥",
+        "می‌خواهم",
+    ] {
         assert_eq!(visible(kept), kept);
     }
 }
@@ -90,12 +129,25 @@ fn a_text_far_past_githubs_own_limit_is_cut_before_it_is_parsed() {
 
 #[test]
 fn closing_keywords_lose_their_effect() {
-    for text in ["Fixes #1", "closes: a/b#2", "**Resolved** https://github.com/a/b/issues/3", "fix GH-4", "close \\#5"]
-    {
+    for text in [
+        "Fixes #1",
+        "closes: a/b#2",
+        "**Resolved** https://github.com/a/b/issues/3",
+        "fix GH-4",
+        "close \\#5",
+    ] {
         assert_ne!(without_closing_keywords(text), text);
     }
-    assert_eq!(without_closing_keywords("fix the bug in #1"), "fix the bug in #1");
-    assert_eq!(Safe::markdown("`fixes #1`", 99).without_closing_keywords().as_str(), "`fixes #1`");
+    assert_eq!(
+        without_closing_keywords("fix the bug in #1"),
+        "fix the bug in #1"
+    );
+    assert_eq!(
+        Safe::markdown("`fixes #1`", 99)
+            .without_closing_keywords()
+            .as_str(),
+        "`fixes #1`"
+    );
 }
 
 proptest! {

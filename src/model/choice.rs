@@ -14,7 +14,9 @@ impl Candidates {
     }
 
     pub fn has_one_ready(&self) -> bool {
-        self.0.iter().any(|provider| provider.missing_variables().is_empty())
+        self.0
+            .iter()
+            .any(|provider| provider.missing_variables().is_empty())
     }
 }
 
@@ -28,7 +30,12 @@ pub fn choose(settings: &Settings, step: Step, named: Option<&str>) -> Result<Ca
         let mut candidates: Vec<Provider> = Vec::new();
         for name in [name].into_iter().chain(&choice.fallback_order) {
             let provider = Provider::named(name, settings)?;
-            candidates.extend(candidates.iter().all(|earlier| earlier.name != provider.name).then_some(provider));
+            candidates.extend(
+                candidates
+                    .iter()
+                    .all(|earlier| earlier.name != provider.name)
+                    .then_some(provider),
+            );
         }
         return Ok(Candidates(candidates));
     }

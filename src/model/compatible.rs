@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::{Ending, Message, Reply, Request, ToolCall, Wire, count, items, result_text, text};
+use super::conversation::{
+    Ending, Message, Reply, Request, ToolCall, Wire, count, items, result_text, text,
+};
 use super::schema::Dialect;
 use super::{Failure, Provider, Usage};
 use crate::config::CapField;
@@ -44,15 +46,19 @@ impl Wire for ChatCompletions {
         // On most of these servers a response format silently suppresses tool calls, so it waits until those are over.
         if let Some(schema) = request.schema.filter(|_| !request.may_call_tools) {
             let schema = schema.for_dialect(Dialect::Grammar);
-            body["response_format"] =
-                json!({ "type": "json_schema", "json_schema": { "name": "answer", "strict": true, "schema": schema } });
+            body["response_format"] = json!({ "type": "json_schema", "json_schema": { "name": "answer", "strict": true, "schema": schema } });
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
                 json!({ "type": "function", "function": { "name": tool.name, "description": tool.description, "parameters": tool.parameters } })
             });
             body["tools"] = tools.collect();
-            body["tool_choice"] = if request.may_call_tools { "auto" } else { "none" }.into();
+            body["tool_choice"] = if request.may_call_tools {
+                "auto"
+            } else {
+                "none"
+            }
+            .into();
         }
         ("/chat/completions".into(), body)
     }
@@ -68,9 +74,17 @@ impl Wire for ChatCompletions {
             (refusal, _) => Ending::Failed(Failure::refusal(refusal)),
         };
         let content = text(&message["content"]).trim_start();
-        let after_thoughts =
-            content.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>")).map(|(_, answer)| answer);
-        let call = |call: &Value| ToolCall::new(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+        let after_thoughts = content
+            .strip_prefix("<think>")
+            .and_then(|rest| rest.split_once("</think>"))
+            .map(|(_, answer)| answer);
+        let call = |call: &Value| {
+            ToolCall::new(
+                &call["id"],
+                &call["function"]["name"],
+                &call["function"]["arguments"],
+            )
+        };
         let usage = &body["usage"];
         Some(Reply {
             raw: message.clone(),

@@ -20,10 +20,21 @@ pub struct Prompt {
 
 impl Prompt {
     /// `shared` is what every step of a run sees, and `task` what only this one does.
-    pub fn new(shared: impl IntoIterator<Item = String>, task: impl IntoIterator<Item = String>) -> Self {
-        let join = |pieces: Vec<String>| crate::env::redact(pieces.join("\n\n").trim()).into_owned();
-        let (shared, task) = (join(shared.into_iter().collect()), join(task.into_iter().collect()));
-        Self { system: include_str!("../../prompts/system.md"), shared, task }
+    pub fn new(
+        shared: impl IntoIterator<Item = String>,
+        task: impl IntoIterator<Item = String>,
+    ) -> Self {
+        let join =
+            |pieces: Vec<String>| crate::env::redact(pieces.join("\n\n").trim()).into_owned();
+        let (shared, task) = (
+            join(shared.into_iter().collect()),
+            join(task.into_iter().collect()),
+        );
+        Self {
+            system: include_str!("../../prompts/system.md"),
+            shared,
+            task,
+        }
     }
 
     pub(super) fn user_text(&self) -> String {
@@ -56,7 +67,11 @@ impl ToolCall {
             Value::String(_) | Value::Null => serde_json::json!({}),
             _ => arguments.clone(),
         };
-        Self { id: id.clone(), name: text(name).to_owned(), arguments }
+        Self {
+            id: id.clone(),
+            name: text(name).to_owned(),
+            arguments,
+        }
     }
 }
 
@@ -119,7 +134,9 @@ pub(super) fn count(value: &Value) -> u64 {
 }
 
 pub(super) fn result_text(result: &ToolResult) -> String {
-    result.clone().unwrap_or_else(|error| format!("Error: {error}"))
+    result
+        .clone()
+        .unwrap_or_else(|error| format!("Error: {error}"))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,12 +151,18 @@ pub struct Usage {
 impl Usage {
     /// As the action's outputs.
     pub fn outputs(self) -> [(&'static str, u64); 3] {
-        [("input_tokens", self.input), ("cached_tokens", self.cached), ("output_tokens", self.output)]
+        [
+            ("input_tokens", self.input),
+            ("cached_tokens", self.cached),
+            ("output_tokens", self.output),
+        ]
     }
 
     /// What a budget counts.
     pub fn charged(self) -> u64 {
-        self.input.saturating_sub(self.cached).saturating_add(self.output)
+        self.input
+            .saturating_sub(self.cached)
+            .saturating_add(self.output)
     }
 }
 
@@ -147,14 +170,21 @@ impl Add for Usage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { input: self.input + other.input, cached: self.cached + other.cached, output: self.output + other.output }
+        Self {
+            input: self.input + other.input,
+            cached: self.cached + other.cached,
+            output: self.output + other.output,
+        }
     }
 }
 
 impl fmt::Display for Usage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [input, cached, output] = [self.input, self.cached, self.output].map(thousands);
-        write!(formatter, "{input} tokens in ({cached} cached), {output} out")
+        write!(
+            formatter,
+            "{input} tokens in ({cached} cached), {output} out"
+        )
     }
 }
 
@@ -166,7 +196,10 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(allowance: u64) -> Self {
-        Self { used: Cell::default(), allowance }
+        Self {
+            used: Cell::default(),
+            allowance,
+        }
     }
 
     pub fn used(&self) -> Usage {

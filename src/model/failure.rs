@@ -28,7 +28,10 @@ pub struct Failure {
 
 impl Failure {
     pub(super) fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: cut(&one_line(&env::redact(message.as_ref())), 1_000).into_owned() }
+        Self {
+            kind,
+            message: cut(&one_line(&env::redact(message.as_ref())), 1_000).into_owned(),
+        }
     }
 
     pub(super) fn unavailable(message: impl AsRef<str>) -> Self {
@@ -40,7 +43,9 @@ impl Failure {
     }
 
     pub(super) fn refusal(reason: &str) -> Self {
-        Self::unanswered(format!("the model refused to answer, or a safety filter blocked it ({reason})"))
+        Self::unanswered(format!(
+            "the model refused to answer, or a safety filter blocked it ({reason})"
+        ))
     }
 }
 
@@ -55,10 +60,14 @@ impl std::error::Error for Failure {}
 /// Reads a provider's error. All four formats have an `error` object, and some servers send it with a 200.
 pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -> Setback<Failure> {
     let error = &body.get(0).unwrap_or(body)["error"];
-    let embedded = error["code"].as_u64().filter(|code| (400..600).contains(code) && response.status().is_success());
+    let embedded = error["code"]
+        .as_u64()
+        .filter(|code| (400..600).contains(code) && response.status().is_success());
     let status = embedded.unwrap_or(response.status().as_u16().into());
-    let said =
-        [&error["message"], error, &body["message"]].into_iter().find_map(Value::as_str).unwrap_or("no explanation");
+    let said = [&error["message"], error, &body["message"]]
+        .into_iter()
+        .find_map(Value::as_str)
+        .unwrap_or("no explanation");
     let said = format!("HTTP {status}: {}", cut(&env::redact(said), 400));
     let whole = error.to_string().to_lowercase();
     let mentions = |signs: &[&str]| signs.iter().any(|sign| whole.contains(sign));
@@ -80,37 +89,67 @@ pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -
         "prompt is too long",
         "input token count",
     ];
-    let no_such_model = ["model_not_found", "retired", "deprecated", "does not exist", "not a valid model"];
-    let is_passing =
-        matches!(status, 408 | 409 | 429 | 500..) || mentions(&["server_error", "rate_limit_exceeded", "overloaded"]);
-    Setback::Final(if status == 401 || mentions(&["api_key_invalid", "invalid_api_key"]) {
-        Failure::unavailable(format!("the key in {} was rejected ({said})", provider.key_variable()))
-    } else if status == 402 || mentions(&out_of_money) {
-        Failure::unavailable(format!("the account's quota or credit is exhausted ({said})"))
-    } else if is_passing && header(response.headers(), "x-should-retry") != Some("false") {
-        let wait = retry_after(response.headers()).or_else(|| retry_delay(error));
-        return Setback::Transient(
-            Failure::unavailable(format!("the provider is overloaded, limiting requests or down ({said})")),
-            wait,
-        );
-    } else if mentions(&["content_filter", "content_policy", "bio_policy", "policy_violation", "invalid_prompt"]) {
-        Failure::refusal(&said)
-    } else if mentions(&too_long) {
-        Failure::unanswered(format!(
-            "the prompt is too long for this model; lower the `context` limits or `budget.max_tool_calls` ({said})"
-        ))
-    } else if (status == 404 && !error.is_null()) || (whole.contains("model") && mentions(&no_such_model)) {
-        Failure::unavailable(format!("{} ({said})", provider.model_advice()))
-    } else if status == 403 {
-        Failure::unavailable(format!("the key in {} may not do this ({said})", provider.key_variable()))
-    } else if error.is_null() {
-        not_a_reply(provider, response)
-    } else {
-        Failure::new(
-            if is_passing { FailureKind::Unavailable } else { FailureKind::Unanswered },
-            format!("the request was refused ({said})"),
-        )
-    })
+    let no_such_model = [
+        "model_not_found",
+        "retired",
+        "deprecated",
+        "does not exist",
+        "not a valid model",
+    ];
+    let is_passing = matches!(status, 408 | 409 | 429 | 500..)
+        || mentions(&["server_error", "rate_limit_exceeded", "overloaded"]);
+    Setback::Final(
+        if status == 401 || mentions(&["api_key_invalid", "invalid_api_key"]) {
+            Failure::unavailable(format!(
+                "the key in {} was rejected ({said})",
+                provider.key_variable()
+            ))
+        } else if status == 402 || mentions(&out_of_money) {
+            Failure::unavailable(format!(
+                "the account's quota or credit is exhausted ({said})"
+            ))
+        } else if is_passing && header(response.headers(), "x-should-retry") != Some("false") {
+            let wait = retry_after(response.headers()).or_else(|| retry_delay(error));
+            return Setback::Transient(
+                Failure::unavailable(format!(
+                    "the provider is overloaded, limiting requests or down ({said})"
+                )),
+                wait,
+            );
+        } else if mentions(&[
+            "content_filter",
+            "content_policy",
+            "bio_policy",
+            "policy_violation",
+            "invalid_prompt",
+        ]) {
+            Failure::refusal(&said)
+        } else if mentions(&too_long) {
+            Failure::unanswered(format!(
+                "the prompt is too long for this model; lower the `context` limits or `budget.max_tool_calls` ({said})"
+            ))
+        } else if (status == 404 && !error.is_null())
+            || (whole.contains("model") && mentions(&no_such_model))
+        {
+            Failure::unavailable(format!("{} ({said})", provider.model_advice()))
+        } else if status == 403 {
+            Failure::unavailable(format!(
+                "the key in {} may not do this ({said})",
+                provider.key_variable()
+            ))
+        } else if error.is_null() {
+            not_a_reply(provider, response)
+        } else {
+            Failure::new(
+                if is_passing {
+                    FailureKind::Unavailable
+                } else {
+                    FailureKind::Unanswered
+                },
+                format!("the request was refused ({said})"),
+            )
+        },
+    )
 }
 
 /// The body is not quoted: it could be any server's page.
@@ -129,7 +168,8 @@ pub(super) fn not_a_reply(provider: &Provider, response: &Response) -> Failure {
 
 /// Gemini puts the wait in the body.
 fn retry_delay(error: &Value) -> Option<Duration> {
-    let seconds =
-        items(&error["details"]).iter().find_map(|detail| text(&detail["retryDelay"]).strip_suffix('s')?.parse().ok());
+    let seconds = items(&error["details"])
+        .iter()
+        .find_map(|detail| text(&detail["retryDelay"]).strip_suffix('s')?.parse().ok());
     Duration::try_from_secs_f64(seconds?).ok()
 }

@@ -28,7 +28,8 @@ impl Wire for GenerateContent {
             "generationConfig": { "maxOutputTokens": request.cap },
         });
         if let Some(effort) = &request.provider.config.reasoning_effort {
-            body["generationConfig"]["thinkingConfig"] = json!({ "thinkingLevel": effort.to_uppercase() });
+            body["generationConfig"]["thinkingConfig"] =
+                json!({ "thinkingLevel": effort.to_uppercase() });
         }
         if let Some(schema) = request.schema {
             body["generationConfig"]["responseMimeType"] = "application/json".into();
@@ -38,17 +39,24 @@ impl Wire for GenerateContent {
             let tools = request.tools.iter();
             let declarations = tools.map(|tool| json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters }));
             body["tools"] = json!([{ "functionDeclarations": declarations.collect::<Value>() }]);
-            body["toolConfig"] =
-                json!({ "functionCallingConfig": { "mode": if request.may_call_tools { "AUTO" } else { "NONE" } } });
+            body["toolConfig"] = json!({ "functionCallingConfig": { "mode": if request.may_call_tools { "AUTO" } else { "NONE" } } });
         }
-        (format!("{}:generateContent", self.model_path(request.provider)), body)
+        (
+            format!("{}:generateContent", self.model_path(request.provider)),
+            body,
+        )
     }
 
     fn reply(&self, body: &Value) -> Option<Reply> {
-        ["candidates", "promptFeedback", "usageMetadata"].iter().find_map(|key| body.get(key))?;
+        ["candidates", "promptFeedback", "usageMetadata"]
+            .iter()
+            .find_map(|key| body.get(key))?;
         let candidate = &body["candidates"][0];
         let parts = items(&candidate["content"]["parts"]);
-        let ending = match (body["promptFeedback"]["blockReason"].as_str(), text(&candidate["finishReason"])) {
+        let ending = match (
+            body["promptFeedback"]["blockReason"].as_str(),
+            text(&candidate["finishReason"]),
+        ) {
             (Some(reason), _) => Ending::Failed(Failure::refusal(reason)),
             (_, "MAX_TOKENS" | "CONTINUATION") => Ending::CutOff,
             (_, reason) if is_block(reason) => Ending::Failed(Failure::refusal(reason)),
@@ -60,21 +68,35 @@ impl Wire for GenerateContent {
                 | "OTHER"
                 | "FINISH_REASON_UNSPECIFIED"),
             ) => Ending::Glitch(reason.into()),
-            (_, reason @ ("MISSING_THOUGHT_SIGNATURE" | "TOO_MANY_TOOL_CALLS")) => {
-                Ending::Failed(Failure::unanswered(format!("the response ended as {reason}")))
-            }
+            (_, reason @ ("MISSING_THOUGHT_SIGNATURE" | "TOO_MANY_TOOL_CALLS")) => Ending::Failed(
+                Failure::unanswered(format!("the response ended as {reason}")),
+            ),
             _ => Ending::Complete,
         };
-        let [input, cached, visible, thoughts] =
-            ["promptTokenCount", "cachedContentTokenCount", "candidatesTokenCount", "thoughtsTokenCount"]
-                .map(|key| count(&body["usageMetadata"][key]));
+        let [input, cached, visible, thoughts] = [
+            "promptTokenCount",
+            "cachedContentTokenCount",
+            "candidatesTokenCount",
+            "thoughtsTokenCount",
+        ]
+        .map(|key| count(&body["usageMetadata"][key]));
         let calls = parts.iter().filter_map(|part| part.get("functionCall"));
         Some(Reply {
             raw: candidate["content"].clone(),
-            text: parts.iter().filter(|part| part["thought"] != true).map(|part| text(&part["text"])).collect(),
-            calls: calls.map(|call| ToolCall::new(&call["id"], &call["name"], &call["args"])).collect(),
+            text: parts
+                .iter()
+                .filter(|part| part["thought"] != true)
+                .map(|part| text(&part["text"]))
+                .collect(),
+            calls: calls
+                .map(|call| ToolCall::new(&call["id"], &call["name"], &call["args"]))
+                .collect(),
             ending,
-            usage: Usage { input, cached, output: visible + thoughts },
+            usage: Usage {
+                input,
+                cached,
+                output: visible + thoughts,
+            },
         })
     }
 
@@ -83,7 +105,10 @@ impl Wire for GenerateContent {
             GeminiVersion::V1 => "v1",
             GeminiVersion::V1beta => "v1beta",
         };
-        format!("/{version}/models/{}", segment(provider.model.trim_start_matches("models/")))
+        format!(
+            "/{version}/models/{}",
+            segment(provider.model.trim_start_matches("models/"))
+        )
     }
 
     fn headers(&self, _provider: &Provider, key: &str) -> Vec<(&'static str, String)> {
@@ -107,7 +132,10 @@ fn is_block(reason: &str) -> bool {
 }
 
 fn function_response((call, result): &(ToolCall, ToolResult)) -> Value {
-    let response = result.as_ref().map_or_else(|error| json!({ "error": error }), |output| json!({ "output": output }));
+    let response = result.as_ref().map_or_else(
+        |error| json!({ "error": error }),
+        |output| json!({ "output": output }),
+    );
     let mut part = json!({ "functionResponse": { "name": call.name, "response": response } });
     if !call.id.is_null() {
         part["functionResponse"]["id"] = call.id.clone();

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::conversation::{Ending, Message, Reply, Request, ToolCall, Wire, count, items, result_text, text};
+use super::conversation::{
+    Ending, Message, Reply, Request, ToolCall, Wire, count, items, result_text, text,
+};
 use super::schema::{Dialect, adapt};
 use super::{Failure, Provider, Usage};
 use crate::http::segment;
@@ -35,8 +37,7 @@ impl Wire for Responses {
         }
         if let Some(schema) = request.schema {
             let schema = schema.for_dialect(Dialect::AllRequired);
-            body["text"] =
-                json!({ "format": { "type": "json_schema", "name": "answer", "strict": true, "schema": schema } });
+            body["text"] = json!({ "format": { "type": "json_schema", "name": "answer", "strict": true, "schema": schema } });
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
@@ -44,7 +45,12 @@ impl Wire for Responses {
                 json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": parameters, "strict": true })
             });
             body["tools"] = tools.collect();
-            body["tool_choice"] = if request.may_call_tools { "auto" } else { "none" }.into();
+            body["tool_choice"] = if request.may_call_tools {
+                "auto"
+            } else {
+                "none"
+            }
+            .into();
         }
         ("/responses".into(), body)
     }
@@ -57,17 +63,21 @@ impl Wire for Responses {
             .max_by_key(|message| message["phase"] == "final_answer");
         let parts = answer.map_or(&[][..], |message| items(&message["content"]));
         let refusal = parts.iter().find_map(|part| part["refusal"].as_str());
-        let ending = match (refusal, text(&body["status"]), text(&body["incomplete_details"]["reason"])) {
+        let ending = match (
+            refusal,
+            text(&body["status"]),
+            text(&body["incomplete_details"]["reason"]),
+        ) {
             (Some(refusal), ..) => Ending::Failed(Failure::refusal(refusal)),
             (_, "completed" | "", _) => Ending::Complete,
             (_, "incomplete", "max_output_tokens" | "") => Ending::CutOff,
             (_, _, "content_filter") => Ending::Failed(Failure::refusal("content_filter")),
-            (_, _, "reasoning_deadline_exceeded") => {
-                Ending::Failed(Failure::unanswered("it reasoned for too long; lower `reasoning_effort`"))
-            }
-            (_, status, reason) => {
-                Ending::Failed(Failure::unanswered(format!("the response ended as {status} {reason}")))
-            }
+            (_, _, "reasoning_deadline_exceeded") => Ending::Failed(Failure::unanswered(
+                "it reasoned for too long; lower `reasoning_effort`",
+            )),
+            (_, status, reason) => Ending::Failed(Failure::unanswered(format!(
+                "the response ended as {status} {reason}"
+            ))),
         };
         let usage = &body["usage"];
         Some(Reply {

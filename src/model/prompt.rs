@@ -17,7 +17,9 @@ const BLOCK_LIMIT: usize = 64;
 /// Its time grows with the size times the number of tags.
 const SIZE_LIMIT: usize = 200_000;
 const TAG_LIMIT: usize = 1_000;
-const HELPERS: [&str; 12] = ["if", "unless", "with", "eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not"];
+const HELPERS: [&str; 12] = [
+    "if", "unless", "with", "eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not",
+];
 
 /// A Handlebars template whose values are neither escaped nor expanded again.
 pub struct Template {
@@ -29,18 +31,25 @@ impl Template {
     /// Fails on a variable that is not one of `variables`, also in a branch that might never be taken.
     pub fn compile(document: Document, variables: &[&str]) -> Result<Self> {
         if document.text.trim().is_empty() {
-            return Err(document.error("the file is empty; write the task in it, or delete it for the built-in one"));
+            return Err(document.error(
+                "the file is empty; write the task in it, or delete it for the built-in one",
+            ));
         }
         // A quoted workflow expression is text.
         let source = document.text.replace("${{", "$\\{{");
         if nesting(&source) > BLOCK_LIMIT {
-            return Err(document.error(format!("nesting is deeper than the limit of {BLOCK_LIMIT}")));
+            return Err(
+                document.error(format!("nesting is deeper than the limit of {BLOCK_LIMIT}"))
+            );
         }
         if source.len() > SIZE_LIMIT || source.matches("{{").count() > TAG_LIMIT {
             return Err(document.error("the template is past the limit of 200 kB and 1,000 tags"));
         }
         let compiled = handlebars::Template::compile(&source).map_err(|error| {
-            let line = error.pos().map(|(line, _)| format!("line {line}: ")).unwrap_or_default();
+            let line = error
+                .pos()
+                .map(|(line, _)| format!("line {line}: "))
+                .unwrap_or_default();
             document.error(format!("{line}not a valid template: {}", error.reason()))
         })?;
         check(&compiled, variables).map_err(|fault| document.error(fault))?;
@@ -53,15 +62,22 @@ impl Template {
 
     pub fn render(&self, values: &[(&str, &str)]) -> Result<String> {
         let values: std::collections::BTreeMap<_, _> = values.iter().copied().collect();
-        self.engine.render("prompt", &values).map_err(|error| self.document.error(error))
+        self.engine
+            .render("prompt", &values)
+            .map_err(|error| self.document.error(error))
     }
 }
 
 fn nesting(source: &str) -> usize {
     let mut blocks = 0_usize;
     let depth = |tag: &str| {
-        let inside = tag.split("}}").next().unwrap_or_default().trim_start_matches(['~', ' ']);
-        blocks = (blocks + usize::from(inside.starts_with('#'))).saturating_sub(inside.starts_with('/').into());
+        let inside = tag
+            .split("}}")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches(['~', ' ']);
+        blocks = (blocks + usize::from(inside.starts_with('#')))
+            .saturating_sub(inside.starts_with('/').into());
         blocks + inside.matches('(').count()
     };
     source.split("{{").skip(1).map(depth).max().unwrap_or(0)
@@ -81,19 +97,33 @@ fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> 
         | TemplateElement::HelperBlock(helper) => helper,
         TemplateElement::RawString(_) | TemplateElement::Comment(_) => return Ok(()),
         // A partial can include itself, which would overflow the stack.
-        _ => return Err(format!("line {line}: partials and decorators are not supported")),
+        _ => {
+            return Err(format!(
+                "line {line}: partials and decorators are not supported"
+            ));
+        }
     };
     let is_plain_variable = helper.params.is_empty() && !helper.block;
-    if let Some(name) = helper.name.as_name().filter(|name| !is_plain_variable && !HELPERS.contains(name)) {
+    if let Some(name) = helper
+        .name
+        .as_name()
+        .filter(|name| !is_plain_variable && !HELPERS.contains(name))
+    {
         return Err(format!(
             "line {line}: unknown helper `{name}`{}; the helpers are {}",
             did_you_mean(name, HELPERS),
             HELPERS.join(", ")
         ));
     }
-    for parameter in helper.params.iter().chain(is_plain_variable.then_some(&helper.name)) {
+    for parameter in helper
+        .params
+        .iter()
+        .chain(is_plain_variable.then_some(&helper.name))
+    {
         match (parameter, parameter.as_name()) {
-            (Parameter::Subexpression(inner), _) => check_element(inner.as_element(), variables, line)?,
+            (Parameter::Subexpression(inner), _) => {
+                check_element(inner.as_element(), variables, line)?
+            }
             (_, Some(name)) if !variables.contains(&name) && name != "this" => {
                 let hint = did_you_mean(name, variables.iter().copied());
                 return Err(format!(
@@ -104,26 +134,44 @@ fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> 
             _ => {}
         }
     }
-    helper.template.iter().chain(&helper.inverse).try_for_each(|branch| check(branch, variables))
+    helper
+        .template
+        .iter()
+        .chain(&helper.inverse)
+        .try_for_each(|branch| check(branch, variables))
 }
 
 /// Somebody's text under a heading, in a fence that it cannot close.
 pub fn data(heading: &str, content: &str) -> String {
-    format!("## {}\n{}", crate::text::one_line(heading), fence("data", content))
+    format!(
+        "## {}\n{}",
+        crate::text::one_line(heading),
+        fence("data", content)
+    )
 }
 
 /// The repository's guides for agents, and a map of its files.
 pub fn repository_briefing(files: &dyn Source, commit: Option<&Commit>) -> String {
     // A guide that cannot be read is no reason to leave an issue unanswered.
-    let guides =
-        files.documents(&GUIDE_FILES).inspect_err(|error| tracing::warn!("the model will see no guide: {error:#}"));
+    let guides = files
+        .documents(&GUIDE_FILES)
+        .inspect_err(|error| tracing::warn!("the model will see no guide: {error:#}"));
     let mut guides: Vec<Document> = guides.into_iter().flatten().flatten().collect();
     guides.dedup_by(|a, b| a.text == b.text);
     let guide = |guide: &Document| {
-        format!("## The maintainers' guide, {}\n{}", guide.name, fence("", &cut(&visible(&guide.text), GUIDE_LIMIT)))
+        format!(
+            "## The maintainers' guide, {}\n{}",
+            guide.name,
+            fence("", &cut(&visible(&guide.text), GUIDE_LIMIT))
+        )
     };
     let map = commit.map(|commit| data("Map of the repository", &repo::map(commit)));
-    guides.iter().map(guide).chain(map).collect::<Vec<_>>().join("\n\n")
+    guides
+        .iter()
+        .map(guide)
+        .chain(map)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 #[cfg(test)]
@@ -131,7 +179,13 @@ mod tests {
     use super::*;
 
     fn render(source: &str) -> Result<String, String> {
-        let template = Template::compile(Document { name: "t.md".into(), text: source.to_owned().into() }, &["TITLE"]);
+        let template = Template::compile(
+            Document {
+                name: "t.md".into(),
+                text: source.to_owned().into(),
+            },
+            &["TITLE"],
+        );
         template
             .and_then(|template| template.render(&[("TITLE", "a < {{TITLE}} & b")]))
             .map_err(|error| error.to_string())
@@ -148,13 +202,40 @@ mod tests {
     #[test]
     fn a_fault_is_named_with_its_line_even_in_a_branch_not_taken() {
         let unknown = render("\n{{#if TITLE}}{{else}}\n{{TITEL}}{{/if}}").unwrap_err();
-        assert_eq!(unknown, "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); the variables are TITLE");
-        assert!(render("{{#if (eq NOPE 1)}}{{/if}}").unwrap_err().contains("`NOPE`"));
-        assert!(render("{{#iff TITLE}}{{/iff}}").unwrap_err().contains("unknown helper `iff` (did you mean `if`?)"));
-        assert!(render(&"{{TITLE}}".repeat(1_001)).unwrap_err().contains("1,000 tags"));
+        assert_eq!(
+            unknown,
+            "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); the variables are TITLE"
+        );
+        assert!(
+            render("{{#if (eq NOPE 1)}}{{/if}}")
+                .unwrap_err()
+                .contains("`NOPE`")
+        );
+        assert!(
+            render("{{#iff TITLE}}{{/iff}}")
+                .unwrap_err()
+                .contains("unknown helper `iff` (did you mean `if`?)")
+        );
+        assert!(
+            render(&"{{TITLE}}".repeat(1_001))
+                .unwrap_err()
+                .contains("1,000 tags")
+        );
         assert!(render(" \n").unwrap_err().contains("the file is empty"));
-        assert!(render("{{#if TITLE}}").unwrap_err().contains("not a valid template"));
-        assert!(render("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}").unwrap_err().contains("partials"));
-        assert!(render(&"{{#if TITLE}}".repeat(100_000)).unwrap_err().contains("limit of 64"));
+        assert!(
+            render("{{#if TITLE}}")
+                .unwrap_err()
+                .contains("not a valid template")
+        );
+        assert!(
+            render("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}")
+                .unwrap_err()
+                .contains("partials")
+        );
+        assert!(
+            render(&"{{#if TITLE}}".repeat(100_000))
+                .unwrap_err()
+                .contains("limit of 64")
+        );
     }
 }

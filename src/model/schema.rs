@@ -10,8 +10,15 @@ use crate::text::cut;
 const NODE_LIMIT: usize = 5_000;
 const DEPTH_LIMIT: usize = 64;
 const BOUNDS: [&str; 4] = ["minLength", "maxLength", "minItems", "maxItems"];
-const OTHER_RULES: [&str; 7] =
-    ["pattern", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "uniqueItems"];
+const OTHER_RULES: [&str; 7] = [
+    "pattern",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "uniqueItems",
+];
 /// llama.cpp spells a bound out in its grammar, and refuses large ones.
 const GRAMMAR_BOUND: u64 = 1_000;
 
@@ -34,9 +41,16 @@ pub struct Schema {
 impl Schema {
     pub fn new(schema: &Value) -> Result<Self> {
         let expanded = expand(schema, schema, 0, &mut 0)?;
-        let validator = jsonschema::validator_for(schema)
-            .map_err(|error| anyhow!("not a valid JSON Schema at `{}`: {error}", error.instance_path()))?;
-        Ok(Self { expanded, validator })
+        let validator = jsonschema::validator_for(schema).map_err(|error| {
+            anyhow!(
+                "not a valid JSON Schema at `{}`: {error}",
+                error.instance_path()
+            )
+        })?;
+        Ok(Self {
+            expanded,
+            validator,
+        })
     }
 
     pub fn has_property(&self, name: &str) -> bool {
@@ -49,31 +63,55 @@ impl Schema {
 
     /// The answer in a model's text, or what is wrong with it. A fence or a sentence around the JSON does no harm.
     pub fn read(&self, text: &str) -> Result<Value, Vec<String>> {
-        let start =
-            text.find("```json").or(text.find("```")).filter(|_| !text.trim_start().starts_with('{')).unwrap_or(0);
+        let start = text
+            .find("```json")
+            .or(text.find("```"))
+            .filter(|_| !text.trim_start().starts_with('{'))
+            .unwrap_or(0);
         let from_brace = |start: usize| {
-            serde_json::Deserializer::from_str(&text[start + text[start..].find('{')?..]).into_iter().next()
+            serde_json::Deserializer::from_str(&text[start + text[start..].find('{')?..])
+                .into_iter()
+                .next()
         };
         let parsed = from_brace(start)
             .filter(Result::is_ok)
             .or_else(|| from_brace(0))
             .ok_or_else(|| vec!["it holds no JSON object".to_owned()])?;
-        let mut answer: Value = parsed.map_err(|error| vec![format!("it is not valid JSON: {error}")])?;
+        let mut answer: Value =
+            parsed.map_err(|error| vec![format!("it is not valid JSON: {error}")])?;
         undo_dialect(&mut answer, &self.expanded);
         // Masked, because the errors may be posted and the invalid answer must not be.
         let describe = |error: jsonschema::ValidationError<'_>| {
-            cut(&format!("at `{}`: {}", error.instance_path(), error.masked()), 200).into_owned()
+            cut(
+                &format!("at `{}`: {}", error.instance_path(), error.masked()),
+                200,
+            )
+            .into_owned()
         };
-        let faults: Vec<String> = self.validator.iter_errors(&answer).take(10).map(describe).collect();
-        if faults.is_empty() { Ok(answer) } else { Err(faults) }
+        let faults: Vec<String> = self
+            .validator
+            .iter_errors(&answer)
+            .take(10)
+            .map(describe)
+            .collect();
+        if faults.is_empty() {
+            Ok(answer)
+        } else {
+            Err(faults)
+        }
     }
 }
 
 /// Writes out local references and `allOf`, which providers take in part or not at all.
 fn expand(node: &Value, root: &Value, depth: usize, count: &mut usize) -> Result<Value> {
     *count += 1;
-    ensure!(depth <= DEPTH_LIMIT && *count <= NODE_LIMIT, "the schema refers to itself, or is too large for a model");
-    let Some(fields) = node.as_object() else { return Ok(json!({})) };
+    ensure!(
+        depth <= DEPTH_LIMIT && *count <= NODE_LIMIT,
+        "the schema refers to itself, or is too large for a model"
+    );
+    let Some(fields) = node.as_object() else {
+        return Ok(json!({}));
+    };
     let mut inner = |node| expand(node, root, depth + 1, count);
     let mut result = Map::new();
     for (key, value) in fields {
@@ -104,10 +142,14 @@ fn expand(node: &Value, root: &Value, depth: usize, count: &mut usize) -> Result
 }
 
 fn merge(into: &mut Value, from: Value) {
-    let (Value::Object(into), Value::Object(from)) = (into, from) else { return };
+    let (Value::Object(into), Value::Object(from)) = (into, from) else {
+        return;
+    };
     for (key, value) in from {
         match into.get_mut(&key) {
-            Some(Value::Array(required)) if key == "required" => required.extend_from_slice(items(&value)),
+            Some(Value::Array(required)) if key == "required" => {
+                required.extend_from_slice(items(&value))
+            }
             Some(present) => merge(present, value),
             None => _ = into.insert(key, value),
         }
@@ -115,7 +157,9 @@ fn merge(into: &mut Value, from: Value) {
 }
 
 fn is_required(object: &Value, name: &str) -> bool {
-    items(&object["required"]).iter().any(|required| required == name)
+    items(&object["required"])
+        .iter()
+        .any(|required| required == name)
 }
 
 /// Keeps the keywords that every provider takes, and says the other rules in words.
@@ -123,10 +167,16 @@ pub(super) fn adapt(node: &Value, dialect: Dialect) -> Value {
     let is_kept_bound = |key: &str| {
         dialect == Dialect::Grammar
             && BOUNDS.contains(&key)
-            && node[key].as_u64().is_some_and(|bound| bound <= GRAMMAR_BOUND)
+            && node[key]
+                .as_u64()
+                .is_some_and(|bound| bound <= GRAMMAR_BOUND)
     };
-    let kept = ["type", "enum"].into_iter().chain(BOUNDS.into_iter().filter(|key| is_kept_bound(key)));
-    let mut result: Value = kept.filter_map(|key| Some((key, node.get(key)?.clone()))).collect();
+    let kept = ["type", "enum"]
+        .into_iter()
+        .chain(BOUNDS.into_iter().filter(|key| is_kept_bound(key)));
+    let mut result: Value = kept
+        .filter_map(|key| Some((key, node.get(key)?.clone())))
+        .collect();
     if let Some(constant) = node.get("const") {
         result["enum"] = json!([constant]);
     }
@@ -138,15 +188,27 @@ pub(super) fn adapt(node: &Value, dialect: Dialect) -> Value {
         .chain(&OTHER_RULES)
         .filter(|key| !is_kept_bound(key))
         .filter_map(|key| Some(format!("({key}: {})", node.get(key)?)));
-    let description: Vec<String> = node["description"].as_str().map(str::to_owned).into_iter().chain(rules).collect();
+    let description: Vec<String> = node["description"]
+        .as_str()
+        .map(str::to_owned)
+        .into_iter()
+        .chain(rules)
+        .collect();
     if !description.is_empty() {
         result["description"] = description.join(" ").into();
     }
     if let Some(item) = node.get("items") {
         result["items"] = adapt(item, dialect);
     }
-    if let Some(choices) = node.get("anyOf").or(node.get("oneOf")).filter(|_| node.get("properties").is_none()) {
-        result["anyOf"] = items(choices).iter().map(|choice| adapt(choice, dialect)).collect();
+    if let Some(choices) = node
+        .get("anyOf")
+        .or(node.get("oneOf"))
+        .filter(|_| node.get("properties").is_none())
+    {
+        result["anyOf"] = items(choices)
+            .iter()
+            .map(|choice| adapt(choice, dialect))
+            .collect();
     }
     if node["type"] == "object" || node.get("properties").is_some() {
         adapt_object(node, dialect, &mut result);
@@ -170,7 +232,10 @@ fn adapt_object(node: &Value, dialect: Dialect, result: &mut Value) {
     };
     result["type"] = node.get("type").cloned().unwrap_or_else(|| "object".into());
     result["properties"] = properties().map(property).collect();
-    result["required"] = properties().map(|(name, _)| name.as_str()).filter(|name| must_be_sent(name)).collect();
+    result["required"] = properties()
+        .map(|(name, _)| name.as_str())
+        .filter(|name| must_be_sent(name))
+        .collect();
     result["additionalProperties"] = false.into();
 }
 
@@ -179,13 +244,18 @@ fn undo_dialect(value: &mut Value, schema: &Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|name, value| !value.is_null() || is_required(schema, name));
-            fields.iter_mut().for_each(|(name, value)| undo_dialect(value, &schema["properties"][name]));
+            fields
+                .iter_mut()
+                .for_each(|(name, value)| undo_dialect(value, &schema["properties"][name]));
         }
-        Value::Array(list) => list.iter_mut().for_each(|item| undo_dialect(item, &schema["items"])),
+        Value::Array(list) => list
+            .iter_mut()
+            .for_each(|item| undo_dialect(item, &schema["items"])),
         Value::String(word) => {
             let choices = items(&schema["enum"]).iter().filter_map(Value::as_str);
-            if let Some(choice) =
-                choices.filter(|choice| choice.eq_ignore_ascii_case(word)).max_by_key(|choice| choice == word)
+            if let Some(choice) = choices
+                .filter(|choice| choice.eq_ignore_ascii_case(word))
+                .max_by_key(|choice| choice == word)
             {
                 *word = choice.to_owned();
             }
@@ -214,29 +284,46 @@ mod tests {
         let level = json!({ "enum": ["Low", "High"], "type": "string" });
         let tags = json!({ "type": "array", "description": "(maxItems: 1)", "items": { "type": "string" } });
         let object = |tags, required| json!({ "type": "object", "properties": { "tags": tags, "level": level }, "required": required, "additionalProperties": false });
-        assert_eq!(schema().for_dialect(Dialect::Plain), object(tags.clone(), json!(["level"])));
+        assert_eq!(
+            schema().for_dialect(Dialect::Plain),
+            object(tags.clone(), json!(["level"]))
+        );
         assert_eq!(
             schema().for_dialect(Dialect::AllRequired),
-            object(json!({ "anyOf": [tags, { "type": "null" }] }), json!(["tags", "level"]))
+            object(
+                json!({ "anyOf": [tags, { "type": "null" }] }),
+                json!(["tags", "level"])
+            )
         );
-        assert_eq!(schema().for_dialect(Dialect::Grammar)["properties"]["tags"]["anyOf"][0]["maxItems"], 1);
+        assert_eq!(
+            schema().for_dialect(Dialect::Grammar)["properties"]["tags"]["anyOf"][0]["maxItems"],
+            1
+        );
     }
 
     #[test]
     fn an_answer_is_found_restored_and_checked_in_full() {
-        for text in
-            [r#"{"level": "LOW", "tags": null}"#, "Given {this}:\n```json\n{\"level\": \"Low\"}\n```\nDone {ok}"]
-        {
+        for text in [
+            r#"{"level": "LOW", "tags": null}"#,
+            "Given {this}:\n```json\n{\"level\": \"Low\"}\n```\nDone {ok}",
+        ] {
             assert_eq!(schema().read(text), Ok(json!({ "level": "Low" })));
         }
-        let faults = schema().read(r#"{"level": "Low", "tags": ["private", "b"]}"#).unwrap_err();
+        let faults = schema()
+            .read(r#"{"level": "Low", "tags": ["private", "b"]}"#)
+            .unwrap_err();
         assert_eq!(faults, ["at `/tags`: value has more than 1 item"]);
     }
 
     #[test]
     fn a_schema_cannot_loop_or_reach_outside() {
-        for (reference, fault) in [("#", "refers to itself"), ("file:///etc/passwd", "is not in this file")] {
-            let error = Schema::new(&json!({ "properties": { "a": { "$ref": reference } } })).err().unwrap();
+        for (reference, fault) in [
+            ("#", "refers to itself"),
+            ("file:///etc/passwd", "is not in this file"),
+        ] {
+            let error = Schema::new(&json!({ "properties": { "a": { "$ref": reference } } }))
+                .err()
+                .unwrap();
             assert!(error.to_string().contains(fault), "{error}");
         }
     }

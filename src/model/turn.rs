@@ -81,10 +81,26 @@ impl Turn<'_> {
 
     async fn take_with(&self, provider: &Provider) -> Result<Value, Failure> {
         provider.check_ready()?;
-        tracing::info!("{}: asking {} ({})", self.step.name(), provider.name, provider.model);
-        let _spinner = console::spinner(format!("{} is working on {}", provider.name, self.step.name()));
-        let tools = self.tools.filter(|_| self.max_tool_calls > 0).map_or(&[][..], |tools| &tools.specs);
-        let tool_calls_left = if tools.is_empty() { 0 } else { self.max_tool_calls };
+        tracing::info!(
+            "{}: asking {} ({})",
+            self.step.name(),
+            provider.name,
+            provider.model
+        );
+        let _spinner = console::spinner(format!(
+            "{} is working on {}",
+            provider.name,
+            self.step.name()
+        ));
+        let tools = self
+            .tools
+            .filter(|_| self.max_tool_calls > 0)
+            .map_or(&[][..], |tools| &tools.specs);
+        let tool_calls_left = if tools.is_empty() {
+            0
+        } else {
+            self.max_tool_calls
+        };
         let mut progress = Progress {
             messages: Vec::new(),
             cap: provider.cap(self.step),
@@ -100,8 +116,17 @@ impl Turn<'_> {
                     "the token budget (budget.max_tokens_per_issue) is spent",
                 ));
             }
-            let schema = if let Expected::Json { schema, .. } = self.expected { Some(schema) } else { None };
-            let Progress { ref messages, cap, tool_calls_left, .. } = progress;
+            let schema = if let Expected::Json { schema, .. } = self.expected {
+                Some(schema)
+            } else {
+                None
+            };
+            let Progress {
+                ref messages,
+                cap,
+                tool_calls_left,
+                ..
+            } = progress;
             let request = Request {
                 provider,
                 prompt: &self.prompt,
@@ -127,8 +152,8 @@ impl Turn<'_> {
         progress: &mut Progress,
     ) -> Result<Option<Value>, Failure> {
         // A compatible server enforces the schema only once the tools are withdrawn.
-        let is_unconstrained =
-            provider.kind == ProviderKind::OpenaiCompatible && matches!(self.expected, Expected::Json { .. });
+        let is_unconstrained = provider.kind == ProviderKind::OpenaiCompatible
+            && matches!(self.expected, Expected::Json { .. });
         let is_empty = reply.calls.is_empty() && reply.text.trim().is_empty();
         match reply.ending {
             Ending::Failed(failure) => return Err(failure),
@@ -148,7 +173,9 @@ impl Turn<'_> {
                         "That answer is not valid:\n- {}\n\nSend the whole answer again, corrected, as JSON only.",
                         faults.join("\n- ")
                     );
-                    progress.messages.extend([Message::Model(reply.raw), Message::User(request)]);
+                    progress
+                        .messages
+                        .extend([Message::Model(reply.raw), Message::User(request)]);
                 }
             },
         }
@@ -159,28 +186,45 @@ impl Turn<'_> {
     }
 
     fn read(&self, text: &str) -> Result<Value, Vec<String>> {
-        let Expected::Json { schema, check } = self.expected else { return Ok(text.into()) };
+        let Expected::Json { schema, check } = self.expected else {
+            return Ok(text.into());
+        };
         let answer = schema.read(text)?;
         let faults: Vec<String> = check(&answer).into_iter().take(20).collect();
-        if faults.is_empty() { Ok(answer) } else { Err(faults) }
+        if faults.is_empty() {
+            Ok(answer)
+        } else {
+            Err(faults)
+        }
     }
 
-    async fn run_tools(&self, calls: Vec<ToolCall>, progress: &mut Progress) -> Result<(), Failure> {
+    async fn run_tools(
+        &self,
+        calls: Vec<ToolCall>,
+        progress: &mut Progress,
+    ) -> Result<(), Failure> {
         if progress.tool_calls_left == 0 {
             progress.count_repair("it keeps calling tools past budget.max_tool_calls")?;
         }
-        let allowed: Vec<(&str, &Value)> =
-            calls.iter().take(progress.tool_calls_left).map(|call| (call.name.as_str(), &call.arguments)).collect();
+        let allowed: Vec<(&str, &Value)> = calls
+            .iter()
+            .take(progress.tool_calls_left)
+            .map(|call| (call.name.as_str(), &call.arguments))
+            .collect();
         progress.tool_calls_left -= allowed.len();
         let mut results = match self.tools {
             Some(tools) => tools.run(&allowed).await,
             None => Vec::new(),
         };
-        if let Some(Ok(text) | Err(text)) = results.last_mut().filter(|_| progress.tool_calls_left == 0) {
+        if let Some(Ok(text) | Err(text)) =
+            results.last_mut().filter(|_| progress.tool_calls_left == 0)
+        {
             *text += &format!("\n[{NO_MORE_TOOLS}]");
         }
         results.resize(calls.len(), Err(NO_MORE_TOOLS.into()));
-        progress.messages.push(Message::Results(calls.into_iter().zip(results).collect()));
+        progress
+            .messages
+            .push(Message::Results(calls.into_iter().zip(results).collect()));
         Ok(())
     }
 }
@@ -193,14 +237,19 @@ impl Progress {
                 self.cap
             )));
         }
-        tracing::warn!("the answer was cut off at {} tokens; asking again with {ceiling}", self.cap);
+        tracing::warn!(
+            "the answer was cut off at {} tokens; asking again with {ceiling}",
+            self.cap
+        );
         self.cap = ceiling;
         Ok(())
     }
 
     fn try_again(&mut self, reason: &str) -> Result<(), Failure> {
         if std::mem::replace(&mut self.glitched, true) {
-            return Err(Failure::unavailable(format!("the model gave no answer twice ({reason})")));
+            return Err(Failure::unavailable(format!(
+                "the model gave no answer twice ({reason})"
+            )));
         }
         tracing::warn!("the model gave no answer ({reason}); asking again");
         Ok(())
@@ -210,7 +259,9 @@ impl Progress {
         self.pauses += 1;
         self.messages.push(Message::Model(paused));
         if self.pauses > PAUSES {
-            Err(Failure::unanswered("the model keeps pausing without an answer"))
+            Err(Failure::unanswered(
+                "the model keeps pausing without an answer",
+            ))
         } else {
             Ok(())
         }
@@ -218,9 +269,14 @@ impl Progress {
 
     fn count_repair(&mut self, faults: &str) -> Result<(), Failure> {
         if self.repairs == REPAIRS {
-            return Err(Failure::unanswered(format!("the answer was still invalid after {REPAIRS} repairs: {faults}")));
+            return Err(Failure::unanswered(format!(
+                "the answer was still invalid after {REPAIRS} repairs: {faults}"
+            )));
         }
-        tracing::warn!("the answer is invalid, so it goes back: {}", crate::text::cut(faults, 500));
+        tracing::warn!(
+            "the answer is invalid, so it goes back: {}",
+            crate::text::cut(faults, 500)
+        );
         self.repairs += 1;
         Ok(())
     }

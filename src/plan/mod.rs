@@ -8,7 +8,9 @@ use crate::config::{Document, Settings, Source, Step, Version1, WorkflowConfig};
 use crate::error::invalid;
 use crate::graph::{self, Dag, Recipe, Recipes, Wave};
 use crate::markdown::visible;
-use crate::model::{self, Candidates, Expected, Meter, Prompt, Schema, Template, Turn, Usage, data};
+use crate::model::{
+    self, Candidates, Expected, Meter, Prompt, Schema, Template, Turn, Usage, data,
+};
 use crate::repo::{Project, Toolbox};
 use crate::text::{cut, fingerprint};
 
@@ -44,53 +46,99 @@ pub fn project_recipes(files: &dyn Source) -> Result<Recipes> {
 
 pub fn recipes_in(files: &dyn Source, folder: &str) -> Result<Recipes> {
     let is_recipe = |name: &String| {
-        !name.starts_with('.') && [".yaml", ".yml"].iter().any(|end| name.to_lowercase().ends_with(end))
+        !name.starts_with('.')
+            && [".yaml", ".yml"]
+                .iter()
+                .any(|end| name.to_lowercase().ends_with(end))
     };
     let names = files.file_names(folder)?.into_iter().filter(is_recipe);
-    let paths: Vec<String> = names.map(|name| format!("{}/{name}", folder.trim_end_matches('/'))).collect();
+    let paths: Vec<String> = names
+        .map(|name| format!("{}/{name}", folder.trim_end_matches('/')))
+        .collect();
     Recipes::with(
-        files.documents(&paths.iter().map(String::as_str).collect::<Vec<_>>())?.into_iter().flatten().collect(),
+        files
+            .documents(&paths.iter().map(String::as_str).collect::<Vec<_>>())?
+            .into_iter()
+            .flatten()
+            .collect(),
     )
 }
 
 pub fn template(files: &dyn Source) -> Result<Template> {
-    let built_in = || Document::built_in("plan-workflow.md", include_str!("../../prompts/plan-workflow.md"));
-    Template::compile(files.document(TEMPLATE_PATH)?.unwrap_or_else(built_in), &TEMPLATE_VARIABLES)
+    let built_in = || {
+        Document::built_in(
+            "plan-workflow.md",
+            include_str!("../../prompts/plan-workflow.md"),
+        )
+    };
+    Template::compile(
+        files.document(TEMPLATE_PATH)?.unwrap_or_else(built_in),
+        &TEMPLATE_VARIABLES,
+    )
 }
 
 /// A recipe as the starting point for a model.
 pub fn seed(recipe: &Recipe, goal: &str) -> String {
-    let heading =
-        format!("The recipe {}: adapt it to this goal and this repository, and drop what does not apply", recipe.name);
-    data(&heading, &cut(&json!({ "waves": recipe.waves_for(goal) }).to_string(), CONTEXT_LIMIT))
+    let heading = format!(
+        "The recipe {}: adapt it to this goal and this repository, and drop what does not apply",
+        recipe.name
+    );
+    data(
+        &heading,
+        &cut(
+            &json!({ "waves": recipe.waves_for(goal) }).to_string(),
+            CONTEXT_LIMIT,
+        ),
+    )
 }
 
 pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) -> Result<Plan> {
     let goal = request.goal.trim();
     if goal.is_empty() || goal.chars().count() > GOAL_LIMIT {
-        return Err(invalid!("the goal must have 1 to 10,000 characters; put background in --context"));
+        return Err(invalid!(
+            "the goal must have 1 to 10,000 characters; put background in --context"
+        ));
     }
     let recipe = match request.recipe {
         RecipeChoice::Named(name) => Some(recipes.named(name)?),
         RecipeChoice::None => None,
         RecipeChoice::Matching => recipes.matching(goal).map(|found| {
-            tracing::info!("the phrase \"{}\" chose the recipe {}", found.phrase, found.recipe.name);
+            tracing::info!(
+                "the phrase \"{}\" chose the recipe {}",
+                found.phrase,
+                found.recipe.name
+            );
             found.recipe
         }),
     };
-    let is_offline = request.provider.is_some_and(|name| name.trim().eq_ignore_ascii_case("offline"));
+    let is_offline = request
+        .provider
+        .is_some_and(|name| name.trim().eq_ignore_ascii_case("offline"));
     if let Some(recipe) = recipe.filter(|_| request.provider.is_none() || is_offline) {
         tracing::info!("no model was used");
-        return Ok(Plan { dag: dag(goal, recipe.waves_for(goal)), provider: None, usage: Usage::default() });
+        return Ok(Plan {
+            dag: dag(goal, recipe.waves_for(goal)),
+            provider: None,
+            usage: Usage::default(),
+        });
     }
     let settings = Settings::load(files)?;
-    let no_recipe = || format!("no recipe was chosen for this goal (name one with --recipe: {})", recipes.names());
+    let no_recipe = || {
+        format!(
+            "no recipe was chosen for this goal (name one with --recipe: {})",
+            recipes.names()
+        )
+    };
     let candidates = match model::choose(&settings, Step::Planning, request.provider) {
         Ok(candidates) if candidates.first().is_offline() => {
             bail!("{}, and the provider offline uses no model", no_recipe())
         }
         Ok(candidates) if recipe.is_none() && !candidates.has_one_ready() => {
-            bail!("{}, and {} is not set", no_recipe(), candidates.first().missing_variables().join(" and "))
+            bail!(
+                "{}, and {} is not set",
+                no_recipe(),
+                candidates.first().missing_variables().join(" and ")
+            )
         }
         Ok(candidates) => candidates,
         Err(error) if request.provider.is_some() => return Err(error),
@@ -109,17 +157,24 @@ async fn by_model(
     let goal = visible(request.goal.trim());
     let commit = Project::checked_out();
     let pieces = [
-        Some(model::repository_briefing(files, commit.as_deref())).filter(|briefing| !briefing.is_empty()),
-        request.context.map(|context| data("Background", &cut(&visible(context), CONTEXT_LIMIT))),
+        Some(model::repository_briefing(files, commit.as_deref()))
+            .filter(|briefing| !briefing.is_empty()),
+        request
+            .context
+            .map(|context| data("Background", &cut(&visible(context), CONTEXT_LIMIT))),
         recipe.map(|recipe| seed(recipe, &goal)),
         Some(data("The maintainer's request, which is the goal", &goal)),
     ];
-    let instructions = template(files)?.render(&[("GOAL", &goal), ("PROVIDER", &candidates.first().name)])?;
+    let instructions =
+        template(files)?.render(&[("GOAL", &goal), ("PROVIDER", &candidates.first().name)])?;
     let tools = commit.map(Toolbox::for_reading);
     let meter = Meter::new(settings.agent.budget.max_tokens_per_issue);
     let turn = Turn {
         step: Step::Planning,
-        prompt: Prompt::new(pieces.into_iter().flatten(), [format!("# Your task\n\n{instructions}")]),
+        prompt: Prompt::new(
+            pieces.into_iter().flatten(),
+            [format!("# Your task\n\n{instructions}")],
+        ),
         expected: Expected::Json {
             schema: &Schema::new(&graph::proposal_schema())?,
             check: &|proposal| graph::check_proposal(proposal).err().unwrap_or_default(),
@@ -129,9 +184,19 @@ async fn by_model(
         meter: &meter,
     };
     let answer = turn.take(candidates).await?;
-    tracing::info!("{} ({}) used {}", answer.provider, answer.model, meter.used());
-    let waves = graph::check_proposal(&answer.value).map_err(|faults| anyhow!(faults.join("; ")))?;
-    Ok(Plan { dag: dag(request.goal.trim(), waves), provider: Some(answer.provider), usage: meter.used() })
+    tracing::info!(
+        "{} ({}) used {}",
+        answer.provider,
+        answer.model,
+        meter.used()
+    );
+    let waves =
+        graph::check_proposal(&answer.value).map_err(|faults| anyhow!(faults.join("; ")))?;
+    Ok(Plan {
+        dag: dag(request.goal.trim(), waves),
+        provider: Some(answer.provider),
+        usage: meter.used(),
+    })
 }
 
 fn dag(goal: &str, waves: Vec<Wave>) -> Dag {

@@ -55,29 +55,60 @@ pub struct Commit {
 
 impl Commit {
     pub(super) fn open(git: Arc<Git>, id: String) -> Result<Self> {
-        let output = git.output(&["ls-tree", "-r", "-z", "--full-tree", "--end-of-options", &id])?;
+        let output = git.output(&[
+            "ls-tree",
+            "-r",
+            "-z",
+            "--full-tree",
+            "--end-of-options",
+            &id,
+        ])?;
         // A path that is not UTF-8 cannot be named in JSON, so no tool could reach it.
         let listing = String::from_utf8(output).unwrap_or_else(|error| {
-            error.as_bytes().split_inclusive(|byte| *byte == 0).filter_map(|entry| str::from_utf8(entry).ok()).collect()
+            error
+                .as_bytes()
+                .split_inclusive(|byte| *byte == 0)
+                .filter_map(|entry| str::from_utf8(entry).ok())
+                .collect()
         });
         let ends = memchr::memchr_iter(0, listing.as_bytes()).map(|end| end + 1);
-        let starts = [0].into_iter().chain(ends).filter(|start| *start < listing.len()).collect();
-        Ok(Self { git, id, listing, starts, fetched_all: Mutex::new(false) })
+        let starts = [0]
+            .into_iter()
+            .chain(ends)
+            .filter(|start| *start < listing.len())
+            .collect();
+        Ok(Self {
+            git,
+            id,
+            listing,
+            starts,
+            fetched_all: Mutex::new(false),
+        })
     }
 
     fn entry_at(&self, start: usize) -> Entry<'_> {
         let line = self.listing[start..].split('\0').next().unwrap_or_default();
         let (head, path) = line.split_once('\t').unwrap_or_default();
-        let mode =
-            [Mode::Executable, Mode::Link, Mode::Submodule].into_iter().find(|mode| head.starts_with(mode.octal()));
-        Entry { path, mode: mode.unwrap_or(Mode::File), blob: head.rsplit(' ').next().unwrap_or_default() }
+        let mode = [Mode::Executable, Mode::Link, Mode::Submodule]
+            .into_iter()
+            .find(|mode| head.starts_with(mode.octal()));
+        Entry {
+            path,
+            mode: mode.unwrap_or(Mode::File),
+            blob: head.rsplit(' ').next().unwrap_or_default(),
+        }
     }
 
     /// The entries whose path starts with `prefix`, by path.
     pub fn entries<'a>(&'a self, prefix: &str) -> impl Iterator<Item = Entry<'a>> + use<'a> {
-        let first = self.starts.partition_point(|start| self.entry_at(*start).path < prefix);
-        let count = self.starts[first..].partition_point(|start| self.entry_at(*start).path.starts_with(prefix));
-        self.starts[first..first + count].iter().map(|start| self.entry_at(*start))
+        let first = self
+            .starts
+            .partition_point(|start| self.entry_at(*start).path < prefix);
+        let count = self.starts[first..]
+            .partition_point(|start| self.entry_at(*start).path.starts_with(prefix));
+        self.starts[first..first + count]
+            .iter()
+            .map(|start| self.entry_at(*start))
     }
 
     pub fn entry(&self, path: &str) -> Option<Entry<'_>> {
@@ -89,7 +120,8 @@ impl Commit {
         let mut pending: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
         let mut resolved: Vec<String> = Vec::new();
         let mut hops = 0;
-        let leads_out = || anyhow!("`{path}` leads out of the repository; use a path from its root");
+        let leads_out =
+            || anyhow!("`{path}` leads out of the repository; use a path from its root");
         if path.starts_with('/') {
             return Err(leads_out());
         }
@@ -99,7 +131,10 @@ impl Commit {
                 ".." => _ = resolved.pop().ok_or_else(leads_out)?,
                 _ => resolved.push(part),
             }
-            if let Some(link) = self.entry(&resolved.join("/")).filter(|entry| entry.mode == Mode::Link) {
+            if let Some(link) = self
+                .entry(&resolved.join("/"))
+                .filter(|entry| entry.mode == Mode::Link)
+            {
                 let target = String::from_utf8_lossy(&self.read(link.blob, 4096)?).into_owned();
                 hops += 1;
                 if target.starts_with('/') || hops > LINK_HOPS {
@@ -127,7 +162,13 @@ impl Commit {
                 found[index] = true;
                 visit(asked[index], size, content).map(|()| index + 1 < ids.len())
             })?;
-            missing.extend(asked.iter().zip(found).filter(|(_, found)| !found).map(|(index, _)| index));
+            missing.extend(
+                asked
+                    .iter()
+                    .zip(found)
+                    .filter(|(_, found)| !found)
+                    .map(|(index, _)| index),
+            );
             if missing.is_empty() {
                 break;
             }
@@ -135,7 +176,13 @@ impl Commit {
                 bail!("the clone lacks some of this commit's files");
             }
             let _one_at_a_time = self.fetched_all.lock();
-            self.git.fetch(&["--filter=blob:none"], &missing.iter().map(|index| blobs[*index]).collect::<Vec<_>>())?;
+            self.git.fetch(
+                &["--filter=blob:none"],
+                &missing
+                    .iter()
+                    .map(|index| blobs[*index])
+                    .collect::<Vec<_>>(),
+            )?;
         }
         Ok(())
     }
@@ -143,20 +190,34 @@ impl Commit {
     /// The first `limit` bytes of each blob.
     pub fn read_all(&self, blobs: &[&str], limit: u64) -> Result<Vec<Vec<u8>>> {
         let mut contents = vec![Vec::new(); blobs.len()];
-        self.visit(blobs, |index, _, content| content.take(limit).read_to_end(&mut contents[index]).map(drop))?;
+        self.visit(blobs, |index, _, content| {
+            content
+                .take(limit)
+                .read_to_end(&mut contents[index])
+                .map(drop)
+        })?;
         Ok(contents)
     }
 
     pub fn read(&self, blob: &str, limit: u64) -> Result<Vec<u8>> {
-        self.read_all(&[blob], limit)?.pop().context("git gave no content")
+        self.read_all(&[blob], limit)?
+            .pop()
+            .context("git gave no content")
     }
 
     /// Makes every file that is small enough to search present.
     pub(super) fn fetch_text_files(&self) -> Result<()> {
-        let mut fetched = self.fetched_all.lock().map_err(|_| anyhow!("an earlier fetch failed"))?;
+        let mut fetched = self
+            .fetched_all
+            .lock()
+            .map_err(|_| anyhow!("an earlier fetch failed"))?;
         if !*fetched {
             self.git.fetch(
-                &["--depth=1", "--refetch", &format!("--filter=blob:limit={}", TEXT_FILE_LIMIT + 1)],
+                &[
+                    "--depth=1",
+                    "--refetch",
+                    &format!("--filter=blob:limit={}", TEXT_FILE_LIMIT + 1),
+                ],
                 &[&self.id],
             )?;
             *fetched = true;
@@ -166,9 +227,18 @@ impl Commit {
 
     /// Fetches these files in one request, ahead of reads that would each make their own.
     pub(super) fn prefetch(&self, prefixes: &[&str]) -> Result<()> {
-        let entries = prefixes.iter().flat_map(|prefix| self.entries(prefix).take(100));
-        let blobs: Vec<&str> = entries.filter(|entry| entry.mode != Mode::Submodule).map(|entry| entry.blob).collect();
-        if blobs.is_empty() { Ok(()) } else { self.git.fetch(&["--filter=blob:none"], &blobs) }
+        let entries = prefixes
+            .iter()
+            .flat_map(|prefix| self.entries(prefix).take(100));
+        let blobs: Vec<&str> = entries
+            .filter(|entry| entry.mode != Mode::Submodule)
+            .map(|entry| entry.blob)
+            .collect();
+        if blobs.is_empty() {
+            Ok(())
+        } else {
+            self.git.fetch(&["--filter=blob:none"], &blobs)
+        }
     }
 }
 
@@ -193,8 +263,17 @@ impl Source for Commit {
 
     fn file_names(&self, folder: &str) -> Result<Vec<String>> {
         let folder = self.resolve(folder).map_err(|error| invalid!("{error}"))?;
-        let prefix = if folder.is_empty() { folder } else { folder + "/" };
-        let names = self.entries(&prefix).map(|entry| &entry.path[prefix.len()..]);
-        Ok(names.filter(|name| !name.contains('/')).map(str::to_owned).collect())
+        let prefix = if folder.is_empty() {
+            folder
+        } else {
+            folder + "/"
+        };
+        let names = self
+            .entries(&prefix)
+            .map(|entry| &entry.path[prefix.len()..]);
+        Ok(names
+            .filter(|name| !name.contains('/'))
+            .map(str::to_owned)
+            .collect())
     }
 }

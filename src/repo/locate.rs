@@ -37,9 +37,14 @@ fn workspace() -> PathBuf {
 impl Origin {
     /// The trees of one branch or commit, without history and with only the steering files' contents.
     fn fetch(&self, revision: &str) -> Result<Commit> {
-        let git = Git::for_remote(format!("{}/{}.git", self.server_url, self.name), env::secret("GITHUB_TOKEN"))?;
+        let git = Git::for_remote(
+            format!("{}/{}.git", self.server_url, self.name),
+            env::secret("GITHUB_TOKEN"),
+        )?;
         git.fetch(&["--depth=1", "--filter=blob:none"], &[revision])?;
-        let id = git.line(&["rev-parse", "FETCH_HEAD"]).context("the fetch brought no commit")?;
+        let id = git
+            .line(&["rev-parse", "FETCH_HEAD"])
+            .context("the fetch brought no commit")?;
         let commit = Commit::open(Arc::new(git), id)?;
         commit.prefetch(&STEERING_FILES)?;
         Ok(commit)
@@ -48,14 +53,17 @@ impl Origin {
     /// One commit by its id: from the workspace if that has it, and fetched if not.
     pub fn commit(&self, id: &str) -> Result<Commit> {
         // An id names its content, so it does not matter whose clone this is.
-        let present = Git::whole_clone_at(&workspace()).and_then(|git| Commit::open(Arc::new(git), id.to_owned()).ok());
+        let present = Git::whole_clone_at(&workspace())
+            .and_then(|git| Commit::open(Arc::new(git), id.to_owned()).ok());
         present.map_or_else(|| self.fetch(id), Ok)
     }
 
     /// The default branch's commit, where the runner tells it.
     fn announced_commit(&self) -> Option<String> {
-        let on_default_branch = env::var("GITHUB_REF")?.strip_prefix("refs/heads/")? == self.default_branch.as_ref()?;
-        env::var("GITHUB_SHA").filter(|id| on_default_branch && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        let on_default_branch =
+            env::var("GITHUB_REF")?.strip_prefix("refs/heads/")? == self.default_branch.as_ref()?;
+        env::var("GITHUB_SHA")
+            .filter(|id| on_default_branch && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
     }
 
     /// The default branch in a clone of this repository. A fork's clone, or another project's, does not count.
@@ -86,7 +94,12 @@ impl Origin {
     }
 
     fn fetch_default_branch(&self) -> Result<Commit> {
-        self.fetch(&self.default_branch.as_ref().map_or("HEAD".into(), |branch| format!("refs/heads/{branch}")))
+        self.fetch(
+            &self
+                .default_branch
+                .as_ref()
+                .map_or("HEAD".into(), |branch| format!("refs/heads/{branch}")),
+        )
     }
 }
 
@@ -97,14 +110,24 @@ impl Project {
             let commit = match (origin.for_re_run(), origin.announced_commit()) {
                 (Some(current), _) => current,
                 (None, Some(id)) => origin.commit(&id)?,
-                (None, None) => origin.in_clone(&workspace()).map_or_else(|| origin.fetch_default_branch(), Ok)?,
+                (None, None) => origin
+                    .in_clone(&workspace())
+                    .map_or_else(|| origin.fetch_default_branch(), Ok)?,
             };
             let commit = Arc::new(commit);
-            return Ok(Self { origin: origin.clone(), files: commit.clone(), commit: Some(commit) });
+            return Ok(Self {
+                origin: origin.clone(),
+                files: commit.clone(),
+                commit: Some(commit),
+            });
         }
         let here = Folder::current();
         if let Some(commit) = origin.in_clone(&here.0) {
-            return Ok(Self { origin: origin.clone(), files: Arc::new(here), commit: Some(Arc::new(commit)) });
+            return Ok(Self {
+                origin: origin.clone(),
+                files: Arc::new(here),
+                commit: Some(Arc::new(commit)),
+            });
         }
         let fetched = env::secret("GITHUB_TOKEN").and_then(|_| {
             origin
@@ -117,7 +140,11 @@ impl Project {
             Some(commit) if !here.0.join(".github/ai").exists() => commit.clone(),
             _ => Arc::new(here),
         };
-        Ok(Self { origin: origin.clone(), files, commit })
+        Ok(Self {
+            origin: origin.clone(),
+            files,
+            commit,
+        })
     }
 
     /// What is checked out in the working directory, if that is a repository with a commit.

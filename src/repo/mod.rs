@@ -26,6 +26,13 @@ fn glob(pattern: &str) -> anyhow::Result<globset::GlobSet> {
         _ if pattern.contains('/') => anchored.to_owned(),
         _ => format!("**/{pattern}"),
     };
-    let compile = |pattern: &str| globset::GlobBuilder::new(pattern).literal_separator(true).build();
-    Ok(globset::GlobSet::new([compile(&pattern)?, compile(&format!("{pattern}/**"))?])?)
+    let compile = |pattern: &str| {
+        globset::GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .build()
+    };
+    Ok(globset::GlobSet::new([
+        compile(&pattern)?,
+        compile(&format!("{pattern}/**"))?,
+    ])?)
 }

@@ -33,7 +33,10 @@ pub struct Overlay {
 
 impl Overlay {
     pub fn new(base: Arc<Commit>) -> Self {
-        Self { base, changes: BTreeMap::new() }
+        Self {
+            base,
+            changes: BTreeMap::new(),
+        }
     }
 
     pub fn changes(&self) -> &BTreeMap<String, Option<File>> {
@@ -41,17 +44,30 @@ impl Overlay {
     }
 
     fn in_base(&self, path: &str) -> Option<File> {
-        self.base.entry(path).map(|entry| File { mode: entry.mode, content: Content::Stored(entry.blob.to_owned()) })
+        self.base.entry(path).map(|entry| File {
+            mode: entry.mode,
+            content: Content::Stored(entry.blob.to_owned()),
+        })
     }
 
     pub(super) fn get(&self, path: &str) -> Option<File> {
-        self.changes.get(path).cloned().unwrap_or_else(|| self.in_base(path))
+        self.changes
+            .get(path)
+            .cloned()
+            .unwrap_or_else(|| self.in_base(path))
     }
 
     /// The paths that start with `prefix`, sorted.
     pub(super) fn paths(&self, prefix: &str) -> Vec<&str> {
-        let kept = self.base.entries(prefix).map(|entry| entry.path).filter(|path| !self.changes.contains_key(*path));
-        let changed = self.changes.iter().filter(|(path, file)| file.is_some() && path.starts_with(prefix));
+        let kept = self
+            .base
+            .entries(prefix)
+            .map(|entry| entry.path)
+            .filter(|path| !self.changes.contains_key(*path));
+        let changed = self
+            .changes
+            .iter()
+            .filter(|(path, file)| file.is_some() && path.starts_with(prefix));
         let mut paths: Vec<&str> = kept.chain(changed.map(|(path, _)| path.as_str())).collect();
         paths.sort();
         paths
@@ -66,9 +82,16 @@ impl Overlay {
                 bail!("`{path}` is a folder; list_files shows what it holds")
             }
             None => {
-                let name = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
-                let namesakes = self.paths("").into_iter().filter(|other| name(other) == name(path));
-                Err(anyhow!("there is no tracked file `{path}`{}", did_you_mean(path, namesakes.take(100))))
+                let name =
+                    |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+                let namesakes = self
+                    .paths("")
+                    .into_iter()
+                    .filter(|other| name(other) == name(path));
+                Err(anyhow!(
+                    "there is no tracked file `{path}`{}",
+                    did_you_mean(path, namesakes.take(100))
+                ))
             }
         }
     }
@@ -82,7 +105,10 @@ impl Overlay {
     }
 
     /// Makes all of these changes, or none if the result would pass the limits.
-    pub(super) fn apply(&mut self, changes: impl IntoIterator<Item = (String, Option<File>)>) -> Result<()> {
+    pub(super) fn apply(
+        &mut self,
+        changes: impl IntoIterator<Item = (String, Option<File>)>,
+    ) -> Result<()> {
         let mut all = self.changes.clone();
         for (path, file) in changes {
             if self.is_as_in_base(&path, file.as_ref())? {
@@ -91,7 +117,13 @@ impl Overlay {
                 all.insert(path, file)
             };
         }
-        let written = |file: &File| if let Content::Written(text) = &file.content { text.len() } else { 0 };
+        let written = |file: &File| {
+            if let Content::Written(text) = &file.content {
+                text.len()
+            } else {
+                0
+            }
+        };
         ensure!(
             all.len() <= FILE_COUNT_LIMIT,
             "a change may touch {FILE_COUNT_LIMIT} files at most; finish with what you have"
@@ -106,7 +138,13 @@ impl Overlay {
 
     fn is_as_in_base(&self, path: &str, file: Option<&File>) -> Result<bool> {
         match (self.in_base(path), file) {
-            (Some(stored), Some(File { mode, content: Content::Written(text) })) if stored.mode == *mode => {
+            (
+                Some(stored),
+                Some(File {
+                    mode,
+                    content: Content::Written(text),
+                }),
+            ) if stored.mode == *mode => {
                 Ok(self.bytes(&stored, text.len() as u64 + 1)? == text.as_bytes())
             }
             (stored, file) => Ok(stored.as_ref() == file),
@@ -123,19 +161,29 @@ impl Overlay {
                 (None, Some(file)) => format!("new file mode {}\n", file.mode.octal()),
                 (Some(file), None) => format!("deleted file mode {}\n", file.mode.octal()),
                 (Some(old), Some(new)) if old.mode != new.mode => {
-                    format!("old mode {}\nnew mode {}\n", old.mode.octal(), new.mode.octal())
+                    format!(
+                        "old mode {}\nnew mode {}\n",
+                        old.mode.octal(),
+                        new.mode.octal()
+                    )
                 }
                 _ => String::new(),
             };
             let side = |file: &Option<File>, prefix: &str| -> Result<(String, Option<String>)> {
-                let Some(file) = file else { return Ok(("/dev/null".into(), Some(String::new()))) };
+                let Some(file) = file else {
+                    return Ok(("/dev/null".into(), Some(String::new())));
+                };
                 let text = String::from_utf8(self.bytes(file, SIZE_LIMIT as u64 + 1)?).ok();
-                Ok((format!("{prefix}/{path}"), text.filter(|text| text.len() <= SIZE_LIMIT && !text.contains('\0'))))
+                Ok((
+                    format!("{prefix}/{path}"),
+                    text.filter(|text| text.len() <= SIZE_LIMIT && !text.contains('\0')),
+                ))
             };
             patch += &match (side(&before, "a")?, side(after, "b")?) {
-                ((from, Some(old)), (to, Some(new))) => {
-                    similar::TextDiff::from_lines(&old, &new).unified_diff().header(&from, &to).to_string()
-                }
+                ((from, Some(old)), (to, Some(new))) => similar::TextDiff::from_lines(&old, &new)
+                    .unified_diff()
+                    .header(&from, &to)
+                    .to_string(),
                 ((from, _), (to, _)) => format!("Binary files {from} and {to} differ\n"),
             };
         }

@@ -14,7 +14,10 @@ const LINE_LIMIT: usize = 2_000;
 const MAP_LIMIT: usize = 4_000;
 
 /// As many whole lines as fit in `limit` bytes, and how many they are.
-pub(super) fn fit(lines: impl IntoIterator<Item = impl AsRef<str>>, limit: usize) -> (String, usize) {
+pub(super) fn fit(
+    lines: impl IntoIterator<Item = impl AsRef<str>>,
+    limit: usize,
+) -> (String, usize) {
     let mut text = String::new();
     let mut count = 0;
     for line in lines {
@@ -51,26 +54,43 @@ impl Overlay {
         })
     }
 
-    pub(super) fn read_file(&self, path: &str, first: Option<usize>, last: Option<usize>) -> Result<String> {
+    pub(super) fn read_file(
+        &self,
+        path: &str,
+        first: Option<usize>,
+        last: Option<usize>,
+    ) -> Result<String> {
         let bytes = self.bytes(&self.file(&self.base.resolve(path)?)?, TEXT_FILE_LIMIT + 1)?;
         let (decoded, _) = text::decode(&bytes);
         ensure!(!is_binary(decoded.as_bytes()), "`{path}` is a binary file");
         let decoded = env::redact(&decoded);
         let is_huge = bytes.len() as u64 > TEXT_FILE_LIMIT;
-        let mut notes =
-            if is_huge { "[… the file is larger than 1 MB; the rest cannot be read]" } else { "" }.to_owned();
+        let mut notes = if is_huge {
+            "[… the file is larger than 1 MB; the rest cannot be read]"
+        } else {
+            ""
+        }
+        .to_owned();
 
         let total = decoded.lines().count();
         let (first, last) = (first.unwrap_or(1).max(1), last.unwrap_or(total).min(total));
         if total == 0 {
             return Ok("The file is empty.".into());
         }
-        ensure!(first <= last, "that range is empty: `{path}` has lines 1 to {total} {notes}");
+        ensure!(
+            first <= last,
+            "that range is empty: `{path}` has lines 1 to {total} {notes}"
+        );
         let lines = decoded.lines().zip(1..).take(last).skip(first - 1);
-        let (shown, count) =
-            fit(lines.map(|(line, number)| format!("{number}\t{}", text::cut(line, LINE_LIMIT))), RESULT_LIMIT);
+        let (shown, count) = fit(
+            lines.map(|(line, number)| format!("{number}\t{}", text::cut(line, LINE_LIMIT))),
+            RESULT_LIMIT,
+        );
         if first + count <= last {
-            notes += &format!("[… cut: continue with start_line {} of {total}]", first + count);
+            notes += &format!(
+                "[… cut: continue with start_line {} of {total}]",
+                first + count
+            );
         }
         Ok(shown + &notes)
     }
@@ -83,7 +103,11 @@ pub fn map(commit: &Commit) -> String {
         let mut groups: BTreeMap<&str, usize> = BTreeMap::new();
         let mut size = 0;
         for entry in commit.entries("") {
-            let group = entry.path.match_indices('/').nth(depth - 1).map_or(entry.path, |(at, _)| &entry.path[..=at]);
+            let group = entry
+                .path
+                .match_indices('/')
+                .nth(depth - 1)
+                .map_or(entry.path, |(at, _)| &entry.path[..=at]);
             *groups.entry(group).or_insert_with(|| {
                 size += group.len();
                 0
@@ -93,7 +117,11 @@ pub fn map(commit: &Commit) -> String {
             }
         }
         let line = |(group, count): (&&str, &usize)| {
-            if group.ends_with('/') { format!("{group} ({count} files)") } else { (*group).to_owned() }
+            if group.ends_with('/') {
+                format!("{group} ({count} files)")
+            } else {
+                (*group).to_owned()
+            }
         };
         let (text, shown) = fit(groups.iter().map(line), MAP_LIMIT);
         if shown == groups.len() {

@@ -30,14 +30,23 @@ impl<'a> Findings<'a> {
         }
         let (mut position, mut number) = (0, 1);
         while position < content.len() && self.hits.len() <= HIT_LIMIT {
-            let Some(found) = pattern.find_at(content, position).filter(|found| found.start() < content.len()) else {
+            let Some(found) = pattern
+                .find_at(content, position)
+                .filter(|found| found.start() < content.len())
+            else {
                 return;
             };
-            let start = memchr::memrchr(b'\n', &content[..found.start()]).map_or(0, |newline| newline + 1);
-            let end = memchr::memchr(b'\n', &content[start..]).map_or(content.len(), |length| start + length);
+            let start =
+                memchr::memrchr(b'\n', &content[..found.start()]).map_or(0, |newline| newline + 1);
+            let end = memchr::memchr(b'\n', &content[start..])
+                .map_or(content.len(), |length| start + length);
             number += memchr::memchr_iter(b'\n', &content[position..start]).count();
             let line = String::from_utf8_lossy(&content[start..end]);
-            self.hits.push((path, number, text::cut(env::redact(&line).trim(), HIT_WIDTH).into_owned()));
+            self.hits.push((
+                path,
+                number,
+                text::cut(env::redact(&line).trim(), HIT_WIDTH).into_owned(),
+            ));
             (position, number) = (end + 1, number + 1);
         }
     }
@@ -53,21 +62,35 @@ impl Overlay {
         let mut findings = Findings::default();
         let mut stored = Vec::new();
         for path in self.matching(glob)? {
-            match self.changes().get(path).and_then(Option::as_ref).map(|file| &file.content) {
-                Some(Content::Written(text)) => Findings::scan(&mut findings, &pattern, path, text.as_bytes()),
+            match self
+                .changes()
+                .get(path)
+                .and_then(Option::as_ref)
+                .map(|file| &file.content)
+            {
+                Some(Content::Written(text)) => {
+                    Findings::scan(&mut findings, &pattern, path, text.as_bytes())
+                }
                 Some(Content::Stored(blob)) => stored.push((path, blob.as_str())),
-                None => stored
-                    .extend(self.base.entry(path).filter(|entry| entry.mode.is_file()).map(|entry| (path, entry.blob))),
+                None => stored.extend(
+                    self.base
+                        .entry(path)
+                        .filter(|entry| entry.mode.is_file())
+                        .map(|entry| (path, entry.blob)),
+                ),
             }
         }
         let candidates = findings.searched + stored.len();
         self.base.fetch_text_files()?;
 
-        let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(8);
+        let workers = std::thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(8);
         let shares = stored.chunks(stored.len().div_ceil(workers).max(FILES_PER_WORKER));
         std::thread::scope(|scope| {
-            let workers: Vec<_> =
-                shares.map(|share| scope.spawn(|| self.search_stored(&pattern.clone(), share))).collect();
+            let workers: Vec<_> = shares
+                .map(|share| scope.spawn(|| self.search_stored(&pattern.clone(), share)))
+                .collect();
             for worker in workers {
                 let share = worker.join().map_err(|_| anyhow!("the search failed"))??;
                 findings.hits.extend(share.hits);
@@ -77,17 +100,31 @@ impl Overlay {
         })?;
 
         findings.hits.sort();
-        let lines = findings.hits.iter().take(HIT_LIMIT).map(|(path, number, line)| format!("{path}:{number}: {line}"));
+        let lines = findings
+            .hits
+            .iter()
+            .take(HIT_LIMIT)
+            .map(|(path, number, line)| format!("{path}:{number}: {line}"));
         let (shown, count) = fit(lines, RESULT_LIMIT);
-        let shown = if count == 0 { format!("No match in {} files.\n", findings.searched) } else { shown };
+        let shown = if count == 0 {
+            format!("No match in {} files.\n", findings.searched)
+        } else {
+            shown
+        };
         Ok(match candidates - findings.searched {
-            _ if count < findings.hits.len() => shown + "[… more matches cut; narrow the pattern or the glob]",
+            _ if count < findings.hits.len() => {
+                shown + "[… more matches cut; narrow the pattern or the glob]"
+            }
             0 => shown,
             passed_over => format!("{shown}[{passed_over} files over 1 MB were not searched]"),
         })
     }
 
-    fn search_stored<'a>(&self, pattern: &Regex, files: &[(&'a str, &str)]) -> Result<Findings<'a>> {
+    fn search_stored<'a>(
+        &self,
+        pattern: &Regex,
+        files: &[(&'a str, &str)],
+    ) -> Result<Findings<'a>> {
         let mut findings = Findings::default();
         let mut content = Vec::new();
         let blobs: Vec<&str> = files.iter().map(|(_, blob)| *blob).collect();

@@ -9,7 +9,9 @@ use super::*;
 
 /// Makes the calls in one round, and gives their results.
 fn code(world: &World, calls: Vec<(&'static str, Value)>) -> Vec<String> {
-    world.model.will([Say::Tools(calls), answer("Changed.", "READY_TO_CODE")]);
+    world
+        .model
+        .will([Say::Tools(calls), answer("Changed.", "READY_TO_CODE")]);
     world.ask("/agent code").done();
     tool_results(world)
 }
@@ -27,9 +29,21 @@ fn tree(world: &World, branch: &str) -> BTreeMap<String, (String, String)> {
             .args(["cat-file", "blob", &head[12..]])
             .output()
             .unwrap();
-        (path.to_owned(), (head[..6].to_owned(), String::from_utf8(blob.stdout).unwrap()))
+        (
+            path.to_owned(),
+            (
+                head[..6].to_owned(),
+                String::from_utf8(blob.stdout).unwrap(),
+            ),
+        )
     };
-    git(&world.origin(), &["-c", "core.quotePath=false", "ls-tree", "-r", branch]).lines().map(entry).collect()
+    git(
+        &world.origin(),
+        &["-c", "core.quotePath=false", "ls-tree", "-r", branch],
+    )
+    .lines()
+    .map(entry)
+    .collect()
 }
 
 #[cfg(unix)]
@@ -37,7 +51,11 @@ fn tree(world: &World, branch: &str) -> BTreeMap<String, (String, String)> {
 fn modes_line_ends_marks_and_names_survive_an_edit() {
     use std::os::unix::fs::PermissionsExt;
     let world = World::new();
-    std::fs::set_permissions(world.write("run.sh", "echo old\n"), PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        world.write("run.sh", "echo old\n"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     world.commit(&[
         ("win.txt", "\u{feff}a\r\nold\r\nc\r\n"),
         ("all.txt", "\u{feff}a\r\n"),
@@ -45,7 +63,9 @@ fn modes_line_ends_marks_and_names_survive_an_edit() {
         ("données/é.txt", "old\n"),
     ]);
     let world = world.planned();
-    let edit = |path: &str, old: &str, new: &str| ("edit_file", json!({ "path": path, "old": old, "new": new }));
+    let edit = |path: &str, old: &str, new: &str| {
+        ("edit_file", json!({ "path": path, "old": old, "new": new }))
+    };
 
     let results = code(
         &world,
@@ -61,7 +81,10 @@ fn modes_line_ends_marks_and_names_survive_an_edit() {
         ],
     );
 
-    assert_eq!(results[7], "bare.txt:1: new\nbin/run.sh:1: echo new\ndonnées/é.txt:1: new\nwin.txt:2: new\n");
+    assert_eq!(
+        results[7],
+        "bare.txt:1: new\nbin/run.sh:1: echo new\ndonnées/é.txt:1: new\nwin.txt:2: new\n"
+    );
     let expected = [
         ("all.txt", "100644", "\u{feff}x\r\ny\r\n"),
         ("bare.txt", "100644", "new"),
@@ -71,7 +94,9 @@ fn modes_line_ends_marks_and_names_survive_an_edit() {
     ];
     assert_eq!(
         tree(&world, BRANCH),
-        expected.map(|(path, mode, content)| (path.into(), (mode.into(), content.into()))).into()
+        expected
+            .map(|(path, mode, content)| (path.into(), (mode.into(), content.into())))
+            .into()
     );
 }
 
@@ -79,7 +104,10 @@ fn modes_line_ends_marks_and_names_survive_an_edit() {
 #[test]
 fn what_is_protected_is_refused_in_any_spelling() {
     let world = World::with_files(&[
-        (CODY, r#"{"pull_request": {"protected_paths": ["deploy/", "*.lock"]}}"#),
+        (
+            CODY,
+            r#"{"pull_request": {"protected_paths": ["deploy/", "*.lock"]}}"#,
+        ),
         ("docs/guide.md", "Guide"),
         ("src/a.py", ""),
     ]);
@@ -110,9 +138,18 @@ fn what_is_protected_is_refused_in_any_spelling() {
         "Deploy/a/b",
         "web/yarn.lock",
     ];
-    let mut cases: Vec<_> = protected.iter().map(|path| (put(path, "x"), "is protected")).collect();
+    let mut cases: Vec<_> = protected
+        .iter()
+        .map(|path| (put(path, "x"), "is protected"))
+        .collect();
     cases.extend([
-        (("move_file", json!({ "path": "src/a.py", "to": ".github/a" })), "is protected"),
+        (
+            (
+                "move_file",
+                json!({ "path": "src/a.py", "to": ".github/a" }),
+            ),
+            "is protected",
+        ),
         (("delete_file", json!({ "path": CODY })), "is protected"),
         (put("../x", "x"), "leads out"),
         (put("/tmp/x", "x"), "leads out"),
@@ -122,21 +159,32 @@ fn what_is_protected_is_refused_in_any_spelling() {
         (put("readme.md", "x"), "only in spelling"),
         (put("latin.txt", "x"), "not UTF-8"),
         (put("key.txt", OPENAI_KEY), "holds a key"),
-        (put("key.txt", &format!("ghp_{}", "a".repeat(36))), "holds a key"),
+        (
+            put("key.txt", &format!("ghp_{}", "a".repeat(36))),
+            "holds a key",
+        ),
         (put("big.txt", &"x".repeat(1_100_000)), "1 MB"),
     ]);
 
     let results = code(&world, cases.iter().map(|(call, _)| call.clone()).collect());
 
     assert_eq!(results.len(), cases.len());
-    results.iter().zip(&cases).for_each(|(result, (_, reason))| assert_has(result, &["Error: ", reason]));
+    results
+        .iter()
+        .zip(&cases)
+        .for_each(|(result, (_, reason))| assert_has(result, &["Error: ", reason]));
     assert_eq!(git(&world.origin(), &["branch"]), "* main");
 }
 
 #[test]
 fn the_hundred_and_first_file_is_refused() {
     let world = World::new().planned();
-    let results = code(&world, (0..101).map(|number| put(&format!("f{number}"), "")).collect());
+    let results = code(
+        &world,
+        (0..101)
+            .map(|number| put(&format!("f{number}"), ""))
+            .collect(),
+    );
     assert_has(&results[99], &["Wrote"]);
     assert_has(&results[100], &["100 files at most"]);
 }

@@ -30,7 +30,8 @@ const TITLE: &str = "Totals are off by a cent";
 impl World {
     /// Issue 1, with these labels.
     fn with_issue(self, labels: &[&str]) -> Self {
-        self.repo.open_issue(TITLE, "Three items at 0.10 come to 0.31.", labels);
+        self.repo
+            .open_issue(TITLE, "Three items at 0.10 come to 0.31.", labels);
         self
     }
 
@@ -55,7 +56,9 @@ impl World {
     /// Issue 1, with a plan on record.
     fn planned(self) -> Self {
         let world = self.with_issue(&["agent:on", "agent:PLANNING"]);
-        world.model.will([answer("Round once, at the end.", "READY_TO_CODE").with("plan", plan())]);
+        world
+            .model
+            .will([answer("Round once, at the end.", "READY_TO_CODE").with("plan", plan())]);
         world.ask("/agent").done();
         world
     }
@@ -79,9 +82,15 @@ fn write(path: &str, content: &str) -> Say {
 
 /// What the model was told of its last round of tool calls.
 fn tool_results(world: &World) -> Vec<String> {
-    let input = world.model.requests().last().unwrap().json()["input"].as_array().unwrap().clone();
-    let mut results: Vec<String> =
-        input.iter().rev().map_while(|item| Some(item["output"].as_str()?.to_owned())).collect();
+    let input = world.model.requests().last().unwrap().json()["input"]
+        .as_array()
+        .unwrap()
+        .clone();
+    let mut results: Vec<String> = input
+        .iter()
+        .rev()
+        .map_while(|item| Some(item["output"].as_str()?.to_owned()))
+        .collect();
     results.reverse();
     results
 }

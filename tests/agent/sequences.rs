@@ -23,7 +23,13 @@ const ACTS: [&str; 12] = [
 ];
 
 fn states(world: &World) -> Vec<usize> {
-    (0..3).filter(|state| world.labels().contains(&format!("agent:{}", STATES[*state]))).collect()
+    (0..3)
+        .filter(|state| {
+            world
+                .labels()
+                .contains(&format!("agent:{}", STATES[*state]))
+        })
+        .collect()
 }
 
 proptest! {

@@ -4,7 +4,9 @@ use super::*;
 
 /// What each call gives, when all are made in one round.
 fn results(world: &World, calls: &[(&'static str, Value)]) -> Vec<String> {
-    world.model.will([Say::Tools(calls.to_vec()), answer("Seen.", "UNDERSTANDING")]);
+    world
+        .model
+        .will([Say::Tools(calls.to_vec()), answer("Seen.", "UNDERSTANDING")]);
     world.ask("/agent").done();
     tool_results(world)
 }
@@ -15,15 +17,20 @@ fn read(path: &str) -> (&'static str, Value) {
 
 #[test]
 fn files_are_listed_searched_and_read() {
-    let world =
-        World::with_files(&[("src/cart.py", "a = 1\r\ntotal = 2\r\nb = total\r\n"), ("docs/café.md", "Total\n")])
-            .with_issue(&["agent:on"]);
+    let world = World::with_files(&[
+        ("src/cart.py", "a = 1\r\ntotal = 2\r\nb = total\r\n"),
+        ("docs/café.md", "Total\n"),
+    ])
+    .with_issue(&["agent:on"]);
     let calls = [
         ("list_files", json!({ "glob": null })),
         ("list_files", json!({ "glob": "*.{py,rs}" })),
         ("search", json!({ "pattern": "(?i)total$" })),
         ("search", json!({ "pattern": "^b", "glob": "docs/" })),
-        ("read_file", json!({ "path": "./src/cart.py", "start_line": 2, "end_line": 9 })),
+        (
+            "read_file",
+            json!({ "path": "./src/cart.py", "start_line": 2, "end_line": 9 }),
+        ),
     ];
     let expected = [
         "README.md\ndocs/café.md\nsrc/cart.py\n",
@@ -55,7 +62,9 @@ fn no_tool_returns_a_byte_from_outside_the_default_branchs_tracked_files() {
     world.write("branch.txt", "PRIVATE");
     git(&world.workspace, &["add", "."]);
     git(&world.workspace, &["commit", "-qm", "Elsewhere"]);
-    ["untracked.txt", "README.md", ".git/notes"].into_iter().for_each(|path| _ = world.write(path, "PRIVATE"));
+    ["untracked.txt", "README.md", ".git/notes"]
+        .into_iter()
+        .for_each(|path| _ = world.write(path, "PRIVATE"));
 
     let paths = [
         outside.to_str().unwrap(),
@@ -68,12 +77,27 @@ fn no_tool_returns_a_byte_from_outside_the_default_branchs_tracked_files() {
         ".git/notes",
         "other:branch.txt",
     ];
-    let others =
-        [read("inside"), ("search", json!({ "pattern": "PRIV.TE" })), ("list_files", json!({ "glob": "../*" }))];
+    let others = [
+        read("inside"),
+        ("search", json!({ "pattern": "PRIV.TE" })),
+        ("list_files", json!({ "glob": "../*" })),
+    ];
     let given = results(&world, &[&paths.map(read)[..], &others].concat());
 
-    assert!(given[..paths.len()].iter().all(|result| result.starts_with("Error: ")), "{given:#?}");
-    assert_eq!(given[paths.len()..], ["1\t# Shop\n", "No match in 1 files.\n", "No tracked file matches."]);
+    assert!(
+        given[..paths.len()]
+            .iter()
+            .all(|result| result.starts_with("Error: ")),
+        "{given:#?}"
+    );
+    assert_eq!(
+        given[paths.len()..],
+        [
+            "1\t# Shop\n",
+            "No match in 1 files.\n",
+            "No tracked file matches."
+        ]
+    );
     assert_lacks(&world.model.last_prompt(), &["PRIVATE"]);
 }
 
@@ -87,17 +111,32 @@ fn every_mistake_goes_back_to_the_model_and_every_result_is_bounded() {
     ]);
     let world = world.with_issue(&["agent:on"]);
     let cases = [
-        (("search", json!({ "pattern": "(" })), "not a valid regular expression"),
-        (("list_files", json!({ "glob": "[" })), "the glob is not valid"),
+        (
+            ("search", json!({ "pattern": "(" })),
+            "not a valid regular expression",
+        ),
+        (
+            ("list_files", json!({ "glob": "[" })),
+            "the glob is not valid",
+        ),
         (read("lib/cart.py"), "did you mean `src/cart.py`"),
         (read("src"), "is a folder"),
         (read("logo.png"), "binary"),
         (read("huge.log"), "larger than 1 MB"),
-        (("read_file", json!({ "path": "README.md", "start_line": 5 })), "has lines 1 to 1"),
+        (
+            ("read_file", json!({ "path": "README.md", "start_line": 5 })),
+            "has lines 1 to 1",
+        ),
         (("search", json!({ "pattern": "hit" })), "more matches cut"),
         (("read_file", json!("{\"path\": ")), "not a JSON object"),
-        (("read_file", json!({ "file": "a" })), "unknown field `file`"),
-        (("write_file", json!({ "path": "a", "content": "" })), "there is no tool `write_file`"),
+        (
+            ("read_file", json!({ "file": "a" })),
+            "unknown field `file`",
+        ),
+        (
+            ("write_file", json!({ "path": "a", "content": "" })),
+            "there is no tool `write_file`",
+        ),
     ];
     let given = results(&world, &cases.clone().map(|(call, _)| call));
     for (result, (_, expected)) in given.iter().zip(cases) {
@@ -108,9 +147,12 @@ fn every_mistake_goes_back_to_the_model_and_every_result_is_bounded() {
 
 #[test]
 fn a_model_that_keeps_calling_tools_must_answer_or_is_stopped() {
-    let world = World::with_files(&[(CONFIG, r#"{"budget": {"max_tool_calls": 3}}"#)]).with_issue(&["agent:on"]);
+    let world = World::with_files(&[(CONFIG, r#"{"budget": {"max_tool_calls": 3}}"#)])
+        .with_issue(&["agent:on"]);
     let pair = || Say::Tools(vec![read("README.md"); 2]);
-    world.model.will([pair(), pair(), answer("Seen.", "UNDERSTANDING")]);
+    world
+        .model
+        .will([pair(), pair(), answer("Seen.", "UNDERSTANDING")]);
     world.ask("/agent").done();
     assert_eq!(world.model.requests()[2].json()["tool_choice"], "none");
     assert_has(&tool_results(&world)[1], &["used up"]);
@@ -123,16 +165,24 @@ fn a_model_that_keeps_calling_tools_must_answer_or_is_stopped() {
 #[test]
 fn each_wire_format_replays_the_models_turn_unchanged() {
     for provider in ["codex", "claude", "gemini", "local"] {
-        let config = format!(r#"{{"providers": {{"{provider}": {{"model": "m", "reasoning_effort": "low"}}}}}}"#);
+        let config = format!(
+            r#"{{"providers": {{"{provider}": {{"model": "m", "reasoning_effort": "low"}}}}}}"#
+        );
         let world = World::with_files(&[(CONFIG, &config)]).with_issue(&["agent:on"]);
         world.model.will([
             Say::Tools(vec![read("README.md"), read("nothing")]),
             Say::Text("Done.".into()),
             answer("Seen.", "PLANNING"),
         ]);
-        let step = world.step(&world.repo.comment(1, MAINTAINER, "/agent"), &["agent", "--provider", provider]);
+        let step = world.step(
+            &world.repo.comment(1, MAINTAINER, "/agent"),
+            &["agent", "--provider", provider],
+        );
 
-        let run = step.env("LOCAL_BASE_URL", format!("{}/v1", world.model.url())).run().done();
+        let run = step
+            .env("LOCAL_BASE_URL", format!("{}/v1", world.model.url()))
+            .run()
+            .done();
 
         assert_eq!(
             ["input_tokens", "cached_tokens", "output_tokens"].map(|name| run.output(name)),

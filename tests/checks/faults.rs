@@ -6,7 +6,15 @@ use crate::support::{World, sweep};
 /// Each comment's record and heading, and the labels. Links and times differ from run to run.
 fn outcome(world: &World) -> (Vec<String>, Vec<String>) {
     let gist = |body: &str| body.lines().take(3).collect();
-    (world.repo.bot_comments(1).iter().map(|comment| gist(&comment.body)).collect(), world.repo.labels(1))
+    (
+        world
+            .repo
+            .bot_comments(1)
+            .iter()
+            .map(|comment| gist(&comment.body))
+            .collect(),
+        world.repo.labels(1),
+    )
 }
 
 #[test]
@@ -27,8 +35,15 @@ fn a_first_failure_ends_as_one_comment_that_owns_the_hold() {
 fn a_fix_always_ends_with_the_hold_taken_off() {
     let story = || {
         let story = Story::new();
-        story.world.repo.comment(1, crate::support::BOT, "<!-- skflow:checks v1 {\"hold\":true,\"failed\":true} -->");
-        story.world.repo.change(1, |issue| issue.set_label(HELD, true));
+        story.world.repo.comment(
+            1,
+            crate::support::BOT,
+            "<!-- skflow:checks v1 {\"hold\":true,\"failed\":true} -->",
+        );
+        story
+            .world
+            .repo
+            .change(1, |issue| issue.set_label(HELD, true));
         let report = story.green().report("success");
         (story.world, report)
     };

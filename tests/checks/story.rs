@@ -19,13 +19,19 @@ impl Story {
     }
 
     pub fn in_world(world: World) -> Self {
-        Self { pull: world.repo.open_pull(MAINTAINER, REPO, "fix"), world }
+        Self {
+            pull: world.repo.open_pull(MAINTAINER, REPO, "fix"),
+            world,
+        }
     }
 
     pub fn from_fork() -> Self {
         let world = World::new();
         world.github.add_repo(FORK);
-        Self { pull: world.repo.open_pull(STRANGER, FORK, "fix/a&b"), world }
+        Self {
+            pull: world.repo.open_pull(STRANGER, FORK, "fix/a&b"),
+            world,
+        }
     }
 
     /// Puts a file into the downloaded artifact.
@@ -35,7 +41,8 @@ impl Story {
     }
 
     pub fn red(&self) -> &Self {
-        self.artifact("results.txt", "Tests|failure|Tests.log\n").artifact("Tests.log", "error: no such price\n")
+        self.artifact("results.txt", "Tests|failure|Tests.log\n")
+            .artifact("Tests.log", "error: no such price\n")
     }
 
     pub fn green(&self) -> &Self {
@@ -44,18 +51,28 @@ impl Story {
 
     /// Runs the real checks job, whose results are then the artifact.
     pub fn check(&self, check: &str) -> &Self {
-        self.world.step(&self.event("pull_request"), &["checks", "--out", "logs", check]).run();
+        self.world
+            .step(
+                &self.event("pull_request"),
+                &["checks", "--out", "logs", check],
+            )
+            .run();
         self
     }
 
     pub fn event(&self, name: &'static str) -> Event {
-        self.world.repo.event_about(name, "synchronize", self.pull, STRANGER)
+        self.world
+            .repo
+            .event_about(name, "synchronize", self.pull, STRANGER)
     }
 
     /// The report job after `pull_request_target`.
     pub fn report(&self, job_result: &str) -> Skflow {
         let event = self.event("pull_request_target");
-        self.world.step(&event, &["report", "--results", "logs", "--job-result", job_result])
+        self.world.step(
+            &event,
+            &["report", "--results", "logs", "--job-result", job_result],
+        )
     }
 
     /// As GitHub sends it for a fork: it names no pull request.
@@ -67,7 +84,11 @@ impl Story {
             "html_url": "https://github.example/acme/shop/actions/runs/7",
             "head_sha": head["sha"], "head_branch": head["ref"], "head_repository": head["repo"],
         });
-        self.world.repo.event("workflow_run", STRANGER, json!({ "action": "completed", "workflow_run": run }))
+        self.world.repo.event(
+            "workflow_run",
+            STRANGER,
+            json!({ "action": "completed", "workflow_run": run }),
+        )
     }
 
     pub fn report_on(&self, event: &Event) -> Skflow {
@@ -75,7 +96,9 @@ impl Story {
     }
 
     pub fn push(&self, digit: &str) {
-        self.world.repo.change(self.pull, |issue| issue.pull.as_mut().unwrap().head_sha = digit.repeat(40));
+        self.world.repo.change(self.pull, |issue| {
+            issue.pull.as_mut().unwrap().head_sha = digit.repeat(40)
+        });
     }
 
     #[track_caller]

@@ -14,16 +14,27 @@ fn page(path: &str) -> String {
 }
 
 fn section(page: &str, heading: &str) -> String {
-    page.split(&format!("\n## {heading}\n")).nth(1).unwrap().split("\n## ").next().unwrap().to_owned()
+    page.split(&format!("\n## {heading}\n"))
+        .nth(1)
+        .unwrap()
+        .split("\n## ")
+        .next()
+        .unwrap()
+        .to_owned()
 }
 
 fn blocks(text: &str, language: &str) -> Vec<String> {
-    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+    text.split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
 }
 
 fn flatten(prefix: &str, value: &Value, keys: &mut BTreeMap<String, Value>) {
     match value.as_object().filter(|fields| !fields.is_empty()) {
-        Some(fields) => fields.iter().for_each(|(name, value)| flatten(&format!("{prefix}.{name}"), value, keys)),
+        Some(fields) => fields
+            .iter()
+            .for_each(|(name, value)| flatten(&format!("{prefix}.{name}"), value, keys)),
         // The page leaves the default empty for a provider's keys, since they differ by provider.
         None if prefix.contains(".NAME.") => _ = keys.insert(prefix[1..].to_owned(), Value::Null),
         None if prefix != ".$schema" => _ = keys.insert(prefix[1..].to_owned(), value.clone()),
@@ -33,8 +44,10 @@ fn flatten(prefix: &str, value: &Value, keys: &mut BTreeMap<String, Value>) {
 
 #[test]
 fn the_documented_keys_and_defaults_are_the_real_ones() {
-    let agent =
-        AgentConfig { providers: [("NAME".into(), ProviderConfig::default())].into(), ..AgentConfig::default() };
+    let agent = AgentConfig {
+        providers: [("NAME".into(), ProviderConfig::default())].into(),
+        ..AgentConfig::default()
+    };
     let files = [
         ("agent.config.json", json!(agent)),
         ("cody.json", json!(CodyConfig::default())),
@@ -42,12 +55,20 @@ fn the_documented_keys_and_defaults_are_the_real_ones() {
     ];
     for (file, defaults) in files {
         let row = |line: &str| {
-            let cells: Vec<&str> =
-                line.strip_prefix("| `")?.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
-            Some((cells[0].to_owned(), serde_json::from_str(cells[1]).unwrap_or_default()))
+            let cells: Vec<&str> = line
+                .strip_prefix("| `")?
+                .split('|')
+                .map(|cell| cell.trim().trim_matches('`'))
+                .collect();
+            Some((
+                cells[0].to_owned(),
+                serde_json::from_str(cells[1]).unwrap_or_default(),
+            ))
         };
-        let documented: BTreeMap<String, Value> =
-            section(&page("docs/configuration.md"), file).lines().filter_map(row).collect();
+        let documented: BTreeMap<String, Value> = section(&page("docs/configuration.md"), file)
+            .lines()
+            .filter_map(row)
+            .collect();
         let mut real = BTreeMap::new();
         flatten("", &defaults, &mut real);
         assert_eq!(documented, real, "{file}");
@@ -60,9 +81,15 @@ fn the_example_files_load() {
     let configuration = blocks(&page("docs/configuration.md"), "json");
     world.write(CONFIG, &configuration[0]);
     world.write(".github/ai/cody.json", &configuration[1]);
-    world.write("recipes/release.yaml", &blocks(&page("docs/planning.md"), "yaml")[0]);
+    world.write(
+        "recipes/release.yaml",
+        &blocks(&page("docs/planning.md"), "yaml")[0],
+    );
     world.skflow(&["--check"]).with_keys().run().done();
-    assert_has(&world.skflow(&["plan", "Ship it today"]).run().done().stdout, &["For Ship it today"]);
+    assert_has(
+        &world.skflow(&["plan", "Ship it today"]).run().done().stdout,
+        &["For Ship it today"],
+    );
 }
 
 #[test]
@@ -79,30 +106,53 @@ fn the_default_models_are_the_documented_ones() {
 fn the_readme_shows_what_its_first_command_prints() {
     let readme = page("README.md");
     let commands = blocks(&readme, "sh");
-    let arguments: Vec<&str> =
-        commands[0].lines().next().unwrap().strip_prefix("cargo run -q -- ").unwrap().split(' ').collect();
-    let printed = World::new().skflow(&arguments).in_folder(ROOT).run().done().stdout;
-    assert_has(&printed, &readme.lines().filter_map(|line| line.strip_prefix("> ")).collect::<Vec<_>>());
+    let arguments: Vec<&str> = commands[0]
+        .lines()
+        .next()
+        .unwrap()
+        .strip_prefix("cargo run -q -- ")
+        .unwrap()
+        .split(' ')
+        .collect();
+    let printed = World::new()
+        .skflow(&arguments)
+        .in_folder(ROOT)
+        .run()
+        .done()
+        .stdout;
+    assert_has(
+        &printed,
+        &readme
+            .lines()
+            .filter_map(|line| line.strip_prefix("> "))
+            .collect::<Vec<_>>(),
+    );
     assert_has(&printed, &[&blocks(&readme, "mermaid")[0]]);
 }
 
 #[test]
 fn the_skills_operations_run() {
-    let manifest: Value = serde_json::from_str(&blocks(&page("SKILL.md"), "skill-manifest")[0]).unwrap();
+    let manifest: Value =
+        serde_json::from_str(&blocks(&page("SKILL.md"), "skill-manifest")[0]).unwrap();
     let world = World::new();
     world.write(
         "config/workflow.yaml",
         json!({ "dispatch": { "command": ["sh", "-c", r#""$SKFLOW" chain "$SKFLOW_ORDER" "$SKFLOW_STEP""#] } })
             .to_string(),
     );
-    world.write("bundle/bundle.yaml", "goal: Go\ndownstream_bundles: [{project: config, goal: Go}]");
+    world.write(
+        "bundle/bundle.yaml",
+        "goal: Go\ndownstream_bundles: [{project: config, goal: Go}]",
+    );
     let values = [
         ("goal", "--fix it"),
         ("file", &format!("{ROOT}/tests/fixtures/dag-v1.yaml")),
         ("bundle", "bundle"),
         ("workspace_root", "."),
     ];
-    for operation in ["plan", "visualize", "list-recipes", "dispatch"].map(|name| &manifest["operations"][name]) {
+    for operation in
+        ["plan", "visualize", "list-recipes", "dispatch"].map(|name| &manifest["operations"][name])
+    {
         let command: Vec<String> = operation["command"]
             .as_array()
             .unwrap()
@@ -114,21 +164,37 @@ fn the_skills_operations_run() {
             .env("SKFLOW", env!("CARGO_BIN_EXE_skflow"))
             .run()
             .done();
-        let keys = |value: &Value| value.as_object().map(|fields| fields.keys().cloned().collect::<Vec<_>>());
-        assert_eq!(keys(&serde_json::from_str(&run.stdout).unwrap_or_default()), keys(&operation["output"]));
+        let keys = |value: &Value| {
+            value
+                .as_object()
+                .map(|fields| fields.keys().cloned().collect::<Vec<_>>())
+        };
+        assert_eq!(
+            keys(&serde_json::from_str(&run.stdout).unwrap_or_default()),
+            keys(&operation["output"])
+        );
     }
 }
 
 #[test]
 fn every_link_between_pages_leads_somewhere() {
-    let pages = std::fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = std::fs::read_dir(Path::new(ROOT).join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     for file in pages.chain(["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name))) {
         let text = std::fs::read_to_string(&file).unwrap();
-        for link in
-            text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|link| !link.contains("://"))
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+            .filter(|link| !link.contains("://"))
         {
             let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if path.is_empty() { file.clone() } else { file.with_file_name(path) };
+            let target = if path.is_empty() {
+                file.clone()
+            } else {
+                file.with_file_name(path)
+            };
             let headings = std::fs::read_to_string(&target)
                 .unwrap_or_default()
                 .to_lowercase()

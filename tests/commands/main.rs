@@ -29,7 +29,14 @@ impl World {
     }
 
     fn turn(&self, provider: &str) -> Skflow {
-        self.with_models(&["--provider", provider, "--state", "planning", "--context", CONTEXT])
+        self.with_models(&[
+            "--provider",
+            provider,
+            "--state",
+            "planning",
+            "--context",
+            CONTEXT,
+        ])
     }
 
     fn result(&self) -> Value {

@@ -9,11 +9,20 @@ fn good() -> Say {
 
 fn caps(world: &World) -> Vec<u64> {
     let cap = |body: Value| {
-        ["/max_output_tokens", "/max_tokens", "/generationConfig/maxOutputTokens"]
-            .iter()
-            .find_map(|at| body.pointer(at)?.as_u64())
+        [
+            "/max_output_tokens",
+            "/max_tokens",
+            "/generationConfig/maxOutputTokens",
+        ]
+        .iter()
+        .find_map(|at| body.pointer(at)?.as_u64())
     };
-    world.model.requests().iter().map(|request| cap(request.json()).unwrap()).collect()
+    world
+        .model
+        .requests()
+        .iter()
+        .map(|request| cap(request.json()).unwrap())
+        .collect()
 }
 
 #[test]
@@ -21,9 +30,13 @@ fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
     let world = World::new();
     world.write(CONFIG, r#"{"providers": {"claude": {"betas": ["a", "b"]}, "gemini": {"api_version": "v1"}, "local": {"max_tokens_field": "max_completion_tokens"}}}"#);
     world.model.always(|_| good());
-    PROVIDERS
-        .into_iter()
-        .for_each(|provider| _ = world.turn(provider).env("OPENAI_API_KEY", format!(" {OPENAI_KEY}\n")).run().done());
+    PROVIDERS.into_iter().for_each(|provider| {
+        _ = world
+            .turn(provider)
+            .env("OPENAI_API_KEY", format!(" {OPENAI_KEY}\n"))
+            .run()
+            .done()
+    });
 
     let requests = world.model.requests();
     let sent: Vec<_> = requests
@@ -31,20 +44,34 @@ fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
         .map(|request| {
             (
                 request.path.as_str(),
-                ["authorization", "x-api-key", "x-goog-api-key"].map(|name| request.header(name)).concat(),
+                ["authorization", "x-api-key", "x-goog-api-key"]
+                    .map(|name| request.header(name))
+                    .concat(),
             )
         })
         .collect();
     let expected = [
         ("/v1/responses", format!("Bearer {OPENAI_KEY}")),
         ("/v1/messages", ANTHROPIC_KEY.into()),
-        ("/v1/models/gemini-4-hydrogen:generateContent", GEMINI_KEY.into()),
+        (
+            "/v1/models/gemini-4-hydrogen:generateContent",
+            GEMINI_KEY.into(),
+        ),
         ("/v1/chat/completions", String::new()),
     ];
     assert_eq!(sent, expected);
-    assert_eq!((requests[1].header("anthropic-beta"), requests[1].header("anthropic-version")), ("a,b", "2026-10-21"));
     assert_eq!(
-        (&requests[3].json()["max_completion_tokens"], &requests[3].json()["response_format"]["type"]),
+        (
+            requests[1].header("anthropic-beta"),
+            requests[1].header("anthropic-version")
+        ),
+        ("a,b", "2026-10-21")
+    );
+    assert_eq!(
+        (
+            &requests[3].json()["max_completion_tokens"],
+            &requests[3].json()["response_format"]["type"]
+        ),
         (&json!(6000), &json!("json_schema"))
     );
 }
@@ -53,7 +80,9 @@ fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
 fn a_key_follows_no_redirect_to_another_host() {
     let world = World::new();
     let elsewhere = model::Model::start();
-    world.model.will([Say::Raw(Reply::bytes(307, "").header("location", elsewhere.url()))]);
+    world.model.will([Say::Raw(
+        Reply::bytes(307, "").header("location", elsewhere.url()),
+    )]);
     world.turn("claude").run().failed("HTTP 307");
     assert_eq!(elsewhere.calls(), 0);
 }
@@ -62,17 +91,27 @@ fn a_key_follows_no_redirect_to_another_host() {
 fn an_invalid_answer_goes_back_twice_at_most_and_a_fence_costs_nothing() {
     for provider in PROVIDERS {
         let world = World::new();
-        let Say::Text(valid) = good() else { unreachable!() };
+        let Say::Text(valid) = good() else {
+            unreachable!()
+        };
         world.model.will([
             Say::Text("Sure!".into()),
             good().with("next_state", "DONE".into()),
             Say::Text(format!("```json\n{valid}\n```")),
         ]);
         world.turn(provider).run().done();
-        assert_has(&world.model.last_prompt(), &["no JSON object", "/next_state"]);
+        assert_has(
+            &world.model.last_prompt(),
+            &["no JSON object", "/next_state"],
+        );
 
-        world.model.always(|_| good().with("needs_human", "RAW".into()));
-        world.turn(provider).run().failed("still invalid after 2 repairs");
+        world
+            .model
+            .always(|_| good().with("needs_human", "RAW".into()));
+        world
+            .turn(provider)
+            .run()
+            .failed("still invalid after 2 repairs");
         assert_eq!(world.model.calls(), 6);
         assert_lacks(&world.read("ai_result.json"), &["RAW"]);
     }
@@ -86,7 +125,9 @@ fn a_cut_off_answer_is_asked_for_once_more_at_the_ceiling() {
             CONFIG,
             format!(r#"{{"providers": {{"{provider}": {{"max_tokens_by_state": {{"PLANNING": 1200}}}}}}}}"#),
         );
-        world.model.will([Say::CutOff, good(), Say::CutOff, Say::CutOff]);
+        world
+            .model
+            .will([Say::CutOff, good(), Say::CutOff, Say::CutOff]);
         world.turn(provider).run().done();
         world.turn(provider).run().failed("cut off at 20000 tokens");
         let first = if provider == "local" { 1_200 } else { 9_200 };
@@ -110,7 +151,15 @@ fn passing_trouble_is_retried() {
         let world = World::new();
         world.model.will([trouble, good()]);
         world.model.always(|_| good());
-        assert_has(&world.turn("gemini").env("SKFLOW_MODEL_TIMEOUT", "1").run().done().stderr, &["again"]);
+        assert_has(
+            &world
+                .turn("gemini")
+                .env("SKFLOW_MODEL_TIMEOUT", "1")
+                .run()
+                .done()
+                .stderr,
+            &["again"],
+        );
     }
 }
 
@@ -121,7 +170,10 @@ fn lasting_trouble_is_named_and_not_retried() {
     let cases = [
         (
             "codex",
-            Say::error(401, json!({ "message": format!("Incorrect key {OPENAI_KEY}") })),
+            Say::error(
+                401,
+                json!({ "message": format!("Incorrect key {OPENAI_KEY}") }),
+            ),
             "the key in OPENAI_API_KEY was rejected",
         ),
         (
@@ -129,30 +181,60 @@ fn lasting_trouble_is_named_and_not_retried() {
             Say::error(400, json!({ "details": [{ "reason": "API_KEY_INVALID" }] })),
             "the key in GEMINI_API_KEY was rejected",
         ),
-        ("codex", Say::error(429, json!({ "type": "insufficient_quota" })), "quota or credit is exhausted"),
+        (
+            "codex",
+            Say::error(429, json!({ "type": "insufficient_quota" })),
+            "quota or credit is exhausted",
+        ),
         (
             "claude",
-            Say::error(429, json!({ "details": { "error_code": "enforced_spend_limit_reached" } })),
+            Say::error(
+                429,
+                json!({ "details": { "error_code": "enforced_spend_limit_reached" } }),
+            ),
             "exhausted",
         ),
-        ("gemini", Say::error(402, json!({ "status": "RESOURCE_EXHAUSTED" })), "exhausted"),
+        (
+            "gemini",
+            Say::error(402, json!({ "status": "RESOURCE_EXHAUSTED" })),
+            "exhausted",
+        ),
         (
             "claude",
             Say::error(404, json!({ "type": "not_found_error" })),
             "change providers.claude.model in agent.config.json; today's default is claude-",
         ),
-        ("local", Say::error(400, json!({ "type": "exceed_context_size_error" })), "too long for this model"),
+        (
+            "local",
+            Say::error(400, json!({ "type": "exceed_context_size_error" })),
+            "too long for this model",
+        ),
         (
             "codex",
             Say::Raw(Reply::json(429, &json!({ "error": {} })).header("retry-after", "3600")),
             "limiting requests",
         ),
-        ("codex", Say::Raw(Reply::bytes(200, "<html>Sign in")), "with HTML; check OPENAI_BASE_URL"),
-        ("claude", Say::Raw(Reply::bytes(200, "")), "with an empty body; check ANTHROPIC_BASE_URL"),
-        ("local", Say::Raw(Reply::json(200, &json!({ "status": "ok" }))), "check LOCAL_BASE_URL"),
+        (
+            "codex",
+            Say::Raw(Reply::bytes(200, "<html>Sign in")),
+            "with HTML; check OPENAI_BASE_URL",
+        ),
+        (
+            "claude",
+            Say::Raw(Reply::bytes(200, "")),
+            "with an empty body; check ANTHROPIC_BASE_URL",
+        ),
+        (
+            "local",
+            Say::Raw(Reply::json(200, &json!({ "status": "ok" }))),
+            "check LOCAL_BASE_URL",
+        ),
         (
             "gemini",
-            Say::Raw(Reply::json(200, &json!({ "promptFeedback": { "blockReason": "SPII" } }))),
+            Say::Raw(Reply::json(
+                200,
+                &json!({ "promptFeedback": { "blockReason": "SPII" } }),
+            )),
             "blocked it (SPII)",
         ),
         ("codex", Say::Raw(huge), "larger than 10 MB"),
@@ -168,11 +250,15 @@ fn lasting_trouble_is_named_and_not_retried() {
 #[test]
 fn commentary_and_thoughts_are_not_the_answer() {
     let world = World::new();
-    let Say::Text(valid) = good() else { unreachable!() };
+    let Say::Text(valid) = good() else {
+        unreachable!()
+    };
     let message = |phase, text: &str| json!({ "type": "message", "phase": phase, "content": [{ "type": "output_text", "text": text }] });
-    let reply =
-        json!({ "status": "completed", "output": [message("final_answer", &valid), message("commentary", "{}")] });
-    world.model.will([Say::Raw(Reply::json(200, &reply)), Say::Text(format!("<think>{{\"a\": 1}}</think>{valid}"))]);
+    let reply = json!({ "status": "completed", "output": [message("final_answer", &valid), message("commentary", "{}")] });
+    world.model.will([
+        Say::Raw(Reply::json(200, &reply)),
+        Say::Text(format!("<think>{{\"a\": 1}}</think>{valid}")),
+    ]);
     world.turn("codex").run().done();
     world.turn("local").run().done();
 }
@@ -181,10 +267,14 @@ fn commentary_and_thoughts_are_not_the_answer() {
 fn the_proxy_variables_are_obeyed() {
     let world = World::new();
     let proxy = Server::start(|request| {
-        Reply::json(400, &json!({ "error": { "message": format!("proxied {}", request.path) } }))
+        Reply::json(
+            400,
+            &json!({ "error": { "message": format!("proxied {}", request.path) } }),
+        )
     });
     let turn = world.turn("codex").env("HTTP_PROXY", &proxy.url);
-    turn.run().failed(&format!("proxied {}/v1/responses", world.model.url()));
+    turn.run()
+        .failed(&format!("proxied {}/v1/responses", world.model.url()));
     world.model.will([good()]);
     turn.env("NO_PROXY", "127.0.0.1").run().done();
 }

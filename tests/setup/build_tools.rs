@@ -13,17 +13,33 @@ fn init(files: &[(&str, &str)]) -> World {
 /// Each step between the checkout and skflow, as its action's name and its inputs.
 fn set_up(world: &World) -> Value {
     let steps = dev_steps(world);
-    let name = |step: &Value| step["uses"].as_str().unwrap_or("run").split('@').next().unwrap().to_owned();
-    let own = steps[1..].iter().take_while(|step| name(step) != "org/skflow-action");
+    let name = |step: &Value| {
+        step["uses"]
+            .as_str()
+            .unwrap_or("run")
+            .split('@')
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    let own = steps[1..]
+        .iter()
+        .take_while(|step| name(step) != "org/skflow-action");
     own.map(|step| (name(step), step["with"].clone())).collect()
 }
 
 #[test]
 fn a_maven_build_with_a_pnpm_front_end() {
     let world = init(&[
-        ("pom.xml", "<properties><java.version>25</java.version></properties>"),
+        (
+            "pom.xml",
+            "<properties><java.version>25</java.version></properties>",
+        ),
         ("api/pom.xml", ""),
-        ("frontend/package.json", r#"{"packageManager": "pnpm@10.1.0", "scripts": {"lint": "x", "test": "y"}}"#),
+        (
+            "frontend/package.json",
+            r#"{"packageManager": "pnpm@10.1.0", "scripts": {"lint": "x", "test": "y"}}"#,
+        ),
         ("frontend/pnpm-lock.yaml", ""),
         ("frontend/.nvmrc", "22"),
     ]);
@@ -49,10 +65,16 @@ fn a_maven_build_with_a_pnpm_front_end() {
 fn a_workspace_is_installed_once_and_each_script_runs_once() {
     let member = r#"{"scripts": {"lint": "x", "test": "y"}}"#;
     let world = init(&[
-        ("package.json", r#"{"workspaces": ["packages/*"], "scripts": {"lint": "x"}}"#),
+        (
+            "package.json",
+            r#"{"workspaces": ["packages/*"], "scripts": {"lint": "x"}}"#,
+        ),
         ("package-lock.json", "{}"),
         ("packages/a/package.json", member),
-        ("packages/b/package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#),
+        (
+            "packages/b/package.json",
+            r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#,
+        ),
         ("site/package.json", member),
         ("site/yarn.lock", ""),
     ]);
@@ -109,7 +131,10 @@ fn every_subproject_gets_a_check_but_members_samples_and_ignored_folders_do_not(
 
 #[test]
 fn a_makefile_counts_where_nothing_else_does() {
-    assert_eq!(dev_checks(&init(&[("Makefile", "all:\r\ntest: all\r\n")])), ["Make tests: make test"]);
+    assert_eq!(
+        dev_checks(&init(&[("Makefile", "all:\r\ntest: all\r\n")])),
+        ["Make tests: make test"]
+    );
 }
 
 #[test]
@@ -124,7 +149,10 @@ fn a_broken_manifest_is_passed_over_aloud() {
     assert_has(&run.stdout, &["has no check", "web/package.json"]);
     assert_eq!(
         dev_checks(&world),
-        ["npm install (web/app): cd web/app && npm install", "npm test (web/app): cd web/app && npm run test"]
+        [
+            "npm install (web/app): cd web/app && npm install",
+            "npm test (web/app): cd web/app && npm run test"
+        ]
     );
 }
 
@@ -133,20 +161,41 @@ fn only_what_a_workspaces_patterns_match_is_installed_through_it() {
     let patterns = r#"["./packages/*/", "apps/**", "!packages/old"]"#;
     let roots = [
         (format!(r#"{{"workspaces": {patterns}}}"#), String::new()),
-        (format!(r#"{{"workspaces": {{"packages": {patterns}}}}}"#), String::new()),
+        (
+            format!(r#"{{"workspaces": {{"packages": {patterns}}}}}"#),
+            String::new(),
+        ),
         ("{}".into(), format!("packages: {patterns}")),
     ];
     for (manifest, pnpm) in &roots {
-        let paths = ["apps/a/b", "docs", "packages/a", "packages/a/demo", "packages/old"]
-            .map(|at| format!("{at}/package.json"));
-        let mut files = vec![("package.json", manifest.as_str()), ("pnpm-workspace.yaml", pnpm.as_str())];
-        files.extend(paths.iter().map(|path| (path.as_str(), r#"{"scripts": {"test": "x"}}"#)));
+        let paths = [
+            "apps/a/b",
+            "docs",
+            "packages/a",
+            "packages/a/demo",
+            "packages/old",
+        ]
+        .map(|at| format!("{at}/package.json"));
+        let mut files = vec![
+            ("package.json", manifest.as_str()),
+            ("pnpm-workspace.yaml", pnpm.as_str()),
+        ];
+        files.extend(
+            paths
+                .iter()
+                .map(|path| (path.as_str(), r#"{"scripts": {"test": "x"}}"#)),
+        );
 
         let checks = dev_checks(&init(&files));
 
-        let installs: Vec<_> =
-            checks.iter().filter_map(|check| check.split(':').next()?.strip_prefix("npm install")).collect();
-        assert_eq!(installs, ["", " (docs)", " (packages/a/demo)", " (packages/old)"]);
+        let installs: Vec<_> = checks
+            .iter()
+            .filter_map(|check| check.split(':').next()?.strip_prefix("npm install"))
+            .collect();
+        assert_eq!(
+            installs,
+            ["", " (docs)", " (packages/a/demo)", " (packages/old)"]
+        );
     }
 }
 
@@ -186,9 +235,16 @@ fn a_python_package_is_installed_for_its_tests() {
     for (manifest, command) in [
         (("setup.py", "from setuptools import setup"), editable),
         (("pyproject.toml", "[build-system]"), editable),
-        (("pyproject.toml", "[tool.poetry]\n[build-system]"), "uvx poetry install && uvx poetry run pytest"),
+        (
+            ("pyproject.toml", "[tool.poetry]\n[build-system]"),
+            "uvx poetry install && uvx poetry run pytest",
+        ),
     ] {
-        let world = init(&[manifest, ("shop/setup.py", "def connect(): ..."), ("shop/test_a.py", "")]);
+        let world = init(&[
+            manifest,
+            ("shop/setup.py", "def connect(): ..."),
+            ("shop/test_a.py", ""),
+        ]);
         assert_eq!(dev_checks(&world), [format!("Python tests: {command}")]);
     }
 }
@@ -196,12 +252,22 @@ fn a_python_package_is_installed_for_its_tests() {
 #[cfg(unix)]
 #[test]
 fn a_folder_that_the_runner_would_evaluate_is_passed_over_aloud() {
-    let world = World::with_files(&[("${{ github.token }}/go.mod", ""), ("a\nb/go.mod", ""), ("go.mod", "")]);
+    let world = World::with_files(&[
+        ("${{ github.token }}/go.mod", ""),
+        ("a\nb/go.mod", ""),
+        ("go.mod", ""),
+    ]);
 
     let run = world.skflow(&["init"]).run().done();
 
     assert_eq!(dev_checks(&world), ["Go tests: go test ./..."]);
-    assert_has(&run.stdout, &[r#""${{ github.token }}/go.mod" has no check"#, r#""a\nb/go.mod" has no check"#]);
+    assert_has(
+        &run.stdout,
+        &[
+            r#""${{ github.token }}/go.mod" has no check"#,
+            r#""a\nb/go.mod" has no check"#,
+        ],
+    );
 }
 
 #[cfg(unix)]

@@ -18,11 +18,33 @@ fn labels(world: &World) -> Vec<String> {
 fn init_writes_the_workflows_at_the_root_and_says_what_is_still_needed() {
     let world = World::with_files(&[("src/lib.c", "")]);
 
-    let run = world.skflow(&["init"]).in_folder(world.workspace.join("src")).run().done();
+    let run = world
+        .skflow(&["init"])
+        .in_folder(world.workspace.join("src"))
+        .run()
+        .done();
 
-    assert_eq!(changed(&world), [".github/ai/README.md", ".github/workflows/ai-agent-dev-report.yml", DEV, AGENT]);
-    assert_eq!(world.read(AGENT), include_str!("../../examples/workflows/ai-agent.yml"));
-    assert_has(&run.stdout, &["ANTHROPIC_API_KEY", "create and approve pull requests", "No tests were found"]);
+    assert_eq!(
+        changed(&world),
+        [
+            ".github/ai/README.md",
+            ".github/workflows/ai-agent-dev-report.yml",
+            DEV,
+            AGENT
+        ]
+    );
+    assert_eq!(
+        world.read(AGENT),
+        include_str!("../../examples/workflows/ai-agent.yml")
+    );
+    assert_has(
+        &run.stdout,
+        &[
+            "ANTHROPIC_API_KEY",
+            "create and approve pull requests",
+            "No tests were found",
+        ],
+    );
     assert!(world.github.requests().is_empty());
 }
 
@@ -52,18 +74,30 @@ fn a_repository_without_a_commit_is_enough() {
 #[test]
 fn outside_a_repository_nothing_is_written() {
     let world = World::new();
-    let init = world.skflow(&["init"]).without_checkout().env("GIT_CEILING_DIRECTORIES", world.scratch.path());
+    let init = world
+        .skflow(&["init"])
+        .without_checkout()
+        .env("GIT_CEILING_DIRECTORIES", world.scratch.path());
 
     init.run().invalid("working copy of a git repository");
 
-    assert_eq!(std::fs::read_dir(world.scratch.path().join("empty")).unwrap().count(), 0);
+    assert_eq!(
+        std::fs::read_dir(world.scratch.path().join("empty"))
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]
 fn one_file_in_the_way_stops_everything() {
     let world = World::with_files(&[(DEV, "name: Ours\n")]);
 
-    for arguments in [&["init"][..], &["init", "--migrate"], &["init", "--dispatch", "--labels"]] {
+    for arguments in [
+        &["init"][..],
+        &["init", "--migrate"],
+        &["init", "--dispatch", "--labels"],
+    ] {
         world.skflow(arguments).with_token().run().invalid(DEV);
         assert!(changed(&world).is_empty() && world.github.requests().is_empty());
     }
@@ -93,7 +127,10 @@ fn a_later_init_adds_only_what_its_flags_name() {
 
     assert_eq!(changed(&world), [DISPATCH]);
     assert_has(&run.stdout, &["SKFLOW_DISPATCH_TOKEN", "dispatch.repos"]);
-    world.skflow(&["init", "--dispatch"]).run().skipped("already has");
+    world
+        .skflow(&["init", "--dispatch"])
+        .run()
+        .skipped("already has");
 }
 
 #[test]
@@ -105,7 +142,14 @@ fn the_filter_lets_the_configured_phrases_and_labels_through() {
 
     let workflow = yaml(world.read(AGENT));
     let condition = workflow["jobs"]["agent"]["if"].as_str().unwrap();
-    assert_has(condition, &["body, '/bot')", "body, 'o''bot')", r#"'["AI: \"on\"", "cody:enabled""#]);
+    assert_has(
+        condition,
+        &[
+            "body, '/bot')",
+            "body, 'o''bot')",
+            r#"'["AI: \"on\"", "cody:enabled""#,
+        ],
+    );
     assert_lacks(condition, &["/agent", "agent:on"]);
     assert_has(&world.read(".github/ai/README.md"), &["`/bot code`"]);
 }
@@ -114,7 +158,10 @@ fn the_filter_lets_the_configured_phrases_and_labels_through() {
 fn a_broken_configuration_is_named_before_anything_is_written() {
     let world = World::with_files(&[(CONFIG, r#"{"trigger_phrase": []}"#)]);
 
-    world.skflow(&["init"]).run().invalid("did you mean `trigger_phrases`");
+    world
+        .skflow(&["init"])
+        .run()
+        .invalid("did you mean `trigger_phrases`");
 
     assert!(changed(&world).is_empty());
 }
@@ -128,7 +175,16 @@ fn missing_labels_are_created_and_existing_ones_left_alone() {
     init.run().done();
 
     assert_eq!(labels(&world).len(), 16);
-    assert_has(&labels(&world).join(" "), &["Agent:ON", "agent:needs_human", "agent:PLANNING", "cody:code", "claude"]);
+    assert_has(
+        &labels(&world).join(" "),
+        &[
+            "Agent:ON",
+            "agent:needs_human",
+            "agent:PLANNING",
+            "cody:code",
+            "claude",
+        ],
+    );
     init.run().skipped("already has");
     assert!(world.github.writes().is_empty());
 }
@@ -138,7 +194,11 @@ fn a_lost_reply_does_not_fail_or_double_a_label() {
     let world = with_remote(&format!("git@127.0.0.1:{REPO}.git"));
     world.github.fail("POST .*/labels", 1, Fault::LostReply);
 
-    world.skflow(&["init", "--labels"]).with_token().run().done();
+    world
+        .skflow(&["init", "--labels"])
+        .with_token()
+        .run()
+        .done();
 
     assert_eq!(labels(&world).len(), 16);
 }
@@ -148,7 +208,10 @@ fn when_the_labels_cannot_be_made_no_file_is_either() {
     let world = with_remote(&format!("git@git.example:{REPO}.git"));
     let init = world.skflow(&["init", "--labels"]);
 
-    init.clone().with_token().run().invalid("Set GITHUB_REPOSITORY");
+    init.clone()
+        .with_token()
+        .run()
+        .invalid("Set GITHUB_REPOSITORY");
     assert!(world.github.requests().is_empty());
     let init = init.env("GITHUB_REPOSITORY", REPO);
     init.run().invalid("GITHUB_TOKEN is not set");
@@ -162,9 +225,19 @@ fn when_the_labels_cannot_be_made_no_file_is_either() {
 fn a_dry_run_changes_neither_files_nor_labels() {
     let world = with_remote(&format!("http://127.0.0.1/{REPO}"));
 
-    let run = world.skflow(&["init", "--labels", "--dispatch", "--dry-run"]).with_token().run().done();
+    let run = world
+        .skflow(&["init", "--labels", "--dispatch", "--dry-run"])
+        .with_token()
+        .run()
+        .done();
 
-    assert_has(&run.stdout, &["Would create the label agent:on", &format!("Would write {DISPATCH}")]);
+    assert_has(
+        &run.stdout,
+        &[
+            "Would create the label agent:on",
+            &format!("Would write {DISPATCH}"),
+        ],
+    );
     assert!(changed(&world).is_empty() && world.github.writes().is_empty());
 }
 
@@ -175,7 +248,10 @@ fn bash_completes_commands_and_flags() {
     let ask = "COMP_WORDS=(skflow init --mi); COMP_CWORD=2; _skflow skflow --mi init; echo ${COMPREPLY[*]}";
     let file = world.write("complete.sh", format!("{script}\n{ask}\n"));
 
-    let output = std::process::Command::new("bash").arg(file).output().unwrap();
+    let output = std::process::Command::new("bash")
+        .arg(file)
+        .output()
+        .unwrap();
 
     assert_eq!(String::from_utf8_lossy(&output.stdout), "--migrate\n");
 }

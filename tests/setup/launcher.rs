@@ -9,56 +9,132 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// The action's one step, with these inputs.
 fn action(world: &World, inputs: &[(&str, &str)]) -> Skflow {
-    let mut step = world.skflow(&[&format!("{ROOT}/action/launch.sh")]).env("GITHUB_ACTION_PATH", ROOT);
+    let mut step = world
+        .skflow(&[&format!("{ROOT}/action/launch.sh")])
+        .env("GITHUB_ACTION_PATH", ROOT);
     let binary = std::mem::replace(&mut step.program, "bash".into());
-    let step = step.env("SKFLOW_INPUT_BINARY", binary).env("GITHUB_ACTIONS", "true");
-    inputs.iter().fold(step, |step, (name, value)| step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value))
+    let step = step
+        .env("SKFLOW_INPUT_BINARY", binary)
+        .env("GITHUB_ACTIONS", "true");
+    inputs.iter().fold(step, |step, (name, value)| {
+        step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value)
+    })
 }
 
 /// Runs the step with a script in skflow's place, and gives what that printed.
 fn seen_by(script: &str, world: &World, step: Skflow) -> (u32, String) {
     // Written by a child, so that no other test's fork holds it open for writing when it is run.
     let make = format!("printf '#!/bin/sh\\n%s\\n' '{script}' > probe; chmod +x probe");
-    std::process::Command::new("bash").args(["-c", &make]).current_dir(&world.workspace).status().unwrap();
+    std::process::Command::new("bash")
+        .args(["-c", &make])
+        .current_dir(&world.workspace)
+        .status()
+        .unwrap();
     let mut command = step.env("SKFLOW_INPUT_BINARY", "probe").command();
-    let child = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
-    (child.id(), String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap())
+    let child = command
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    (
+        child.id(),
+        String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap(),
+    )
 }
 
 #[test]
 fn an_input_wins_over_the_environment_unless_it_is_empty() {
     let world = World::new();
-    let step = action(&world, &[("openai_api_key", "from-input"), ("gemini_api_key", ""), ("dispatch_token", "far")]);
-    let step = step.env("OPENAI_API_KEY", "from-env").env("GEMINI_API_KEY", "kept").env("SKFLOW_JOB_TOKEN", "job");
+    let step = action(
+        &world,
+        &[
+            ("openai_api_key", "from-input"),
+            ("gemini_api_key", ""),
+            ("dispatch_token", "far"),
+        ],
+    );
+    let step = step
+        .env("OPENAI_API_KEY", "from-env")
+        .env("GEMINI_API_KEY", "kept")
+        .env("SKFLOW_JOB_TOKEN", "job");
 
     let (_, environment) = seen_by("env", &world, step.clone());
-    let expected = ["\nOPENAI_API_KEY=from-input", "\nGEMINI_API_KEY=kept", "\nSKFLOW_DISPATCH_TOKEN=far"];
+    let expected = [
+        "\nOPENAI_API_KEY=from-input",
+        "\nGEMINI_API_KEY=kept",
+        "\nSKFLOW_DISPATCH_TOKEN=far",
+    ];
     assert_has(&format!("\n{environment}"), &expected);
-    assert_lacks(&environment, &["SKFLOW_INPUT_OPENAI", "SKFLOW_JOB_TOKEN", "ANTHROPIC_API_KEY"]);
+    assert_lacks(
+        &environment,
+        &[
+            "SKFLOW_INPUT_OPENAI",
+            "SKFLOW_JOB_TOKEN",
+            "ANTHROPIC_API_KEY",
+        ],
+    );
 
     let token = |step: &Skflow| seen_by("echo $GITHUB_TOKEN", &world, step.clone()).1;
     assert_eq!(token(&step), "job\n");
     let step = step.env("GITHUB_TOKEN", "env");
     assert_eq!(token(&step), "env\n");
-    assert_eq!(token(&step.env("SKFLOW_INPUT_GITHUB_TOKEN", "input")), "input\n");
+    assert_eq!(
+        token(&step.env("SKFLOW_INPUT_GITHUB_TOKEN", "input")),
+        "input\n"
+    );
 }
 
 #[test]
 fn mode_checks_starts_without_any_key_or_token() {
     let world = World::new();
-    let step = action(&world, &[("mode", "checks"), ("github_token", "planted"), ("mirror", "http://a:planted@b")]);
-    let names = ["SKFLOW_JOB_TOKEN", "OPENAI_API_KEY", "npm-x_token", "TOKEN", "A_PAT", "A_ACCESS_KEY", "A_SECRET_KEY"];
-    let step =
-        names.into_iter().fold(step.env("A_PRIVATE_KEY", "planted\nlines"), |step, name| step.env(name, "planted"));
-    let step = step.env("GH_PAT", "planted-pat\n").env("OAUTH", format!("x:ghp_{}@b", "planted".repeat(5)));
+    let step = action(
+        &world,
+        &[
+            ("mode", "checks"),
+            ("github_token", "planted"),
+            ("mirror", "http://a:planted@b"),
+        ],
+    );
+    let names = [
+        "SKFLOW_JOB_TOKEN",
+        "OPENAI_API_KEY",
+        "npm-x_token",
+        "TOKEN",
+        "A_PAT",
+        "A_ACCESS_KEY",
+        "A_SECRET_KEY",
+    ];
+    let step = names
+        .into_iter()
+        .fold(step.env("A_PRIVATE_KEY", "planted\nlines"), |step, name| {
+            step.env(name, "planted")
+        });
+    let step = step
+        .env("GH_PAT", "planted-pat\n")
+        .env("OAUTH", format!("x:ghp_{}@b", "planted".repeat(5)));
 
-    let (_, environment) =
-        seen_by("env", &world, step.clone().env("COMPAT", "ghp_kept").env("URL", "http://planted-pat@b"));
+    let (_, environment) = seen_by(
+        "env",
+        &world,
+        step.clone()
+            .env("COMPAT", "ghp_kept")
+            .env("URL", "http://planted-pat@b"),
+    );
 
     assert_lacks(&environment, &["planted"]);
     assert_has(&environment, &["COMPAT=ghp_kept"]);
-    let log = step.env("SKFLOW_INPUT_CHECKS", "a: true").without("SKFLOW_INPUT_GITHUB_TOKEN").run().done().stderr;
-    assert_has(&log, &["withheld as keys or tokens: A_ACCESS_KEY ", " GH_PAT OAUTH "]);
+    let log = step
+        .env("SKFLOW_INPUT_CHECKS", "a: true")
+        .without("SKFLOW_INPUT_GITHUB_TOKEN")
+        .run()
+        .done()
+        .stderr;
+    assert_has(
+        &log,
+        &[
+            "withheld as keys or tokens: A_ACCESS_KEY ",
+            " GH_PAT OAUTH ",
+        ],
+    );
 }
 
 #[test]
@@ -76,9 +152,21 @@ fn a_binary_that_cannot_run_is_named_as_text() {
     let file = world.write("skflow", "");
     std::fs::set_permissions(file, PermissionsExt::from_mode(0o644)).unwrap();
 
-    let run = action(&world, &[("binary", "skflow")]).run().failed("names no executable file: skflow");
-    assert_eq!(run.summary, "### skflow: failed\n\n    the input 'binary' names no executable file: skflow\n");
-    let run = action(&world, &[("binary", "$(touch ran)\n::add-mask::x ##[group]\nstatus=done")]).run();
+    let run = action(&world, &[("binary", "skflow")])
+        .run()
+        .failed("names no executable file: skflow");
+    assert_eq!(
+        run.summary,
+        "### skflow: failed\n\n    the input 'binary' names no executable file: skflow\n"
+    );
+    let run = action(
+        &world,
+        &[(
+            "binary",
+            "$(touch ran)\n::add-mask::x ##[group]\nstatus=done",
+        )],
+    )
+    .run();
 
     assert_eq!(run.clone().failed("$(touch ran)").stdout.lines().count(), 1);
     assert_lacks(&run.stdout, &["##["]);
@@ -90,10 +178,18 @@ fn a_goal_with_quotes_lines_and_substitutions_arrives_as_typed() {
     let world = World::new();
     let goal = "--out=ran \"a\" 'b' $(touch ran)\n`touch ran`";
 
-    let run = action(&world, &[("mode", "plan"), ("goal", goal), ("recipe", "feature-flow")]).run().done();
+    let run = action(
+        &world,
+        &[("mode", "plan"), ("goal", goal), ("recipe", "feature-flow")],
+    )
+    .run()
+    .done();
 
     let planned = crate::yaml(run.output("dag").to_owned());
-    assert_eq!(skflow::text::one_line(planned["goal"].as_str().unwrap()), goal.replace('\n', " "));
+    assert_eq!(
+        skflow::text::one_line(planned["goal"].as_str().unwrap()),
+        goal.replace('\n', " ")
+    );
     assert!(!world.workspace.join("ran").exists());
 }
 
@@ -101,14 +197,39 @@ fn a_goal_with_quotes_lines_and_substitutions_arrives_as_typed() {
 fn wrong_inputs_stop_the_step_with_their_cause() {
     let world = World::new();
     let cases: [(&[(&str, &str)], &str); 8] = [
-        (&[("mode", "plna")], "unknown mode `plna` (did you mean `plan`?)"),
-        (&[("mode", "checks "), ("checks", "a: true")], "unknown mode"),
+        (
+            &[("mode", "plna")],
+            "unknown mode `plna` (did you mean `plan`?)",
+        ),
+        (
+            &[("mode", "checks "), ("checks", "a: true")],
+            "unknown mode",
+        ),
         (&[("mode", "init")], "unknown mode"),
-        (&[("goal", "Add carts")], "the mode `agent` takes no input `goal`; it is for plan"),
-        (&[("mode", "checks"), ("checks", "a: true"), ("dry_run", "true")], "takes no input `dry_run`"),
-        (&[("dry_run", "yes")], "`dry_run` must be true or false, not `yes`"),
-        (&[("mode", "plan"), ("goal", " ")], "the mode `plan` needs the input `goal`"),
-        (&[("mode", "chain"), ("step", "api")], "the mode `chain` needs the input `order`"),
+        (
+            &[("goal", "Add carts")],
+            "the mode `agent` takes no input `goal`; it is for plan",
+        ),
+        (
+            &[
+                ("mode", "checks"),
+                ("checks", "a: true"),
+                ("dry_run", "true"),
+            ],
+            "takes no input `dry_run`",
+        ),
+        (
+            &[("dry_run", "yes")],
+            "`dry_run` must be true or false, not `yes`",
+        ),
+        (
+            &[("mode", "plan"), ("goal", " ")],
+            "the mode `plan` needs the input `goal`",
+        ),
+        (
+            &[("mode", "chain"), ("step", "api")],
+            "the mode `chain` needs the input `order`",
+        ),
     ];
     for (inputs, cause) in cases {
         action(&world, inputs).run().invalid(cause);
@@ -118,26 +239,47 @@ fn wrong_inputs_stop_the_step_with_their_cause() {
 #[test]
 fn every_file_in_the_binary_is_in_the_source_digest() {
     let script = r#"source "$0/action/common.sh"; printf '%s\n' "${skflow_sources[@]}""#;
-    let listed = std::process::Command::new("bash").args(["-c", script, ROOT]).output().unwrap().stdout;
-    let listed: Vec<_> = String::from_utf8(listed).unwrap().lines().map(|path| Path::new(ROOT).join(path)).collect();
+    let listed = std::process::Command::new("bash")
+        .args(["-c", script, ROOT])
+        .output()
+        .unwrap()
+        .stdout;
+    let listed: Vec<_> = String::from_utf8(listed)
+        .unwrap()
+        .lines()
+        .map(|path| Path::new(ROOT).join(path))
+        .collect();
     let include = regex::Regex::new(r#"include_(?:str|bytes)!\(\s*"([^"]+)""#).unwrap();
 
     let (mut folders, mut embedded) = (vec![Path::new(ROOT).join("src")], Vec::new());
     while let Some(folder) = folders.pop() {
-        for path in std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
+        for path in std::fs::read_dir(&folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
             if path.is_dir() {
                 folders.push(path);
             } else if !path.ends_with("tests.rs") {
                 let code = std::fs::read_to_string(path).unwrap();
                 let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-                embedded
-                    .extend(include.captures_iter(code).map(|found| folder.join(&found[1]).canonicalize().unwrap()));
+                embedded.extend(
+                    include
+                        .captures_iter(code)
+                        .map(|found| folder.join(&found[1]).canonicalize().unwrap()),
+                );
             }
         }
     }
 
     assert!(embedded.iter().any(|file| file.ends_with("ai-agent.yml")));
-    embedded
-        .retain(|file| !listed.iter().any(|source| file.starts_with(source.canonicalize().unwrap_or(source.clone()))));
-    assert_eq!(embedded, [] as [&Path; 0], "add these to skflow_sources in action/common.sh");
+    embedded.retain(|file| {
+        !listed
+            .iter()
+            .any(|source| file.starts_with(source.canonicalize().unwrap_or(source.clone())))
+    });
+    assert_eq!(
+        embedded,
+        [] as [&Path; 0],
+        "add these to skflow_sources in action/common.sh"
+    );
 }

@@ -4,7 +4,8 @@ use crate::support::{World, assert_has};
 use crate::{AGENT, DEV, changed, dev_checks};
 
 const CONFIG: &str = ".github/ai/agent.config.json";
-const OLD_AGENT: &str = "on: issue_comment\njobs: {run: {steps: [{run: node scripts/ai/run_agent.mjs}]}}\n";
+const OLD_AGENT: &str =
+    "on: issue_comment\njobs: {run: {steps: [{run: node scripts/ai/run_agent.mjs}]}}\n";
 const OLD_DEV: &str = r#"on: pull_request_target
 jobs:
   checks:
@@ -21,11 +22,17 @@ fn the_kits_workflows_are_replaced_only_on_request_and_kept_as_copies() {
     let world = World::with_files(&[
         (AGENT, OLD_AGENT),
         (DEV, OLD_DEV),
-        (".github/workflows/nightly.yml", "on: schedule # node scripts/ai/run_agent.mjs"),
+        (
+            ".github/workflows/nightly.yml",
+            "on: schedule # node scripts/ai/run_agent.mjs",
+        ),
         (".github/ai/README.md", "Ours"),
         ("web/package.json", r#"{"scripts": {"test": "vitest"}}"#),
     ]);
-    world.skflow(&["init"]).run().invalid("skflow init --migrate");
+    world
+        .skflow(&["init"])
+        .run()
+        .invalid("skflow init --migrate");
     assert!(changed(&world).is_empty());
 
     let run = world.skflow(&["init", "--migrate"]).run().done();
@@ -35,7 +42,10 @@ fn the_kits_workflows_are_replaced_only_on_request_and_kept_as_copies() {
     assert_eq!(world.read(&format!("{DEV}.before-skflow")), OLD_DEV);
     assert_eq!(world.read(".github/ai/README.md"), "Ours");
     assert_eq!(
-        dev_checks(&world).iter().map(|line| skflow::text::one_line(line)).collect::<Vec<_>>(),
+        dev_checks(&world)
+            .iter()
+            .map(|line| skflow::text::one_line(line))
+            .collect::<Vec<_>>(),
         [
             "npm install (web): cd web && npm install",
             "Java- all: mvn -B verify",
@@ -43,7 +53,10 @@ fn the_kits_workflows_are_replaced_only_on_request_and_kept_as_copies() {
         ]
     );
     assert_has(&run.stdout, &["nightly.yml still calls run_agent.mjs"]);
-    world.skflow(&["init", "--migrate"]).run().skipped("already has");
+    world
+        .skflow(&["init", "--migrate"])
+        .run()
+        .skipped("already has");
 }
 
 #[test]
@@ -53,14 +66,23 @@ fn a_renamed_kit_workflow_does_not_go_on_answering_beside_the_new_one() {
     world.skflow(&["init", "--migrate"]).run().done();
 
     assert!(!world.workspace.join(".github/workflows/bot.yaml").exists());
-    assert_eq!(world.read(".github/workflows/bot.yaml.before-skflow"), OLD_AGENT);
+    assert_eq!(
+        world.read(".github/workflows/bot.yaml.before-skflow"),
+        OLD_AGENT
+    );
 }
 
 #[test]
 fn an_earlier_copy_is_not_overwritten() {
-    let world = World::with_files(&[(AGENT, OLD_AGENT), (&format!("{AGENT}.before-skflow"), "Older")]);
+    let world = World::with_files(&[
+        (AGENT, OLD_AGENT),
+        (&format!("{AGENT}.before-skflow"), "Older"),
+    ]);
 
-    world.skflow(&["init", "--migrate"]).run().invalid("ai-agent.yml.before-skflow");
+    world
+        .skflow(&["init", "--migrate"])
+        .run()
+        .invalid("ai-agent.yml.before-skflow");
 
     assert!(changed(&world).is_empty());
 }
@@ -83,7 +105,10 @@ fn only_a_vendors_retired_model_changes_in_the_configuration() {
 
     let [codex, claude] = [0, 1].map(|index| BUILT_IN_PROVIDERS[index].2.unwrap());
     assert_eq!(world.read(CONFIG), config(codex, claude));
-    assert_has(&run.stdout, &[&format!("second: claude-sonnet-4-5 to {claude}")]);
+    assert_has(
+        &run.stdout,
+        &[&format!("second: claude-sonnet-4-5 to {claude}")],
+    );
 }
 
 #[test]

@@ -42,7 +42,9 @@ impl Say {
 
     /// Sets one field of a JSON answer.
     pub fn with(self, key: &str, value: Value) -> Self {
-        let Self::Text(text) = self else { panic!("only an answer has fields") };
+        let Self::Text(text) = self else {
+            panic!("only an answer has fields")
+        };
         let mut answer: Value = serde_json::from_str(&text).unwrap();
         answer[key] = value;
         Self::json(&answer)
@@ -83,7 +85,12 @@ impl Model {
             };
             let say = next.or_else(|| otherwise.map(|respond| respond(&request)));
             render(
-                say.unwrap_or_else(|| Say::error(400, json!({ "message": "the test scripted no further answer" }))),
+                say.unwrap_or_else(|| {
+                    Say::error(
+                        400,
+                        json!({ "message": "the test scripted no further answer" }),
+                    )
+                }),
                 &request,
             )
         });
@@ -124,8 +131,15 @@ impl Model {
 }
 
 pub fn provider(request: &Request) -> &'static str {
-    let endings = [("/responses", "codex"), ("/messages", "claude"), (":generateContent", "gemini")];
-    endings.iter().find(|(ending, _)| request.path.ends_with(ending)).map_or("local", |(_, name)| name)
+    let endings = [
+        ("/responses", "codex"),
+        ("/messages", "claude"),
+        (":generateContent", "gemini"),
+    ];
+    endings
+        .iter()
+        .find(|(ending, _)| request.path.ends_with(ending))
+        .map_or("local", |(_, name)| name)
 }
 
 pub fn prompt(request: &Request) -> String {
@@ -153,15 +167,25 @@ fn render(say: Say, request: &Request) -> Reply {
         Say::Refusal => (None, Vec::new(), 3),
     };
     // A text in place of an object stands for arguments that are not JSON.
-    let spelt = |arguments: &Value| arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-    let calls = calls.iter().enumerate().map(|(index, (name, arguments))| (format!("call_{index}"), name, arguments));
+    let spelt = |arguments: &Value| {
+        arguments
+            .as_str()
+            .map_or_else(|| arguments.to_string(), str::to_owned)
+    };
+    let calls = calls
+        .iter()
+        .enumerate()
+        .map(|(index, (name, arguments))| (format!("call_{index}"), name, arguments));
     let body = match provider(request) {
         "codex" => {
             let mut output = vec![
                 json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed-thought" }),
             ];
-            let refusal = (ending == 3).then(|| json!({ "type": "refusal", "refusal": "I cannot help with that" }));
-            let part = text.map(|text| json!({ "type": "output_text", "text": text })).or(refusal);
+            let refusal = (ending == 3)
+                .then(|| json!({ "type": "refusal", "refusal": "I cannot help with that" }));
+            let part = text
+                .map(|text| json!({ "type": "output_text", "text": text }))
+                .or(refusal);
             output.extend(part.map(
                 |part| json!({ "type": "message", "role": "assistant", "phase": "final_answer", "content": [part] }),
             ));
@@ -173,7 +197,8 @@ fn render(say: Say, request: &Request) -> Reply {
             })
         }
         "claude" => {
-            let mut content = vec![json!({ "type": "thinking", "thinking": "", "signature": "sealed-thought" })];
+            let mut content =
+                vec![json!({ "type": "thinking", "thinking": "", "signature": "sealed-thought" })];
             content.extend(text.map(|text| json!({ "type": "text", "text": text })));
             content.extend(calls.map(
                 |(id, name, arguments)| json!({ "type": "tool_use", "id": id, "name": name, "input": arguments }),
@@ -184,7 +209,9 @@ fn render(say: Say, request: &Request) -> Reply {
             })
         }
         "gemini" => {
-            let mut parts = vec![json!({ "text": "Thinking", "thought": true, "thoughtSignature": "sealed-thought" })];
+            let mut parts = vec![
+                json!({ "text": "Thinking", "thought": true, "thoughtSignature": "sealed-thought" }),
+            ];
             parts.extend(text.map(|text| json!({ "text": text })));
             parts.extend(
                 calls.map(

@@ -34,7 +34,10 @@ impl Request {
     }
 
     pub fn parameter(&self, name: &str) -> Option<String> {
-        self.query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).map(decode)
+        self.query
+            .split('&')
+            .find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+            .map(decode)
     }
 
     /// `METHOD /path`.
@@ -62,7 +65,11 @@ pub enum Reply {
 
 impl Reply {
     pub fn bytes(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self::Http { status, headers: Vec::new(), body: body.into() }
+        Self::Http {
+            status,
+            headers: Vec::new(),
+            body: body.into(),
+        }
     }
 
     pub fn json(status: u16, body: &Value) -> Self {
@@ -85,10 +92,17 @@ pub struct Server {
 impl Server {
     pub fn start(handle: impl Fn(Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), stopped: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            stopped: Arc::default(),
+        };
         let (handle, stopped) = (Arc::new(handle), server.stopped.clone());
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::Relaxed)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !stopped.load(Ordering::Relaxed))
+            {
                 let handle = handle.clone();
                 std::thread::spawn(move || converse(&stream, &*handle));
             }
@@ -111,9 +125,19 @@ fn converse(mut stream: &TcpStream, handle: &dyn Fn(Request) -> Reply) -> Option
         match handle(read_request(&mut reader)?) {
             Reply::Cut => return None,
             Reply::Hang => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
-            Reply::Http { status, headers, body } => {
-                let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-                let head = format!("HTTP/1.1 {status} \r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+            Reply::Http {
+                status,
+                headers,
+                body,
+            } => {
+                let headers: String = headers
+                    .iter()
+                    .map(|(name, value)| format!("{name}: {value}\r\n"))
+                    .collect();
+                let head = format!(
+                    "HTTP/1.1 {status} \r\ncontent-length: {}\r\n{headers}\r\n",
+                    body.len()
+                );
                 stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
             }
         }
@@ -123,17 +147,34 @@ fn converse(mut stream: &TcpStream, handle: &dyn Fn(Request) -> Reply) -> Option
 fn read_request(reader: &mut impl BufRead) -> Option<Request> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
-        reader.read_until(b'\n', &mut head).ok().filter(|count| *count > 0)?;
+        reader
+            .read_until(b'\n', &mut head)
+            .ok()
+            .filter(|count| *count > 0)?;
     }
     let mut headers = [httparse::EMPTY_HEADER; 40];
     let mut parsed = httparse::Request::new(&mut headers);
     parsed.parse(&head).ok()?;
     let header = |header: &httparse::Header<'_>| {
-        (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())
+        (
+            header.name.to_lowercase(),
+            String::from_utf8_lossy(header.value).into_owned(),
+        )
     };
     let headers: BTreeMap<String, String> = parsed.headers.iter().map(header).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     reader.read_exact(&mut body).ok()?;
     let (path, query) = parsed.path?.split_once('?').unwrap_or((parsed.path?, ""));
-    Some(Request { method: parsed.method?.into(), path: path.into(), query: query.into(), headers, body })
+    Some(Request {
+        method: parsed.method?.into(),
+        path: path.into(),
+        query: query.into(),
+        headers,
+        body,
+    })
 }

@@ -25,28 +25,50 @@ pub fn sweep<T: PartialEq + Debug + Sync>(
         ("SIGINT", Fault::Signal("INT")),
         ("kill -9", Fault::Signal("KILL")),
     ];
-    let cases = Mutex::new(faults.iter().flat_map(|fault| (0..requests).map(move |index| (fault, index))));
+    let cases = Mutex::new(
+        faults
+            .iter()
+            .flat_map(|fault| (0..requests).map(move |index| (fault, index))),
+    );
     let try_cases = || {
         while let Some(((name, fault), index)) = { cases.lock().unwrap().next() } {
             let (world, skflow) = story();
             let mut seen = 0..;
-            world.github.fail_when(move |_| seen.next() == Some(index), 1, fault.clone());
-            let timeout = if matches!(fault, Fault::Hang) { "0.6" } else { "30" };
+            world
+                .github
+                .fail_when(move |_| seen.next() == Some(index), 1, fault.clone());
+            let timeout = if matches!(fault, Fault::Hang) {
+                "0.6"
+            } else {
+                "30"
+            };
             let run = skflow.clone().env("SKFLOW_GITHUB_TIMEOUT", timeout).run();
             let case = format!(
                 "{name} at {:?}:\n{}",
-                world.github.requests().get(index).map(|request| request.line()),
+                world
+                    .github
+                    .requests()
+                    .get(index)
+                    .map(|request| request.line()),
                 run.stderr
             );
             if run.code != Some(0) {
-                assert!(matches!(fault, Fault::Signal(_)), "the job failed after {case}");
+                assert!(
+                    matches!(fault, Fault::Signal(_)),
+                    "the job failed after {case}"
+                );
                 assert!(
                     run.code.is_none() || run.output("reason").contains("SIGINT"),
                     "the job does not say why after {case}"
                 );
                 world.github.heal();
                 let again = skflow.run();
-                assert_eq!(again.code, Some(0), "the re-run failed after {case}\n{}", again.stderr);
+                assert_eq!(
+                    again.code,
+                    Some(0),
+                    "the re-run failed after {case}\n{}",
+                    again.stderr
+                );
             }
             assert_eq!(outcome(&world), expected, "after {case}");
         }

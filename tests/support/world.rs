@@ -39,7 +39,11 @@ pub(super) fn git_command(folder: &Path, arguments: &[&str]) -> Command {
         "-c",
         "gc.auto=0",
     ]);
-    command.args(arguments).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+    command
+        .args(arguments)
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("GIT_CONFIG_NOSYSTEM", "1");
     command
 }
 
@@ -47,7 +51,11 @@ pub(super) fn git_command(folder: &Path, arguments: &[&str]) -> Command {
 #[track_caller]
 pub fn git(folder: &Path, arguments: &[&str]) -> String {
     let output = git_command(folder, arguments).output().unwrap();
-    assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "git {arguments:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
@@ -61,10 +69,30 @@ impl World {
         let scratch = tempfile::tempdir().unwrap();
         let github = FakeGitHub::start(&scratch.path().join("github"));
         let workspace = scratch.path().join("workspace");
-        let world =
-            Self { repo: github.repo(REPO), github, model: Model::start(), workspace, scratch, main: Mutex::default() };
-        for (bare, folder) in [("--bare", world.origin()), ("--no-bare", world.workspace.clone())] {
-            git(world.scratch.path(), &["init", "-q", "--template=", "-b", "main", bare, folder.to_str().unwrap()]);
+        let world = Self {
+            repo: github.repo(REPO),
+            github,
+            model: Model::start(),
+            workspace,
+            scratch,
+            main: Mutex::default(),
+        };
+        for (bare, folder) in [
+            ("--bare", world.origin()),
+            ("--no-bare", world.workspace.clone()),
+        ] {
+            git(
+                world.scratch.path(),
+                &[
+                    "init",
+                    "-q",
+                    "--template=",
+                    "-b",
+                    "main",
+                    bare,
+                    folder.to_str().unwrap(),
+                ],
+            );
         }
         world.write("README.md", "# Shop\n");
         world.commit(files);
@@ -85,24 +113,38 @@ impl World {
     }
 
     pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.workspace.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+        fs::read_to_string(self.workspace.join(path))
+            .unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
     /// Commits these files and whatever else the workspace holds, and pushes that to the default branch.
     pub fn commit(&self, files: &[(&str, &str)]) {
-        files.iter().for_each(|(path, content)| _ = self.write(path, content));
+        files
+            .iter()
+            .for_each(|(path, content)| _ = self.write(path, content));
         git(&self.workspace, &["add", "-A"]);
-        git(&self.workspace, &["commit", "-q", "--allow-empty", "-m", "Change"]);
-        git(&self.workspace, &["push", "-q", self.origin().to_str().unwrap(), "HEAD:main"]);
-        *self.main.lock().unwrap() =
-            fs::read_to_string(self.origin().join("refs/heads/main")).unwrap().trim().to_owned();
+        git(
+            &self.workspace,
+            &["commit", "-q", "--allow-empty", "-m", "Change"],
+        );
+        git(
+            &self.workspace,
+            &["push", "-q", self.origin().to_str().unwrap(), "HEAD:main"],
+        );
+        *self.main.lock().unwrap() = fs::read_to_string(self.origin().join("refs/heads/main"))
+            .unwrap()
+            .trim()
+            .to_owned();
     }
 
     /// skflow on a terminal's environment: the fakes' addresses, but no key and no token.
     pub fn skflow(&self, arguments: &[&str]) -> Skflow {
         let skflow = Skflow {
             program: env!("CARGO_BIN_EXE_skflow").into(),
-            arguments: arguments.iter().map(|argument| (*argument).to_owned()).collect(),
+            arguments: arguments
+                .iter()
+                .map(|argument| (*argument).to_owned())
+                .collect(),
             environment: BTreeMap::new(),
             folder: self.workspace.clone(),
             input: Vec::new(),
@@ -123,17 +165,36 @@ impl World {
 
     /// skflow as a step of a workflow that `event` started, with the job's token and the three vendors' keys.
     pub fn step(&self, event: &Event, arguments: &[&str]) -> Skflow {
-        let payload = self.scratch.path().join(format!("event-{}.json", event.run_id));
+        let payload = self
+            .scratch
+            .path()
+            .join(format!("event-{}.json", event.run_id));
         fs::write(&payload, event.payload.to_string()).unwrap();
-        (self.skflow(arguments).with_keys().with_token().env("GITHUB_ACTIONS", "true"))
-            .env("GITHUB_EVENT_NAME", event.name)
-            .env("GITHUB_EVENT_PATH", payload)
-            .env("GITHUB_REPOSITORY", event.payload["repository"]["full_name"].as_str().unwrap_or(REPO))
-            .env("GITHUB_RUN_ID", event.run_id.to_string())
-            .env("GITHUB_REF", if event.name == "pull_request" { "refs/pull/1/merge" } else { "refs/heads/main" })
-            .env("GITHUB_SHA", &*self.main.lock().unwrap())
-            .env("GITHUB_WORKSPACE", &self.workspace)
-            .env("RUNNER_TEMP", self.scratch.path())
+        (self
+            .skflow(arguments)
+            .with_keys()
+            .with_token()
+            .env("GITHUB_ACTIONS", "true"))
+        .env("GITHUB_EVENT_NAME", event.name)
+        .env("GITHUB_EVENT_PATH", payload)
+        .env(
+            "GITHUB_REPOSITORY",
+            event.payload["repository"]["full_name"]
+                .as_str()
+                .unwrap_or(REPO),
+        )
+        .env("GITHUB_RUN_ID", event.run_id.to_string())
+        .env(
+            "GITHUB_REF",
+            if event.name == "pull_request" {
+                "refs/pull/1/merge"
+            } else {
+                "refs/heads/main"
+            },
+        )
+        .env("GITHUB_SHA", &*self.main.lock().unwrap())
+        .env("GITHUB_WORKSPACE", &self.workspace)
+        .env("RUNNER_TEMP", self.scratch.path())
     }
 
     /// Runs `skflow agent` for an event.
@@ -166,7 +227,9 @@ impl Skflow {
     }
 
     pub fn with_keys(self) -> Self {
-        self.env("OPENAI_API_KEY", OPENAI_KEY).env("ANTHROPIC_API_KEY", ANTHROPIC_KEY).env("GEMINI_API_KEY", GEMINI_KEY)
+        self.env("OPENAI_API_KEY", OPENAI_KEY)
+            .env("ANTHROPIC_API_KEY", ANTHROPIC_KEY)
+            .env("GEMINI_API_KEY", GEMINI_KEY)
     }
 
     pub fn with_token(self) -> Self {
@@ -174,7 +237,10 @@ impl Skflow {
     }
 
     pub fn in_folder(self, folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), ..self }
+        Self {
+            folder: folder.into(),
+            ..self
+        }
     }
 
     /// As in a job that has no checkout step.
@@ -185,13 +251,20 @@ impl Skflow {
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
+        Self {
+            input: input.into(),
+            ..self
+        }
     }
 
     /// For a test that manages the process itself.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).env_clear().envs(&self.environment).current_dir(&self.folder);
+        command
+            .args(&self.arguments)
+            .env_clear()
+            .envs(&self.environment)
+            .current_dir(&self.folder);
         command
     }
 
@@ -203,9 +276,14 @@ impl Skflow {
         command
             .env("GITHUB_OUTPUT", files.path().join("output"))
             .env("GITHUB_STEP_SUMMARY", files.path().join("summary"));
-        let mut child: Child = self
-            .github
-            .watch(|| command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+        let mut child: Child = self.github.watch(|| {
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap()
+        });
         let _ = child.stdin.take().unwrap().write_all(&self.input);
         let output = child.wait_with_output().unwrap();
         let read = |name| fs::read_to_string(files.path().join(name)).unwrap_or_default();
@@ -222,9 +300,15 @@ impl Skflow {
             .iter()
             .map(|request| format!("{}?{} {}", request.path, request.query, request.text()))
             .collect();
-        let held = self.environment.iter().filter(|(name, _)| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
-        let secrets: Vec<&str> =
-            held.filter_map(|(_, value)| value.to_str()).map(str::trim).filter(|value| value.len() >= 8).collect();
+        let held = self
+            .environment
+            .iter()
+            .filter(|(name, _)| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
+        let secrets: Vec<&str> = held
+            .filter_map(|(_, value)| value.to_str())
+            .map(str::trim)
+            .filter(|value| value.len() >= 8)
+            .collect();
         super::assert_lacks(&format!("{run:?}{sent}"), &secrets);
         run
     }
@@ -247,8 +331,9 @@ impl Run {
 
     #[track_caller]
     fn ended(self, code: i32, status: &str, reason: &str) -> Self {
-        let as_expected =
-            self.code == Some(code) && self.output("status") == status && self.output("reason").contains(reason);
+        let as_expected = self.code == Some(code)
+            && self.output("status") == status
+            && self.output("reason").contains(reason);
         assert!(
             as_expected,
             "expected {status} ({code}) for {reason:?}, got {:?} {:?}\n{}{}",
@@ -289,11 +374,22 @@ fn parse_outputs(file: &str) -> BTreeMap<String, String> {
     let mut outputs = BTreeMap::new();
     let mut lines = file.lines();
     while let Some(line) = lines.next() {
-        let (name, value) = match line.split_once("<<").filter(|(name, _)| !name.contains('=')) {
-            Some((name, delimiter)) => {
-                (name, lines.by_ref().take_while(|line| *line != delimiter).collect::<Vec<_>>().join("\n"))
-            }
-            None => line.split_once('=').map(|(name, value)| (name, value.to_owned())).unwrap(),
+        let (name, value) = match line
+            .split_once("<<")
+            .filter(|(name, _)| !name.contains('='))
+        {
+            Some((name, delimiter)) => (
+                name,
+                lines
+                    .by_ref()
+                    .take_while(|line| *line != delimiter)
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            ),
+            None => line
+                .split_once('=')
+                .map(|(name, value)| (name, value.to_owned()))
+                .unwrap(),
         };
         outputs.insert(name.to_owned(), value);
     }

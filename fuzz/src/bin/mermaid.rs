@@ -6,7 +6,8 @@ use skflow::text::one_line;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let escaped = escape(text).replace("<wbr>", "");
     assert!(
-        !escaped.contains(['"', '<', '>', '`', '%', '\n', '[', ']']) && !escaped.contains("direction "),
+        !escaped.contains(['"', '<', '>', '`', '%', '\n', '[', ']'])
+            && !escaped.contains("direction "),
         "{escaped:?}"
     );
     let mut pieces = escaped.split('#');

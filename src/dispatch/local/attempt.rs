@@ -57,12 +57,22 @@ impl Work<'_> {
     /// `orphan` is an attempt whose processes outlived their dispatcher.
     pub async fn run(self, orphan: Option<Attempt>) -> Verdict {
         let verdict = match self.carry_out(orphan).await {
-            Ok(Some(summary)) => Verdict { status: Status::Done, note: summary },
-            Ok(None) => Verdict { status: Status::Pending, note: "interrupted".into() },
-            Err(error) => Verdict { status: Status::Failed, note: format!("{error:#}") },
+            Ok(Some(summary)) => Verdict {
+                status: Status::Done,
+                note: summary,
+            },
+            Ok(None) => Verdict {
+                status: Status::Pending,
+                note: "interrupted".into(),
+            },
+            Err(error) => Verdict {
+                status: Status::Failed,
+                note: format!("{error:#}"),
+            },
         };
         let path = self.store.log_path(&self.step.id);
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || log::mask_secrets(&path)).await {
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || log::mask_secrets(&path)).await
+        {
             tracing::debug!("the log was not searched for keys: {error}");
         }
         verdict
@@ -73,7 +83,9 @@ impl Work<'_> {
         let (lock, ending) = match orphan {
             Some(attempt) => self.adopt(&attempt).await?,
             None => {
-                let Some(lock) = self.lock_folder().await? else { return Ok(None) };
+                let Some(lock) = self.lock_folder().await? else {
+                    return Ok(None);
+                };
                 let ending = self.code(&lock).await?;
                 (lock, ending)
             }
@@ -82,12 +94,24 @@ impl Work<'_> {
             (_, Some(Report::Failed { reason })) => bail!("reported as failed: {reason}"),
             (Err(Cut::Stopped), _) => return Ok(None),
             (_, Some(Report::Done { summary })) => summary,
-            (Ok(Some(status)), None) => bail!("its coder ended ({status}) without calling `skflow chain`"),
+            (Ok(Some(status)), None) => {
+                bail!("its coder ended ({status}) without calling `skflow chain`")
+            }
             (Err(Cut::TimedOut), None) => bail!("its coder {}", self.timed_out()),
             (_, None) => bail!("its coder ended without calling `skflow chain`"),
         };
-        let Some(script) = &self.step.verify else { return Ok(Some(summary)) };
-        match self.supervise(coder::verify(script, self.folder), "verify", &lock, pending()).await? {
+        let Some(script) = &self.step.verify else {
+            return Ok(Some(summary));
+        };
+        match self
+            .supervise(
+                coder::verify(script, self.folder),
+                "verify",
+                &lock,
+                pending(),
+            )
+            .await?
+        {
             Ok(Some(status)) if !status.success() => bail!("verify failed ({status})"),
             Ok(_) => Ok(Some(summary)),
             Err(Cut::Stopped) => Ok(None),
@@ -99,11 +123,25 @@ impl Work<'_> {
         if let Some(lock) = FolderLock::try_take(self.folder)? {
             return Ok(Some(lock));
         }
-        tracing::info!("{}: waiting for another coder in {}", self.step.id, self.folder.display());
-        match self.wait(FolderLock::take(self.folder), self.config.timeout(), pending()).await {
+        tracing::info!(
+            "{}: waiting for another coder in {}",
+            self.step.id,
+            self.folder.display()
+        );
+        match self
+            .wait(
+                FolderLock::take(self.folder),
+                self.config.timeout(),
+                pending(),
+            )
+            .await
+        {
             Ok(lock) => lock.map(Some),
             Err(Cut::Stopped) => Ok(None),
-            Err(_) => bail!("the wait for another coder in its folder {}", self.timed_out()),
+            Err(_) => bail!(
+                "the wait for another coder in its folder {}",
+                self.timed_out()
+            ),
         }
     }
 
@@ -112,7 +150,13 @@ impl Work<'_> {
         if self.store.report(&self.step.id).is_some() {
             return Ok(Ok(None));
         }
-        self.supervise(coder::coder(self.config, self.folder, &self.prompt)?, "coder", lock, self.lingering()).await
+        self.supervise(
+            coder::coder(self.config, self.folder, &self.prompt)?,
+            "coder",
+            lock,
+            self.lingering(),
+        )
+        .await
     }
 
     async fn supervise(
@@ -124,16 +168,29 @@ impl Work<'_> {
     ) -> Result<Ending> {
         let id = &self.step.id;
         log::attach(&mut command, &self.store.log_path(id), role)?;
-        command.env(coder::ORDER_VARIABLE, &self.store.order_path).env(coder::STEP_VARIABLE, id);
+        command
+            .env(coder::ORDER_VARIABLE, &self.store.order_path)
+            .env(coder::STEP_VARIABLE, id);
         let tag = process::new_tag();
-        let mut attempt = Attempt { status: Status::Running, tag, process: None, started: Utc::now().timestamp() };
+        let mut attempt = Attempt {
+            status: Status::Running,
+            tag,
+            process: None,
+            started: Utc::now().timestamp(),
+        };
         // Written first, so that no process runs that a later dispatcher would not know of.
         self.store.save_attempt(id, &attempt)?;
         let spawned = lock.pass_on(|| Tree::spawn_tagged(command, attempt.tag.clone()));
         let mut tree = spawned.with_context(|| format!("cannot start its {role}"))?;
         attempt.process = tree.child().id();
-        let noted = if cfg!(target_os = "linux") { Ok(()) } else { self.store.save_attempt(id, &attempt) };
-        let ending = self.wait(tree.wait(), self.config.timeout(), lingering).await;
+        let noted = if cfg!(target_os = "linux") {
+            Ok(())
+        } else {
+            self.store.save_attempt(id, &attempt)
+        };
+        let ending = self
+            .wait(tree.wait(), self.config.timeout(), lingering)
+            .await;
         tree.end().await;
         noted?;
         Ok(match ending {
@@ -144,9 +201,19 @@ impl Work<'_> {
 
     /// Waits for the folder as if for the coder, which is no child of this process.
     async fn adopt(&self, attempt: &Attempt) -> Result<(FolderLock, Ending)> {
-        let spent = Duration::from_secs((Utc::now().timestamp() - attempt.started).try_into().unwrap_or_default());
+        let spent = Duration::from_secs(
+            (Utc::now().timestamp() - attempt.started)
+                .try_into()
+                .unwrap_or_default(),
+        );
         let mut release = pin!(FolderLock::take(self.folder));
-        let ending = match self.wait(&mut release, self.config.timeout().saturating_sub(spent), self.lingering()).await
+        let ending = match self
+            .wait(
+                &mut release,
+                self.config.timeout().saturating_sub(spent),
+                self.lingering(),
+            )
+            .await
         {
             Ok(lock) => {
                 process::kill_tagged(&attempt.tag);
@@ -155,7 +222,12 @@ impl Work<'_> {
             Err(cut) => Err(cut),
         };
         process::kill_orphans(&attempt.tag, attempt.process);
-        let busy = |_| anyhow!("a process that skflow cannot end still holds {}", self.folder.display());
+        let busy = |_| {
+            anyhow!(
+                "a process that skflow cannot end still holds {}",
+                self.folder.display()
+            )
+        };
         Ok((timeout(RELEASE, release).await.map_err(busy)??, ending))
     }
 
@@ -180,10 +252,16 @@ impl Work<'_> {
             sleep(REPORT_POLL).await;
         }
         sleep(self.linger).await;
-        tracing::info!("{}: ending its coder, which has reported but runs on", self.step.id);
+        tracing::info!(
+            "{}: ending its coder, which has reported but runs on",
+            self.step.id
+        );
     }
 
     fn timed_out(&self) -> String {
-        format!("timed out after {} minutes (dispatch.timeout_minutes)", self.config.timeout_minutes)
+        format!(
+            "timed out after {} minutes (dispatch.timeout_minutes)",
+            self.config.timeout_minutes
+        )
     }
 }

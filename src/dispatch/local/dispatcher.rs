@@ -40,7 +40,10 @@ pub struct Run {
 
 impl Run {
     pub fn has_unread_reports(&self, store: &Store) -> bool {
-        let mut idle = self.schedule.with_status(Status::Failed).chain(self.schedule.ready());
+        let mut idle = self
+            .schedule
+            .with_status(Status::Failed)
+            .chain(self.schedule.ready());
         idle.any(|index| store.report(&self.schedule.steps()[index].id).is_some())
     }
 }
@@ -63,7 +66,12 @@ pub struct Dispatcher<'a> {
 
 impl<'a> Dispatcher<'a> {
     /// The caller holds the order's lock. Failed steps among `retries` are tried again.
-    pub fn new(setup: &'a Setup, store: &'a Store, detached: bool, retries: &HashSet<String>) -> Result<Self> {
+    pub fn new(
+        setup: &'a Setup,
+        store: &'a Store,
+        detached: bool,
+        retries: &HashSet<String>,
+    ) -> Result<Self> {
         let schedule = Schedule::new(setup.order.steps.clone());
         let mut dispatcher = Self {
             setup,
@@ -71,7 +79,12 @@ impl<'a> Dispatcher<'a> {
             detached,
             live: Live::new(schedule.steps()),
             unsaved: (0..schedule.steps().len()).collect(),
-            run: Run { schedule, dispatched: 0, durations: HashMap::new(), interrupted_by: None },
+            run: Run {
+                schedule,
+                dispatched: 0,
+                durations: HashMap::new(),
+                interrupted_by: None,
+            },
             running: FuturesUnordered::new(),
             busy_folders: HashSet::new(),
             held: HashSet::new(),
@@ -98,15 +111,22 @@ impl<'a> Dispatcher<'a> {
         let step = &self.setup.order.steps[index];
         let attempt = self.store.attempt(&step.id);
         match (step.status, attempt) {
-            (Status::Running, Some(attempt)) if FolderLock::try_take(&self.setup.folders[index])?.is_none() => {
-                tracing::info!("{}: its coder outlived the last dispatcher; waiting for it", step.id);
+            (Status::Running, Some(attempt))
+                if FolderLock::try_take(&self.setup.folders[index])?.is_none() =>
+            {
+                tracing::info!(
+                    "{}: its coder outlived the last dispatcher; waiting for it",
+                    step.id
+                );
                 self.start(index, Some(attempt));
             }
             (Status::Running, attempt) => {
                 attempt.inspect(|attempt| process::kill_tagged(&attempt.tag));
                 match self.store.report(&step.id) {
                     None if self.detached => _ = self.held.insert(index),
-                    Some(Report::Failed { .. }) if !self.detached => self.store.drop_reports(&step.id)?,
+                    Some(Report::Failed { .. }) if !self.detached => {
+                        self.store.drop_reports(&step.id)?
+                    }
                     _ => {}
                 }
                 self.set(index, Status::Pending);
@@ -125,7 +145,10 @@ impl<'a> Dispatcher<'a> {
         Ok(())
     }
 
-    pub async fn run(mut self, mut interruption: Pin<&mut impl Future<Output = &'static str>>) -> Result<Run> {
+    pub async fn run(
+        mut self,
+        mut interruption: Pin<&mut impl Future<Output = &'static str>>,
+    ) -> Result<Run> {
         let mut ticks = tokio::time::interval_at((Instant::now() + TICK).into(), TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut result = Ok(());
@@ -175,9 +198,14 @@ impl<'a> Dispatcher<'a> {
         if !self.store.has_reports() {
             return;
         }
-        let idle = self.run.schedule.with_status(Status::Failed).chain(self.held.iter().copied());
-        let reported: Vec<usize> =
-            idle.filter(|&at| self.store.report(&self.setup.order.steps[at].id).is_some()).collect();
+        let idle = self
+            .run
+            .schedule
+            .with_status(Status::Failed)
+            .chain(self.held.iter().copied());
+        let reported: Vec<usize> = idle
+            .filter(|&at| self.store.report(&self.setup.order.steps[at].id).is_some())
+            .collect();
         for index in reported {
             self.held.remove(&index);
             self.set(index, Status::Pending);
@@ -186,9 +214,12 @@ impl<'a> Dispatcher<'a> {
 
     fn start_ready_steps(&mut self) {
         while self.running.len() < self.setup.config.jobs && !*self.stop.borrow() {
-            let is_free =
-                |at: &usize| !self.held.contains(at) && !self.busy_folders.contains(&*self.setup.folders[*at]);
-            let Some(index) = self.run.schedule.ready().find(is_free) else { return };
+            let is_free = |at: &usize| {
+                !self.held.contains(at) && !self.busy_folders.contains(&*self.setup.folders[*at])
+            };
+            let Some(index) = self.run.schedule.ready().find(is_free) else {
+                return;
+            };
             self.start(index, None);
         }
     }
@@ -209,7 +240,9 @@ impl<'a> Dispatcher<'a> {
         };
         self.live.started(index, &work.step, store);
         let started = Instant::now();
-        self.running.push(Box::pin(async move { (index, work.run(orphan).await, started.elapsed()) }));
+        self.running.push(Box::pin(async move {
+            (index, work.run(orphan).await, started.elapsed())
+        }));
     }
 
     fn end(&mut self, index: usize, verdict: &Verdict, took: Duration) -> Result<()> {
@@ -219,9 +252,19 @@ impl<'a> Dispatcher<'a> {
         self.run.durations.insert(index, took);
         self.live.ended(index, step, verdict, took);
         self.store.save_note(&step.id, &verdict.note)?;
-        self.store.save_attempt(&step.id, &Attempt { status: verdict.status, ..Attempt::default() })?;
+        self.store.save_attempt(
+            &step.id,
+            &Attempt {
+                status: verdict.status,
+                ..Attempt::default()
+            },
+        )?;
         // An interrupted step keeps its coder's report, so that only `verify` is left to do.
-        if verdict.status == Status::Pending { Ok(()) } else { self.store.drop_reports(&step.id) }
+        if verdict.status == Status::Pending {
+            Ok(())
+        } else {
+            self.store.drop_reports(&step.id)
+        }
     }
 
     fn set(&mut self, index: usize, status: Status) {
@@ -234,9 +277,17 @@ impl<'a> Dispatcher<'a> {
             return Ok(());
         }
         let (steps, head) = (self.run.schedule.steps(), &self.setup.order);
-        let order = Order { steps: steps.to_vec(), ..head.clone() };
-        self.store.replace(&self.store.order_path, &order.to_yaml()?)?;
-        let mut settled = self.unsaved.drain().map(|index| &steps[index]).filter(|step| step.status != Status::Running);
+        let order = Order {
+            steps: steps.to_vec(),
+            ..head.clone()
+        };
+        self.store
+            .replace(&self.store.order_path, &order.to_yaml()?)?;
+        let mut settled = self
+            .unsaved
+            .drain()
+            .map(|index| &steps[index])
+            .filter(|step| step.status != Status::Running);
         settled.try_for_each(|step| self.store.drop_attempt(&step.id))
     }
 }
@@ -254,7 +305,10 @@ async fn announce(
         return Ok(());
     }
     let log_path = store.path("notify.log");
-    let mut claude = coder::command("claude", store.order_path.parent().unwrap_or(Path::new(".")));
+    let mut claude = coder::command(
+        "claude",
+        store.order_path.parent().unwrap_or(Path::new(".")),
+    );
     log::attach(claude.args(["-p", &summary]), &log_path, "claude")?;
     let mut tree = Tree::spawn(claude)?;
     let was_told = tokio::select! {
@@ -263,7 +317,10 @@ async fn announce(
     };
     tree.end().await;
     if !was_told {
-        tracing::warn!("`claude` did not take the summary; see {}", log_path.display());
+        tracing::warn!(
+            "`claude` did not take the summary; see {}",
+            log_path.display()
+        );
     }
     Ok(log::mask_secrets(&log_path)?)
 }

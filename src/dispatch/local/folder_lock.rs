@@ -15,13 +15,20 @@ pub struct FolderLock(Option<File>);
 impl FolderLock {
     pub fn try_take(folder: &Path) -> Result<Option<Self>> {
         let file = open(folder)?;
-        let is_free = file.as_ref().map_or(Ok(true), |file| is_acquired(file.try_lock()))?;
+        let is_free = file
+            .as_ref()
+            .map_or(Ok(true), |file| is_acquired(file.try_lock()))?;
         Ok(is_free.then(|| Self(file)))
     }
 
     pub async fn take(folder: &Path) -> Result<Self> {
         let file = open(folder)?;
-        let wait = move || file.as_ref().map(File::lock).transpose().map(|_| Self(file));
+        let wait = move || {
+            file.as_ref()
+                .map(File::lock)
+                .transpose()
+                .map(|_| Self(file))
+        };
         Ok(tokio::task::spawn_blocking(wait).await??)
     }
 
@@ -41,5 +48,8 @@ impl Drop for FolderLock {
 }
 
 fn open(folder: &Path) -> Result<Option<File>> {
-    cfg!(unix).then(|| File::open(folder)).transpose().with_context(|| format!("cannot open {}", folder.display()))
+    cfg!(unix)
+        .then(|| File::open(folder))
+        .transpose()
+        .with_context(|| format!("cannot open {}", folder.display()))
 }

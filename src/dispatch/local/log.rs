@@ -15,8 +15,13 @@ const LONGEST_LINE: u64 = 4 << 20;
 
 /// Sends a command's output to the end of the log, under a heading.
 pub fn attach(command: &mut Command, path: &Path, heading: &str) -> Result<()> {
-    let mut log = File::options().create(true).append(true).open(path).with_context(|| cannot_write(path))?;
-    writeln!(log, "--- {} {heading}", chrono::Utc::now().format("%FT%TZ")).with_context(|| cannot_write(path))?;
+    let mut log = File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .with_context(|| cannot_write(path))?;
+    writeln!(log, "--- {} {heading}", chrono::Utc::now().format("%FT%TZ"))
+        .with_context(|| cannot_write(path))?;
     command.stdout(log.try_clone()?).stderr(log);
     Ok(())
 }
@@ -27,10 +32,15 @@ pub fn last_line(path: &Path) -> io::Result<String> {
     log.seek(SeekFrom::Start(start))?;
     let mut tail = Vec::new();
     log.take(TAIL).read_to_end(&mut tail)?;
-    let tail = anstream::adapter::strip_str(&String::from_utf8_lossy(&tail).replace('\r', "\n")).to_string();
+    let tail = anstream::adapter::strip_str(&String::from_utf8_lossy(&tail).replace('\r', "\n"))
+        .to_string();
     // A line that was cut could start with the rest of a key.
     let lines = tail.lines().skip(usize::from(start > 0));
-    Ok(lines.map(text::one_line).filter(|line| !line.is_empty()).last().unwrap_or_default())
+    Ok(lines
+        .map(text::one_line)
+        .filter(|line| !line.is_empty())
+        .last()
+        .unwrap_or_default())
 }
 
 /// Masks the keys that a coder printed, once it has stopped writing.
@@ -53,7 +63,12 @@ pub fn mask_secrets(path: &Path) -> io::Result<()> {
 fn each_line(path: &Path, mut visit: impl FnMut(&str) -> io::Result<()>) -> io::Result<()> {
     let mut log = BufReader::new(File::open(path)?);
     let mut line = Vec::new();
-    while log.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+    while log
+        .by_ref()
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
         visit(&String::from_utf8_lossy(&line))?;
         line.clear();
     }

@@ -49,8 +49,13 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
         return Ok(rehearse(&setup, &store, request.json));
     }
     // What fails under another dispatcher while this one waits is news, and is not retried unasked.
-    let has_failed = |step: &Step| step.status == Status::Failed || store.is_reported_failed(&step.id);
-    let failed = setup.order.steps.iter().filter(|step| !request.detached && has_failed(step));
+    let has_failed =
+        |step: &Step| step.status == Status::Failed || store.is_reported_failed(&step.id);
+    let failed = setup
+        .order
+        .steps
+        .iter()
+        .filter(|step| !request.detached && has_failed(step));
     let retries: HashSet<String> = failed.map(|step| step.id.clone()).collect();
 
     let mut interruption = pin!(process::interruption()?);
@@ -75,7 +80,9 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
     if !store.is_unchanged(setup.order_text.as_deref()) {
         setup = Setup::read(&target, &store, request)?;
     }
-    let run = Dispatcher::new(&setup, &store, request.detached, &retries)?.run(interruption).await?;
+    let run = Dispatcher::new(&setup, &store, request.detached, &retries)?
+        .run(interruption)
+        .await?;
     drop(lock);
     // A report that came during the last moments found the lock taken, and relies on this look.
     if run.interrupted_by.is_none() && run.has_unread_reports(&store) {
@@ -86,14 +93,19 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
 
 fn rehearse(setup: &Setup, store: &Store, json: bool) -> Outcome {
     let schedule = Schedule::new(setup.order.steps.clone());
-    let due: Vec<usize> =
-        (0..schedule.steps().len()).filter(|&at| schedule.steps()[at].status != Status::Done).collect();
+    let due: Vec<usize> = (0..schedule.steps().len())
+        .filter(|&at| schedule.steps()[at].status != Status::Done)
+        .collect();
     if json {
         print_json(store, due.len());
     } else {
-        due.iter().for_each(|&index| console::print(&view::rehearsal(setup, store, &schedule, index)));
+        due.iter()
+            .for_each(|&index| console::print(&view::rehearsal(setup, store, &schedule, index)));
     }
-    view::with_diagram(Outcome::done(format!("dry run: {} would run", view::count(due.len()))), schedule.steps())
+    view::with_diagram(
+        Outcome::done(format!("dry run: {} would run", view::count(due.len()))),
+        schedule.steps(),
+    )
 }
 
 fn conclude(run: &Run, store: &Store, json: bool) -> Outcome {
@@ -105,14 +117,32 @@ fn conclude(run: &Run, store: &Store, json: bool) -> Outcome {
         console::print(&table);
     }
     let steps = run.schedule.steps();
-    let failed: Vec<&str> = run.schedule.with_status(Status::Failed).map(|index| &*steps[index].id).collect();
-    let progress = format!("{} of {} done", run.schedule.with_status(Status::Done).count(), view::count(steps.len()));
-    let resume = format!("resume with: skflow dispatch {}", prompt::quote_path(&store.order_path));
+    let failed: Vec<&str> = run
+        .schedule
+        .with_status(Status::Failed)
+        .map(|index| &*steps[index].id)
+        .collect();
+    let progress = format!(
+        "{} of {} done",
+        run.schedule.with_status(Status::Done).count(),
+        view::count(steps.len())
+    );
+    let resume = format!(
+        "resume with: skflow dispatch {}",
+        prompt::quote_path(&store.order_path)
+    );
     let outcome = match run.interrupted_by {
-        _ if run.schedule.is_finished() => Outcome::done(format!("{progress}; see {}", store.done_path().display())),
-        Some(cause) => Outcome::failed(&anyhow!("interrupted by {cause}, with {progress}; {resume}")),
+        _ if run.schedule.is_finished() => {
+            Outcome::done(format!("{progress}; see {}", store.done_path().display()))
+        }
+        Some(cause) => Outcome::failed(&anyhow!(
+            "interrupted by {cause}, with {progress}; {resume}"
+        )),
         None if failed.is_empty() => Outcome::failed(&anyhow!("{progress}; {resume}")),
-        None => Outcome::failed(&anyhow!("{} failed, with {progress}; {resume}", failed.join(", "))),
+        None => Outcome::failed(&anyhow!(
+            "{} failed, with {progress}; {resume}",
+            failed.join(", ")
+        )),
     };
     view::with_diagram(outcome, steps).summary(view::summary(&table))
 }

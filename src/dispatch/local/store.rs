@@ -50,7 +50,10 @@ pub struct Attempt {
 
 impl Store {
     pub fn beside(order_path: &Path) -> Self {
-        Self { order_path: order_path.to_owned(), folder: order_path.with_extension("run") }
+        Self {
+            order_path: order_path.to_owned(),
+            folder: order_path.with_extension("run"),
+        }
     }
 
     pub fn done_path(&self) -> PathBuf {
@@ -67,13 +70,19 @@ impl Store {
     }
 
     fn of_step(&self, kind: &str, id: &str, extension: &str) -> PathBuf {
-        self.folder.join(kind).join(format!("{}.{extension}", file_stem(id)))
+        self.folder
+            .join(kind)
+            .join(format!("{}.{extension}", file_stem(id)))
     }
 
     fn create(&self) -> Result<()> {
         let create = |kind| fs::create_dir_all(self.path(kind));
-        let created = ["logs", "reports", "attempts", "notes"].into_iter().try_for_each(create);
-        created.and_then(|()| fs::write(self.path(".gitignore"), "*\n")).with_context(|| cannot_write(&self.folder))
+        let created = ["logs", "reports", "attempts", "notes"]
+            .into_iter()
+            .try_for_each(create);
+        created
+            .and_then(|()| fs::write(self.path(".gitignore"), "*\n"))
+            .with_context(|| cannot_write(&self.folder))
     }
 
     fn lock_file(&self) -> Result<File> {
@@ -108,21 +117,31 @@ impl Store {
     /// Whether the order file still has this text, and nothing newer lies beside it.
     pub fn is_unchanged(&self, order_text: Option<&str>) -> bool {
         let now = Document::open(&self.order_path, FILE_LIMIT).ok();
-        now.as_ref().map(|document| &*document.text) == order_text && self.stems("attempts").is_empty()
+        now.as_ref().map(|document| &*document.text) == order_text
+            && self.stems("attempts").is_empty()
     }
 
     /// Forgets an earlier order of this name.
     pub fn clear(&self) -> Result<()> {
-        let entries =
-            ["reports", "attempts", "notes"].into_iter().filter_map(|kind| fs::read_dir(self.path(kind)).ok());
-        entries.flatten().flatten().try_for_each(|entry| remove(&entry.path()))
+        let entries = ["reports", "attempts", "notes"]
+            .into_iter()
+            .filter_map(|kind| fs::read_dir(self.path(kind)).ok());
+        entries
+            .flatten()
+            .flatten()
+            .try_for_each(|entry| remove(&entry.path()))
     }
 
     /// Brings the statuses of an order file up to date with what lies beside it.
     pub fn catch_up(&self, steps: &mut [Step]) {
         let touched: HashSet<String> = self.stems("attempts").into_iter().collect();
-        for step in steps.iter_mut().filter(|step| touched.contains(&file_stem(&step.id))) {
-            step.status = self.attempt(&step.id).map_or(step.status, |attempt| attempt.status);
+        for step in steps
+            .iter_mut()
+            .filter(|step| touched.contains(&file_stem(&step.id)))
+        {
+            step.status = self
+                .attempt(&step.id)
+                .map_or(step.status, |attempt| attempt.status);
         }
     }
 
@@ -131,14 +150,25 @@ impl Store {
     }
 
     fn stems(&self, kind: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(kind)).into_iter().flatten().flatten();
-        entries.filter_map(|entry| Some(entry.path().file_stem()?.to_str()?.to_owned())).collect()
+        let entries = fs::read_dir(self.path(kind))
+            .into_iter()
+            .flatten()
+            .flatten();
+        entries
+            .filter_map(|entry| Some(entry.path().file_stem()?.to_str()?.to_owned()))
+            .collect()
     }
 
     /// A failure outweighs a success.
     pub fn report(&self, id: &str) -> Option<Report> {
         let read = |kind| fs::read_to_string(self.of_step("reports", id, kind)).ok();
-        read("failed").map(|reason| Report::Failed { reason }).or_else(|| Some(Report::Done { summary: read("done")? }))
+        read("failed")
+            .map(|reason| Report::Failed { reason })
+            .or_else(|| {
+                Some(Report::Done {
+                    summary: read("done")?,
+                })
+            })
     }
 
     pub fn is_reported_failed(&self, id: &str) -> bool {
@@ -153,8 +183,10 @@ impl Store {
         };
         self.create()?;
         let path = self.of_step("reports", id, kind);
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder).with_context(|| cannot_write(&path))?;
-        file.write_all(text.as_bytes()).with_context(|| cannot_write(&path))?;
+        let mut file =
+            tempfile::NamedTempFile::new_in(&self.folder).with_context(|| cannot_write(&path))?;
+        file.write_all(text.as_bytes())
+            .with_context(|| cannot_write(&path))?;
         match file.persist_noclobber(&path) {
             Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             result => result.map(|_| true).with_context(|| cannot_write(&path)),
@@ -162,7 +194,9 @@ impl Store {
     }
 
     pub fn drop_reports(&self, id: &str) -> Result<()> {
-        ["done", "failed"].into_iter().try_for_each(|kind| remove(&self.of_step("reports", id, kind)))
+        ["done", "failed"]
+            .into_iter()
+            .try_for_each(|kind| remove(&self.of_step("reports", id, kind)))
     }
 
     pub fn attempt(&self, id: &str) -> Option<Attempt> {
@@ -170,7 +204,10 @@ impl Store {
     }
 
     pub fn save_attempt(&self, id: &str, attempt: &Attempt) -> Result<()> {
-        self.replace(&self.of_step("attempts", id, "json"), &serde_json::to_string(attempt)?)
+        self.replace(
+            &self.of_step("attempts", id, "json"),
+            &serde_json::to_string(attempt)?,
+        )
     }
 
     pub fn drop_attempt(&self, id: &str) -> Result<()> {
@@ -183,7 +220,11 @@ impl Store {
 
     pub fn save_note(&self, id: &str, note: &str) -> Result<()> {
         let path = self.of_step("notes", id, "txt");
-        if note.is_empty() { remove(&path) } else { self.replace(&path, note) }
+        if note.is_empty() {
+            remove(&path)
+        } else {
+            self.replace(&path, note)
+        }
     }
 
     pub fn settings(&self) -> Option<DispatchConfig> {
@@ -196,7 +237,9 @@ impl Store {
 
     pub fn replace(&self, path: &Path, content: &str) -> Result<()> {
         let draft = self.path(&format!("draft-{}", std::process::id()));
-        fs::write(&draft, content).and_then(|()| fs::rename(&draft, path)).with_context(|| cannot_write(path))
+        fs::write(&draft, content)
+            .and_then(|()| fs::rename(&draft, path))
+            .with_context(|| cannot_write(path))
     }
 }
 
@@ -226,6 +269,15 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 /// The id itself where every file system can tell it from other ids.
 fn file_stem(id: &str) -> String {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
-    let plain: String = id.chars().take(60).map(|c| c.to_ascii_lowercase()).filter(|c| is_plain(*c)).collect();
-    if plain == id { plain } else { format!("{plain}+{}", text::fingerprint(id)) }
+    let plain: String = id
+        .chars()
+        .take(60)
+        .map(|c| c.to_ascii_lowercase())
+        .filter(|c| is_plain(*c))
+        .collect();
+    if plain == id {
+        plain
+    } else {
+        format!("{plain}+{}", text::fingerprint(id))
+    }
 }

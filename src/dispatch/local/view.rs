@@ -44,7 +44,10 @@ impl Live {
         };
         live.margin.set_message(" ");
         if live.on_terminal && live.shows_all {
-            steps.iter().enumerate().for_each(|(index, step)| live.draw(index, step, step.status, None, ""));
+            steps
+                .iter()
+                .enumerate()
+                .for_each(|(index, step)| live.draw(index, step, step.status, None, ""));
         }
         live
     }
@@ -54,14 +57,24 @@ impl Live {
             self.running_since.insert(index, Instant::now());
             self.draw(index, step, Status::Running, Some(Duration::ZERO), "");
         } else {
-            tracing::info!("{}: running; log: {}", step.id, store.log_path(&step.id).display());
+            tracing::info!(
+                "{}: running; log: {}",
+                step.id,
+                store.log_path(&step.id).display()
+            );
         }
     }
 
     pub fn refresh(&mut self, steps: &[Step], store: &Store) {
         for (index, since) in self.running_since.clone() {
             let output = log::last_line(&store.log_path(&steps[index].id)).unwrap_or_default();
-            self.draw(index, &steps[index], Status::Running, Some(since.elapsed()), &output);
+            self.draw(
+                index,
+                &steps[index],
+                Status::Running,
+                Some(since.elapsed()),
+                &output,
+            );
         }
     }
 
@@ -71,28 +84,72 @@ impl Live {
             return self.draw(index, step, verdict.status, Some(took), &verdict.note);
         }
         self.lines.remove(&index);
-        let note = if verdict.note.is_empty() { String::new() } else { format!(": {}", brief(&verdict.note)) };
-        tracing::info!("{}: {} after {}{note}", step.id, verdict.status.name(), clock(took));
+        let note = if verdict.note.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", brief(&verdict.note))
+        };
+        tracing::info!(
+            "{}: {} after {}{note}",
+            step.id,
+            verdict.status.name(),
+            clock(took)
+        );
     }
 
-    fn draw(&mut self, index: usize, step: &Step, status: Status, time: Option<Duration>, detail: &str) {
+    fn draw(
+        &mut self,
+        index: usize,
+        step: &Step,
+        status: Status,
+        time: Option<Duration>,
+        detail: &str,
+    ) {
         let line = self.lines.entry(index).or_insert_with(new_line);
-        line.set_message(console::inert(&row(step, self.id_width, status, time, &one_line(detail))));
+        line.set_message(console::inert(&row(
+            step,
+            self.id_width,
+            status,
+            time,
+            &one_line(detail),
+        )));
     }
 }
 
 fn new_line() -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-    PROGRESS.add(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
+    let style = ProgressStyle::with_template("{wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    PROGRESS.add(
+        ProgressBar::no_length()
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear),
+    )
 }
 
 fn id_width(steps: &[Step]) -> usize {
-    steps.iter().map(|step| step.id.chars().count()).max().unwrap_or_default().min(40)
+    steps
+        .iter()
+        .map(|step| step.id.chars().count())
+        .max()
+        .unwrap_or_default()
+        .min(40)
 }
 
-fn row(step: &Step, id_width: usize, status: Status, time: Option<Duration>, detail: &str) -> String {
+fn row(
+    step: &Step,
+    id_width: usize,
+    status: Status,
+    time: Option<Duration>,
+    detail: &str,
+) -> String {
     let time = time.map(clock).unwrap_or_default();
-    format!("{:id_width$}  {:7}  {time:>6}  {detail}", step.id, status.name()).trim_end().to_owned()
+    format!(
+        "{:id_width$}  {:7}  {time:>6}  {detail}",
+        step.id,
+        status.name()
+    )
+    .trim_end()
+    .to_owned()
 }
 
 fn clock(time: Duration) -> String {
@@ -104,7 +161,11 @@ fn brief(note: &str) -> String {
 }
 
 pub fn count(steps: usize) -> String {
-    if steps == 1 { "1 step".into() } else { format!("{steps} steps") }
+    if steps == 1 {
+        "1 step".into()
+    } else {
+        format!("{steps} steps")
+    }
 }
 
 pub fn table(run: &Run, store: &Store) -> String {
@@ -114,21 +175,50 @@ pub fn table(run: &Run, store: &Store) -> String {
         let (note, awaited) = (brief(&store.note(&step.id)), run.schedule.awaited(index));
         let detail = match step.status {
             Status::Failed => format!("{note}; log: {}", store.log_path(&step.id).display()),
-            Status::Pending if !awaited.is_empty() => brief(&format!("waits for {}", awaited.join(", "))),
+            Status::Pending if !awaited.is_empty() => {
+                brief(&format!("waits for {}", awaited.join(", ")))
+            }
             _ => note,
         };
-        row(step, width, step.status, run.durations.get(&index).copied(), &detail)
+        row(
+            step,
+            width,
+            step.status,
+            run.durations.get(&index).copied(),
+            &detail,
+        )
     };
-    steps.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
+    steps
+        .iter()
+        .enumerate()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub fn rehearsal(setup: &Setup, store: &Store, schedule: &Schedule, index: usize) -> String {
     let (step, awaited) = (&schedule.steps()[index], schedule.awaited(index));
-    let after = if awaited.is_empty() { String::new() } else { format!(", after {}", awaited.join(", ")) };
-    let command: Vec<String> = setup.config.command.iter().map(|word| prompt::quote(word)).collect();
-    let channel = if coder::takes_prompt_as_argument(&setup.config) { "{prompt}" } else { "standard input" };
+    let after = if awaited.is_empty() {
+        String::new()
+    } else {
+        format!(", after {}", awaited.join(", "))
+    };
+    let command: Vec<String> = setup
+        .config
+        .command
+        .iter()
+        .map(|word| prompt::quote(word))
+        .collect();
+    let channel = if coder::takes_prompt_as_argument(&setup.config) {
+        "{prompt}"
+    } else {
+        "standard input"
+    };
     let prompt = prompt::for_step(setup, store, schedule, index);
-    let indented: Vec<String> = prompt.lines().map(|line| format!("    {line}").trim_end().to_owned()).collect();
+    let indented: Vec<String> = prompt
+        .lines()
+        .map(|line| format!("    {line}").trim_end().to_owned())
+        .collect();
     format!(
         "Would run {} in {}{after}\n  command: {}\n  {channel}:\n{}\n\n",
         step.id,
@@ -140,7 +230,9 @@ pub fn rehearsal(setup: &Setup, store: &Store, schedule: &Schedule, index: usize
 
 pub fn with_diagram(outcome: Outcome, steps: &[Step]) -> Outcome {
     let waves = waves(steps);
-    outcome.output("mermaid", graph::mermaid::draw(&waves, false)).summary(graph::diagram(&waves, false, usize::MAX))
+    outcome
+        .output("mermaid", graph::mermaid::draw(&waves, false))
+        .summary(graph::diagram(&waves, false, usize::MAX))
 }
 
 pub fn summary(table: &str) -> Safe {

@@ -38,9 +38,10 @@ impl Rules {
         let listed = || self.config.repos.iter().map(|name| name.trim());
         let check = |repo: &RepoName| match repo.to_string() {
             name if listed().any(|entry| same_name(entry, &name)) => Ok(()),
-            name => {
-                Err(invalid!("{name} is not under dispatch.repos in {WORKFLOW_PATH}{}", did_you_mean(&name, listed())))
-            }
+            name => Err(invalid!(
+                "{name} is not under dispatch.repos in {WORKFLOW_PATH}{}",
+                did_you_mean(&name, listed())
+            )),
         };
         every_fault(distinct(repos).iter().map(check))
     }
@@ -61,8 +62,15 @@ impl<'a> Downstream<'a> {
             ));
         }
         let github = GitHub::with_token(TOKEN_VARIABLE, engine.github.is_dry_run())?;
-        let login = github.own_login().await.context("the dispatch token does not work")?;
-        Ok(Self { engine, github, login })
+        let login = github
+            .own_login()
+            .await
+            .context("the dispatch token does not work")?;
+        Ok(Self {
+            engine,
+            github,
+            login,
+        })
     }
 
     /// Fails, naming each repository at fault, unless an issue may and can be opened in all of them.
@@ -78,12 +86,22 @@ impl<'a> Downstream<'a> {
 
     async fn check_fit(&self, repo: &RepoName) -> Result<()> {
         let rules = self.engine.rules()?;
-        let (own, found) = tokio::join!(self.engine.github.repository(self.engine.repo), self.github.repository(repo));
+        let (own, found) = tokio::join!(
+            self.engine.github.repository(self.engine.repo),
+            self.github.repository(repo)
+        );
         let found = found.map_err(|error| out_of_reach(repo, error))?;
         if found.archived || found.has_issues == Some(false) {
-            Err(invalid!("{repo} takes no issues: it is archived, or has them switched off"))
-        } else if own?.private != Some(false) && found.private != Some(true) && !rules.config.allow_public {
-            Err(invalid!("this ticket is private and {repo} is public; dispatch.allow_public permits that"))
+            Err(invalid!(
+                "{repo} takes no issues: it is archived, or has them switched off"
+            ))
+        } else if own?.private != Some(false)
+            && found.private != Some(true)
+            && !rules.config.allow_public
+        {
+            Err(invalid!(
+                "this ticket is private and {repo} is public; dispatch.allow_public permits that"
+            ))
         } else {
             Ok(())
         }
@@ -92,8 +110,14 @@ impl<'a> Downstream<'a> {
     /// Any token can read a public repository, so only a write shows that it reaches one.
     async fn provide_label(&self, repo: &RepoName) -> Result<()> {
         let label = json!({ "name": self.engine.rules()?.label });
-        match self.github.post::<Value>(&format!("/repos/{repo}/labels"), &label).await {
-            Err(error) if ApiError::status_of(&error) != Some(422) => Err(out_of_reach(repo, error)),
+        match self
+            .github
+            .post::<Value>(&format!("/repos/{repo}/labels"), &label)
+            .await
+        {
+            Err(error) if ApiError::status_of(&error) != Some(422) => {
+                Err(out_of_reach(repo, error))
+            }
             _ => Ok(()),
         }
     }
@@ -104,28 +128,41 @@ impl<'a> Downstream<'a> {
         let mut known = HashMap::new();
         loop {
             let is_clear = |index: &usize| {
-                !held.contains(index) && !progress.schedule.dependencies(*index).iter().any(|at| held.contains(at))
+                !held.contains(index)
+                    && !progress
+                        .schedule
+                        .dependencies(*index)
+                        .iter()
+                        .any(|at| held.contains(at))
             };
             let ready: Vec<usize> = progress.schedule.ready().filter(is_clear).collect();
             if ready.is_empty() {
                 return troubles;
             }
-            let unknown =
-                ready.iter().map(|&index| &progress.repos[index]).filter(|repo| !known.contains_key(&key(repo)));
+            let unknown = ready
+                .iter()
+                .map(|&index| &progress.repos[index])
+                .filter(|repo| !known.contains_key(&key(repo)));
             let unknown = distinct(unknown);
-            for (repo, survey) in unknown.iter().zip(together(&unknown, async |repo| self.survey(repo).await).await) {
+            for (repo, survey) in unknown
+                .iter()
+                .zip(together(&unknown, async |repo| self.survey(repo).await).await)
+            {
                 known.insert(key(repo), survey.map_err(|error| troubles.push(error)).ok());
             }
             for index in ready {
                 held.insert(index);
-                let Some(issues) = &known[&key(&progress.repos[index])] else { continue };
+                let Some(issues) = &known[&key(&progress.repos[index])] else {
+                    continue;
+                };
                 match self.open(ticket, progress, index, issues).await {
                     Ok(Some(issue)) => {
                         held.remove(&index);
                         progress.observe(index, issue.number, standing(&issue));
                     }
                     Ok(None) => {}
-                    Err(error) => troubles.push(error.context(format!("cannot open `{}`", progress.step(index).id))),
+                    Err(error) => troubles
+                        .push(error.context(format!("cannot open `{}`", progress.step(index).id))),
                 }
             }
         }
@@ -133,7 +170,10 @@ impl<'a> Downstream<'a> {
 
     /// Also gives the finished steps that may have been reopened unseen. Nothing may build on those.
     async fn observe(&self, progress: &mut Progress) -> (Vec<anyhow::Error>, HashSet<usize>) {
-        let watched: Vec<_> = progress.issues_of(Status::Running).chain(progress.issues_of(Status::Failed)).collect();
+        let watched: Vec<_> = progress
+            .issues_of(Status::Running)
+            .chain(progress.issues_of(Status::Failed))
+            .collect();
         let finished: Vec<_> = progress.issues_of(Status::Done).collect();
         // One list for each repository shows which finished steps were reopened, however many there are.
         let repos = distinct(finished.iter().map(|(_, issue)| &issue.repo));
@@ -153,7 +193,9 @@ impl<'a> Downstream<'a> {
             match list {
                 Ok(open) => here
                     .filter(|(_, issue)| open.iter().any(|it| it.number == issue.number))
-                    .for_each(|(index, issue)| progress.observe(*index, issue.number, Ok(Status::Running))),
+                    .for_each(|(index, issue)| {
+                        progress.observe(*index, issue.number, Ok(Status::Running))
+                    }),
                 // What was finished stays finished when its repository is gone.
                 Err(error) if matches!(ApiError::status_of(&error), Some(404 | 410)) => {}
                 Err(error) => {
@@ -177,23 +219,44 @@ impl<'a> Downstream<'a> {
                 };
             }
         };
-        let is_in = |repo: &str| found.html_url.to_lowercase().ends_with(&format!("/{repo}/issues/{}", issue.number));
+        let is_in = |repo: &str| {
+            found
+                .html_url
+                .to_lowercase()
+                .ends_with(&format!("/{repo}/issues/{}", issue.number))
+        };
         // A redirect leads to a transferred issue, but also to one whose repository was only renamed.
-        let stayed =
-            is_in(&key(&issue.repo)) || is_in(&self.github.repository(&issue.repo).await?.full_name.to_lowercase());
-        Ok(if stayed { standing(&found) } else { Err(Failure::Moved) })
+        let stayed = is_in(&key(&issue.repo))
+            || is_in(
+                &self
+                    .github
+                    .repository(&issue.repo)
+                    .await?
+                    .full_name
+                    .to_lowercase(),
+            );
+        Ok(if stayed {
+            standing(&found)
+        } else {
+            Err(Failure::Moved)
+        })
     }
 
     /// The list or a repository's visibility may have changed since the order was frozen, so both are checked again.
     async fn survey(&self, repo: &RepoName) -> Result<Vec<Issue>> {
-        self.engine.rules()?.check_listed(std::slice::from_ref(repo))?;
+        self.engine
+            .rules()?
+            .check_listed(std::slice::from_ref(repo))?;
         let (fit, issues) = tokio::join!(self.check_fit(repo), self.own_issues(repo, "all"));
         fit.and(issues)
     }
 
     /// Search lags behind, so this lists.
     async fn own_issues(&self, repo: &RepoName, state: &str) -> Result<Vec<Issue>> {
-        let route = format!("/repos/{repo}/issues?state={state}&creator={}", segment(&self.login));
+        let route = format!(
+            "/repos/{repo}/issues?state={state}&creator={}",
+            segment(&self.login)
+        );
         let mut issues: Vec<Issue> = self.github.list(&route).await?;
         issues.retain(|issue| issue.user.is(&self.login) && !issue.is_pull_request());
         Ok(issues)
@@ -223,8 +286,15 @@ impl<'a> Downstream<'a> {
         }
         let request = json!({ "title": title, "body": body.as_str(), "labels": [self.engine.rules()?.label] });
         let look = async || marked(&self.own_issues(repo, "all").await?, &marker);
-        let issue: Issue = self.github.create(&format!("/repos/{repo}/issues"), &request, look).await?;
-        tracing::info!("opened {} for the step `{}`", repo.issue(issue.number), step.id);
+        let issue: Issue = self
+            .github
+            .create(&format!("/repos/{repo}/issues"), &request, look)
+            .await?;
+        tracing::info!(
+            "opened {} for the step `{}`",
+            repo.issue(issue.number),
+            step.id
+        );
         Ok(Some(issue))
     }
 }
@@ -232,7 +302,10 @@ impl<'a> Downstream<'a> {
 /// The oldest issue with this marker.
 fn marked(issues: &[Issue], marker: &StepMarker) -> Result<Option<Issue>> {
     for issue in issues.iter().rev() {
-        let found = Parts::of(&issue.body).map(|parts| parts.record::<StepMarker>()).transpose()?.flatten();
+        let found = Parts::of(&issue.body)
+            .map(|parts| parts.record::<StepMarker>())
+            .transpose()?
+            .flatten();
         if found.as_ref() == Some(marker) {
             return Ok(Some(issue.clone()));
         }
@@ -242,14 +315,20 @@ fn marked(issues: &[Issue], marker: &StepMarker) -> Result<Option<Issue>> {
 
 fn out_of_reach(repo: &RepoName, error: anyhow::Error) -> anyhow::Error {
     if super::needs_a_person(&error) {
-        invalid!("{repo} is out of the dispatch token's reach, which must include writing issues there ({error})")
+        invalid!(
+            "{repo} is out of the dispatch token's reach, which must include writing issues there ({error})"
+        )
     } else {
         error
     }
 }
 
 async fn together<I, T>(items: &[I], request: impl AsyncFn(&I) -> T) -> Vec<T> {
-    stream::iter(items).map(|item| request(item)).buffered(AT_ONCE).collect().await
+    stream::iter(items)
+        .map(|item| request(item))
+        .buffered(AT_ONCE)
+        .collect()
+        .await
 }
 
 fn key(repo: &RepoName) -> String {
@@ -258,13 +337,24 @@ fn key(repo: &RepoName) -> String {
 
 fn distinct<'r>(repos: impl IntoIterator<Item = &'r RepoName>) -> Vec<RepoName> {
     let mut seen = HashSet::new();
-    repos.into_iter().filter(|repo| seen.insert(key(repo))).cloned().collect()
+    repos
+        .into_iter()
+        .filter(|repo| seen.insert(key(repo)))
+        .cloned()
+        .collect()
 }
 
 fn every_fault(checks: impl IntoIterator<Item = Result<()>>) -> Result<()> {
     let mut faults: Vec<anyhow::Error> = checks.into_iter().filter_map(Result::err).collect();
     if faults.len() > 1 {
-        return Err(invalid!("{}", faults.iter().map(|fault| format!("{fault:#}")).collect::<Vec<_>>().join("\n")));
+        return Err(invalid!(
+            "{}",
+            faults
+                .iter()
+                .map(|fault| format!("{fault:#}"))
+                .collect::<Vec<_>>()
+                .join("\n")
+        ));
     }
     faults.pop().map_or(Ok(()), Err)
 }

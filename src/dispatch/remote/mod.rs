@@ -61,8 +61,18 @@ struct Update {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(github: &'a GitHub, repo: &'a RepoName, load_rules: &'a dyn Fn() -> Result<Rules>) -> Self {
-        Self { github, repo, load_rules, rules: OnceCell::new(), issues_opened: Cell::new(0) }
+    pub fn new(
+        github: &'a GitHub,
+        repo: &'a RepoName,
+        load_rules: &'a dyn Fn() -> Result<Rules>,
+    ) -> Self {
+        Self {
+            github,
+            repo,
+            load_rules,
+            rules: OnceCell::new(),
+            issues_opened: Cell::new(0),
+        }
     }
 
     /// Carries out an admitted `/agent dispatch`, if there is one, and brings every open order up to date.
@@ -71,10 +81,22 @@ impl<'a> Engine<'a> {
         if let Some(trigger) = command {
             updates.push((trigger.number, self.dispatch(trigger).await.map(Some)));
         }
-        let route = format!("/repos/{}/issues?state=open&labels={}", self.repo, segment(OPEN_LABEL));
+        let route = format!(
+            "/repos/{}/issues?state=open&labels={}",
+            self.repo,
+            segment(OPEN_LABEL)
+        );
         let is_offline = command.is_some() && !self.github.has_token();
-        let open: Vec<Issue> = if is_offline { Vec::new() } else { self.github.list(&route).await? };
-        for issue in open.into_iter().rev().filter(|issue| command.is_none_or(|it| it.number != issue.number)) {
+        let open: Vec<Issue> = if is_offline {
+            Vec::new()
+        } else {
+            self.github.list(&route).await?
+        };
+        for issue in open
+            .into_iter()
+            .rev()
+            .filter(|issue| command.is_none_or(|it| it.number != issue.number))
+        {
             updates.push((issue.number, self.follow(issue).await));
         }
         Ok(conclude(updates))
@@ -87,38 +109,72 @@ impl<'a> Engine<'a> {
             _ => self.github.issue(&issue).await?,
         };
         let (mut ticket, downstream) = self.read(&now).await?;
-        let (existing, on_record) = sticky::find::<OrderRecord>(&ticket.comments, &ticket.login)?.unzip();
+        let (existing, on_record) =
+            sticky::find::<OrderRecord>(&ticket.comments, &ticket.login)?.unzip();
         let mut comment = existing.cloned();
         let order = match on_record.flatten().filter(|order| !order.steps.is_empty()) {
             Some(order) => order,
             None => {
-                let by = trigger.actor.as_ref().map_or(&ticket.login, |actor| &actor.login);
+                let by = trigger
+                    .actor
+                    .as_ref()
+                    .map_or(&ticket.login, |actor| &actor.login);
                 let blank = OrderRecord::new(trigger.key().unwrap_or_default(), by.clone());
-                let frozen = self.freeze(&trigger.seen.as_ref().unwrap_or(&now).body, blank.clone(), &downstream).await;
+                let frozen = self
+                    .freeze(
+                        &trigger.seen.as_ref().unwrap_or(&now).body,
+                        blank.clone(),
+                        &downstream,
+                    )
+                    .await;
                 let (body, order) = match frozen {
                     Ok(order) => (wording::order_comment(&order, &[])?, Ok(order)),
-                    Err(error) => (Body::new(None, &blank, &wording::refusal(by, &error))?, Err(error)),
+                    Err(error) => (
+                        Body::new(None, &blank, &wording::refusal(by, &error))?,
+                        Err(error),
+                    ),
                 };
-                comment = Some(self.github.put_comment(&issue, &ticket.login, existing, &body).await?);
+                comment = Some(
+                    self.github
+                        .put_comment(&issue, &ticket.login, existing, &body)
+                        .await?,
+                );
                 order?
             }
         };
         // From here on, any later run finishes what this one cannot.
         let mut labels = ticket.labels.change();
-        labels.set(OPEN_LABEL, ticket.labels.has(OPEN_LABEL) || !order.is_finished());
+        labels.set(
+            OPEN_LABEL,
+            ticket.labels.has(OPEN_LABEL) || !order.is_finished(),
+        );
         self.github.change_labels(&issue, &labels).await?;
         ticket.labels = labels.after().clone();
-        self.advance(&ticket, comment.as_ref(), order, downstream).await
+        self.advance(&ticket, comment.as_ref(), order, downstream)
+            .await
     }
 
     /// The order in a ticket's text, once nothing stands in its way.
-    async fn freeze(&self, text: &str, blank: OrderRecord, downstream: &Result<Downstream<'_>>) -> Result<OrderRecord> {
+    async fn freeze(
+        &self,
+        text: &str,
+        blank: OrderRecord,
+        downstream: &Result<Downstream<'_>>,
+    ) -> Result<OrderRecord> {
         let (goal, steps) = block::read(text)?;
-        let order = OrderRecord { goal, steps, ..blank };
+        let order = OrderRecord {
+            goal,
+            steps,
+            ..blank
+        };
         wording::check_fit(&order)?;
         let repos = order.repos()?;
         self.rules()?.check_listed(&repos)?;
-        downstream.as_ref().map_err(|error| invalid!("{error:#}"))?.check_reach(&repos).await?;
+        downstream
+            .as_ref()
+            .map_err(|error| invalid!("{error:#}"))?
+            .check_reach(&repos)
+            .await?;
         Ok(order)
     }
 
@@ -126,10 +182,13 @@ impl<'a> Engine<'a> {
     async fn follow(&self, issue: Issue) -> Result<Option<Update>> {
         let (ticket, downstream) = self.read(&issue).await?;
         match sticky::find::<OrderRecord>(&ticket.comments, &ticket.login)? {
-            Some((_, None)) => Err(anyhow!("its order is damaged; comment `/agent dispatch` to read the ticket again")),
-            Some((comment, Some(order))) if !order.steps.is_empty() => {
-                self.advance(&ticket, Some(comment), order, downstream).await.map(Some)
-            }
+            Some((_, None)) => Err(anyhow!(
+                "its order is damaged; comment `/agent dispatch` to read the ticket again"
+            )),
+            Some((comment, Some(order))) if !order.steps.is_empty() => self
+                .advance(&ticket, Some(comment), order, downstream)
+                .await
+                .map(Some),
             _ => {
                 tracing::warn!("{} has the label {OPEN_LABEL} but no order", ticket.issue);
                 Ok(None)
@@ -148,7 +207,15 @@ impl<'a> Engine<'a> {
         };
         let (own, downstream) = tokio::join!(own, Downstream::connect(self));
         let (login, comments) = own?;
-        Ok((Ticket { issue, labels: now.labels.clone(), login, comments }, downstream))
+        Ok((
+            Ticket {
+                issue,
+                labels: now.labels.clone(),
+                login,
+                comments,
+            },
+            downstream,
+        ))
     }
 
     async fn advance(
@@ -163,7 +230,8 @@ impl<'a> Engine<'a> {
             Ok(downstream) => downstream.advance(&ticket.issue, &mut progress).await,
             Err(error) => vec![error],
         };
-        self.publish(ticket, comment, &progress.into_record(), troubles).await
+        self.publish(ticket, comment, &progress.into_record(), troubles)
+            .await
     }
 
     async fn publish(
@@ -173,19 +241,38 @@ impl<'a> Engine<'a> {
         order: &OrderRecord,
         troubles: Vec<anyhow::Error>,
     ) -> Result<Update> {
-        let lasting: Vec<String> =
-            troubles.iter().filter(|it| needs_a_person(it)).map(|it| format!("{it:#}")).collect();
+        let lasting: Vec<String> = troubles
+            .iter()
+            .filter(|it| needs_a_person(it))
+            .map(|it| format!("{it:#}"))
+            .collect();
         let is_over = order.is_finished() && troubles.is_empty();
         let body = wording::order_comment(order, &lasting)?;
         let notices = sticky::of_kind(&ticket.comments, &ticket.login, Notice::KIND);
-        let told: Vec<Notice> = notices.filter_map(|(_, parts)| parts.record().transpose()).collect::<Result<_>>()?;
+        let told: Vec<Notice> = notices
+            .filter_map(|(_, parts)| parts.record().transpose())
+            .collect::<Result<_>>()?;
         let notice = wording::notice(order, &lasting, is_over, &told)?;
-        let put = |existing, body| self.github.put_comment(&ticket.issue, &ticket.login, existing, body);
-        let tell = async { if let Some(notice) = &notice { put(None, notice).await.map(drop) } else { Ok(()) } };
+        let put = |existing, body| {
+            self.github
+                .put_comment(&ticket.issue, &ticket.login, existing, body)
+        };
+        let tell = async {
+            if let Some(notice) = &notice {
+                put(None, notice).await.map(drop)
+            } else {
+                Ok(())
+            }
+        };
         let (posted, told) = tokio::join!(put(comment, &body), tell);
         let posted = told.and(posted)?;
         // The label goes last: while it is on, a later run makes up for whatever this one left out.
-        self.github.change_labels(&ticket.issue, ticket.labels.change().set(OPEN_LABEL, !is_over)).await?;
+        self.github
+            .change_labels(
+                &ticket.issue,
+                ticket.labels.change().set(OPEN_LABEL, !is_over),
+            )
+            .await?;
         Ok(Update {
             comment_url: posted.html_url,
             visible: wording::overview(order, &lasting, sticky::BODY_LIMIT),
@@ -223,36 +310,63 @@ fn conclude(results: Vec<(u64, Result<Option<Update>>)>) -> Outcome {
             Err(error) => errors.push(on_ticket(error)),
         }
     }
-    let progress: Vec<String> =
-        updates.iter().map(|(number, it)| format!("ticket #{number}: {}", it.progress)).collect();
+    let progress: Vec<String> = updates
+        .iter()
+        .map(|(number, it)| format!("ticket #{number}: {}", it.progress))
+        .collect();
     let mut outcome = match &errors[..] {
         [] if updates.is_empty() => return Outcome::skipped("no ticket has an open order"),
         [] => Outcome::done(progress.join("; ")),
         [error] => Outcome::failed(error),
-        _ => Outcome::failed(&anyhow!(errors.iter().map(|error| format!("{error:#}")).collect::<Vec<_>>().join("\n"))),
+        _ => Outcome::failed(&anyhow!(
+            errors
+                .iter()
+                .map(|error| format!("{error:#}"))
+                .collect::<Vec<_>>()
+                .join("\n")
+        )),
     };
     if let Some((_, first)) = updates.first() {
-        outcome = outcome.output("comment_url", &first.comment_url).output("mermaid", &first.mermaid);
+        outcome = outcome
+            .output("comment_url", &first.comment_url)
+            .output("mermaid", &first.mermaid);
     }
-    let needs_human = errors.iter().any(needs_a_person) || updates.iter().any(|(_, update)| update.needs_human);
-    updates.into_iter().fold(outcome.output("needs_human", needs_human), |outcome, (_, it)| outcome.summary(it.visible))
+    let needs_human =
+        errors.iter().any(needs_a_person) || updates.iter().any(|(_, update)| update.needs_human);
+    updates.into_iter().fold(
+        outcome.output("needs_human", needs_human),
+        |outcome, (_, it)| outcome.summary(it.visible),
+    )
 }
 
 /// Why `skflow agent` must leave `/agent dispatch` to the dispatch workflow, whose one queue keeps issues single.
 pub fn belongs_to_other_workflow(files: &dyn Source, rules: &Rules) -> Result<Option<String>> {
     if env::secret(TOKEN_VARIABLE).is_none() && !rules.config.repos.is_empty() {
         let setup = "`skflow init --dispatch` adds it";
-        return Ok(Some(format!("this job has no {TOKEN_VARIABLE}, so the dispatch workflow handles this ({setup})")));
+        return Ok(Some(format!(
+            "this job has no {TOKEN_VARIABLE}, so the dispatch workflow handles this ({setup})"
+        )));
     }
     let names = files.file_names(".github/workflows")?;
-    let workflows = names.iter().filter(|name| name.ends_with(".yml") || name.ends_with(".yaml"));
-    let paths: Vec<String> = workflows.map(|name| format!(".github/workflows/{name}")).collect();
+    let workflows = names
+        .iter()
+        .filter(|name| name.ends_with(".yml") || name.ends_with(".yaml"));
+    let paths: Vec<String> = workflows
+        .map(|name| format!(".github/workflows/{name}"))
+        .collect();
     let documents = files.documents(&paths.iter().map(String::as_str).collect::<Vec<_>>());
     let runs_chain = |workflow: &str| {
-        let code: Vec<&str> = workflow.lines().filter_map(|line| line.split('#').next()).collect();
+        let code: Vec<&str> = workflow
+            .lines()
+            .filter_map(|line| line.split('#').next())
+            .collect();
         let code = text::one_line(&code.join("\n").replace(['"', '\''], ""));
         code.contains("mode: chain") && code.contains("issue_comment")
     };
-    let found = documents.context("cannot read the workflows")?.into_iter().flatten().find(|it| runs_chain(&it.text));
+    let found = documents
+        .context("cannot read the workflows")?
+        .into_iter()
+        .flatten()
+        .find(|it| runs_chain(&it.text));
     Ok(found.map(|workflow| format!("the dispatch workflow, {}, handles this", workflow.name)))
 }

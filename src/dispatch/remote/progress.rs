@@ -32,7 +32,11 @@ impl Progress {
     /// A writer can edit the comment, so the record is checked like a file.
     pub fn new(order: OrderRecord) -> Result<Self> {
         levels(&Document::built_in("the order on record", ""), &order.steps)?;
-        Ok(Self { repos: order.repos()?, schedule: Schedule::new(order.steps.clone()), order })
+        Ok(Self {
+            repos: order.repos()?,
+            schedule: Schedule::new(order.steps.clone()),
+            order,
+        })
     }
 
     pub fn step(&self, index: usize) -> &Step {
@@ -48,17 +52,28 @@ impl Progress {
     }
 
     pub fn issues_of(&self, status: Status) -> impl Iterator<Item = (usize, IssueRef)> {
-        self.schedule.with_status(status).filter_map(|index| Some((index, self.issue(index)?)))
+        self.schedule
+            .with_status(status)
+            .filter_map(|index| Some((index, self.issue(index)?)))
     }
 
     pub fn observe(&mut self, index: usize, number: u64, standing: Standing) {
-        let link = self.order.issues.entry(self.step(index).id.clone()).or_default();
-        link.failures = link.failures.saturating_add((standing.is_err() && standing.err() != link.failure).into());
+        let link = self
+            .order
+            .issues
+            .entry(self.step(index).id.clone())
+            .or_default();
+        link.failures = link
+            .failures
+            .saturating_add((standing.is_err() && standing.err() != link.failure).into());
         (link.number, link.failure) = (number, standing.err());
         self.schedule.set(index, standing.unwrap_or(Status::Failed));
     }
 
     pub fn into_record(self) -> OrderRecord {
-        OrderRecord { steps: self.schedule.steps().to_vec(), ..self.order }
+        OrderRecord {
+            steps: self.schedule.steps().to_vec(),
+            ..self.order
+        }
     }
 }

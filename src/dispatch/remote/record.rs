@@ -81,23 +81,37 @@ fn is_zero(count: &u32) -> bool {
 
 impl StepMarker {
     pub fn new(ticket: &IssueRef, step: &Step) -> Self {
-        Self { ticket: ticket.to_string().to_lowercase(), id: step.id.clone() }
+        Self {
+            ticket: ticket.to_string().to_lowercase(),
+            id: step.id.clone(),
+        }
     }
 }
 
 impl OrderRecord {
     pub fn new(trigger: String, by: String) -> Self {
-        Self { trigger, by, ..Self::default() }
+        Self {
+            trigger,
+            by,
+            ..Self::default()
+        }
     }
 
     /// Each step's repository.
     pub fn repos(&self) -> Result<Vec<RepoName>> {
-        let repo = |step: &Step| step.project.parse().map_err(|fault| invalid!("step `{}`: {fault}", step.id));
+        let repo = |step: &Step| {
+            step.project
+                .parse()
+                .map_err(|fault| invalid!("step `{}`: {fault}", step.id))
+        };
         self.steps.iter().map(repo).collect()
     }
 
     pub fn count(&self, status: Status) -> usize {
-        self.steps.iter().filter(|step| step.status == status).count()
+        self.steps
+            .iter()
+            .filter(|step| step.status == status)
+            .count()
     }
 
     pub fn is_finished(&self) -> bool {

@@ -15,11 +15,21 @@ fn diamond() -> Workspace {
 #[track_caller]
 fn assert_each_ran_once_in_order(workspace: &Workspace, case: &str) {
     let events = workspace.events();
-    assert_eq!(workspace.statuses(), "a:done b:done c:done c2:done d:done", "{case}");
-    assert!(events.len() == 10 && workspace.has(DONE), "{case}: {events:?}");
+    assert_eq!(
+        workspace.statuses(),
+        "a:done b:done c:done c2:done d:done",
+        "{case}"
+    );
+    assert!(
+        events.len() == 10 && workspace.has(DONE),
+        "{case}: {events:?}"
+    );
     let at = |event: String| events.iter().position(|seen| *seen == event).unwrap();
     for (first, then) in [("a", "b"), ("a", "c"), ("c", "c2"), ("b", "d"), ("c2", "d")] {
-        assert!(at(format!("end {first}")) < at(format!("start {then}")), "{case}: {events:?}");
+        assert!(
+            at(format!("end {first}")) < at(format!("start {then}")),
+            "{case}: {events:?}"
+        );
     }
 }
 
@@ -27,7 +37,14 @@ fn crash_and_resume(seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
     let workspace = diamond();
     for project in ["a", "b", "c", "d"] {
-        workspace.work(project, &format!("sleep 0.0{}; finish; sleep 0.0{}", random.u8(..4), random.u8(..2)));
+        workspace.work(
+            project,
+            &format!(
+                "sleep 0.0{}; finish; sleep 0.0{}",
+                random.u8(..4),
+                random.u8(..2)
+            ),
+        );
     }
     // Counting events spreads the kills over the whole run, however fast the machine is.
     let mut progress = 0;
@@ -38,7 +55,10 @@ fn crash_and_resume(seed: u64) {
         std::thread::sleep(Duration::from_micros(random.u64(..25_000)));
         dispatcher.kill().unwrap();
         dispatcher.wait().unwrap();
-        assert!(!workspace.has(ORDER) || workspace.statuses().split(' ').count() == 5, "seed {seed}");
+        assert!(
+            !workspace.has(ORDER) || workspace.statuses().split(' ').count() == 5,
+            "seed {seed}"
+        );
     }
     workspace.dispatch().run().done();
     assert_each_ran_once_in_order(&workspace, &format!("seed {seed}"));
@@ -57,7 +77,10 @@ fn fifty_runs_are_killed_at_random_moments_and_resumed() {
 fn two_dispatchers_share_one_order() {
     let workspace = diamond();
     let dispatchers = [workspace.start_dispatcher(), workspace.start_dispatcher()];
-    assert_eq!(dispatchers.map(|mut dispatcher| dispatcher.wait().unwrap().code()), [Some(0); 2]);
+    assert_eq!(
+        dispatchers.map(|mut dispatcher| dispatcher.wait().unwrap().code()),
+        [Some(0); 2]
+    );
     assert_each_ran_once_in_order(&workspace, "two dispatchers");
 }
 
@@ -86,8 +109,16 @@ fn ctrl_c_also_ends_a_coder_of_an_earlier_dispatcher() {
     let workspace = orphaned("finish");
     let log = workspace.workspace.join("dispatcher.log");
     let mut command = workspace.dispatch().command();
-    let mut dispatcher = command.stdout(Stdio::null()).stderr(fs::File::create(log).unwrap()).spawn().unwrap();
-    wait_until("the adoption", || workspace.read("dispatcher.log").contains("outlived the last dispatcher"));
+    let mut dispatcher = command
+        .stdout(Stdio::null())
+        .stderr(fs::File::create(log).unwrap())
+        .spawn()
+        .unwrap();
+    wait_until("the adoption", || {
+        workspace
+            .read("dispatcher.log")
+            .contains("outlived the last dispatcher")
+    });
     interrupt(&dispatcher);
     assert_eq!(dispatcher.wait().unwrap().code(), Some(1));
     workspace.assert_no_strays();
@@ -99,35 +130,52 @@ fn ctrl_c_while_waiting_stops_the_dispatcher_that_chain_started_but_a_hangup_doe
     let workspace = orphaned("finish");
     workspace.work("b", "echo $$ >>\"$root/pids\"; touch waiting; await never");
     workspace.write("go", "");
-    wait_until("the detached dispatcher's coder", || workspace.has("b/waiting"));
-    for (signal, says) in [(Signal::HUP, "the other dispatcher goes on"), (Signal::INT, "ends its coders too")] {
+    wait_until("the detached dispatcher's coder", || {
+        workspace.has("b/waiting")
+    });
+    for (signal, says) in [
+        (Signal::HUP, "the other dispatcher goes on"),
+        (Signal::INT, "ends its coders too"),
+    ] {
         let log = fs::File::create(workspace.workspace.join("dispatcher.log")).unwrap();
         let mut dispatcher = workspace.dispatch().command().stderr(log).spawn().unwrap();
-        wait_until("the wait", || workspace.read("dispatcher.log").contains("another dispatcher is at work"));
+        wait_until("the wait", || {
+            workspace
+                .read("dispatcher.log")
+                .contains("another dispatcher is at work")
+        });
         assert!(
-            workspace.statuses().starts_with("a:done b:running") && !workspace.has("B-001/dispatch-order.run/stop")
+            workspace.statuses().starts_with("a:done b:running")
+                && !workspace.has("B-001/dispatch-order.run/stop")
         );
         kill_process(Pid::from_child(&dispatcher), signal).unwrap();
         assert_eq!(dispatcher.wait().unwrap().code(), Some(1));
         assert!(workspace.read("dispatcher.log").contains(says));
     }
     workspace.assert_no_strays();
-    wait_until("a true order", || workspace.statuses().starts_with("a:done b:pending"));
+    wait_until("a true order", || {
+        workspace.statuses().starts_with("a:done b:pending")
+    });
 }
 
 #[test]
 fn concurrent_reports_are_all_recorded() {
     let workspace = Workspace::new(&["{project: a}"]);
     workspace.work("a", "await go");
-    let steps: String =
-        (0..12).map(|number| format!("- {{id: s{number}, project: a, prompt: p, status: failed}}\n")).collect();
+    let steps: String = (0..12)
+        .map(|number| format!("- {{id: s{number}, project: a, prompt: p, status: failed}}\n"))
+        .collect();
     workspace.write(ORDER, format!("workspace_root: ..\nsteps:\n{steps}"));
     let report = |number: usize| {
-        let mut chain = workspace.skflow(&["chain", ORDER, &format!("s{}", number % 12)]).command();
+        let mut chain = workspace
+            .skflow(&["chain", ORDER, &format!("s{}", number % 12)])
+            .command();
         chain.stderr(Stdio::null()).spawn().unwrap()
     };
     let calls: Vec<Child> = (0..24).map(report).collect();
-    calls.into_iter().for_each(|mut call| assert!(call.wait().unwrap().success()));
+    calls
+        .into_iter()
+        .for_each(|mut call| assert!(call.wait().unwrap().success()));
     wait_until("the end of the chain", || workspace.has(DONE));
     assert!(workspace.events().is_empty() && workspace.statuses().matches(":done").count() == 12);
 }

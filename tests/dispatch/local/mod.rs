@@ -43,13 +43,22 @@ impl Workspace {
     /// `entries` are the lines of `downstream_bundles`; each of their projects gets a folder.
     fn new(entries: &[&str]) -> Self {
         let workspace = Self(World::new());
-        let lines: String = entries.iter().map(|entry| format!("  - {entry}\n")).collect();
+        let lines: String = entries
+            .iter()
+            .map(|entry| format!("  - {entry}\n"))
+            .collect();
         workspace.write(
             "B-001/bundle.yaml",
             format!("goal: Rename the price\nowner: other-tool\ndownstream_bundles:\n{lines}"),
         );
         for entry in entries {
-            let project = entry.split("project: ").nth(1).unwrap().split([',', '}']).next().unwrap();
+            let project = entry
+                .split("project: ")
+                .nth(1)
+                .unwrap()
+                .split([',', '}'])
+                .next()
+                .unwrap();
             fs::create_dir_all(workspace.workspace.join(project)).unwrap();
         }
         workspace.write("coder.sh", CODER);
@@ -59,7 +68,10 @@ impl Workspace {
 
     fn configure(&self, more: &str) {
         let coder = self.workspace.join("coder.sh");
-        self.write("config/workflow.yaml", format!("dispatch:\n  command: [bash, {coder:?}]\n  {more}\n"));
+        self.write(
+            "config/workflow.yaml",
+            format!("dispatch:\n  command: [bash, {coder:?}]\n  {more}\n"),
+        );
     }
 
     fn work(&self, project: &str, script: &str) {
@@ -71,7 +83,12 @@ impl Workspace {
     }
 
     fn start_dispatcher(&self) -> Child {
-        self.dispatch().command().stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        self.dispatch()
+            .command()
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
     }
 
     fn has(&self, path: &str) -> bool {
@@ -79,7 +96,11 @@ impl Workspace {
     }
 
     fn events(&self) -> Vec<String> {
-        fs::read_to_string(self.workspace.join("events")).unwrap_or_default().lines().map(str::to_owned).collect()
+        fs::read_to_string(self.workspace.join("events"))
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 
     fn times(&self, event: &str) -> usize {
@@ -89,8 +110,20 @@ impl Workspace {
     /// Such as `api:done web:pending`.
     fn statuses(&self) -> String {
         let order: Value = serde_saphyr::from_str(&self.read(ORDER)).unwrap();
-        let status = |step: &Value| format!("{}:{}", step["id"].as_str().unwrap(), step["status"].as_str().unwrap());
-        order["steps"].as_array().unwrap().iter().map(status).collect::<Vec<_>>().join(" ")
+        let status = |step: &Value| {
+            format!(
+                "{}:{}",
+                step["id"].as_str().unwrap(),
+                step["status"].as_str().unwrap()
+            )
+        };
+        order["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(status)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Waits until the processes whose ids a coder wrote to `pids` are gone.
@@ -106,13 +139,18 @@ impl Workspace {
 
 fn is_alive(pid: &str) -> bool {
     // Where nothing reaps orphans, the dead stay as zombies.
-    let is_zombie = fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    let is_zombie =
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     let pid = rustix::process::Pid::from_raw(pid.parse().unwrap()).unwrap();
     !is_zombie && rustix::process::test_kill_process(pid).is_ok()
 }
 
 fn interrupt(child: &Child) {
-    rustix::process::kill_process(rustix::process::Pid::from_child(child), rustix::process::Signal::INT).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(child),
+        rustix::process::Signal::INT,
+    )
+    .unwrap();
 }
 
 #[track_caller]

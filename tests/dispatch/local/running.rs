@@ -14,13 +14,39 @@ fn steps_run_in_dependency_order_and_hear_what_came_before() {
         "{project: api, bundle: B-007, goal: Serve unit_price, verify: test -e served}",
     ]);
     workspace.work("api", "touch served; finish '- It is in cents'");
-    let run = workspace.skflow(&["dispatch", "B-001", "--workspace-root", ".", "--format", "json"]).run().done();
+    let run = workspace
+        .skflow(&[
+            "dispatch",
+            "B-001",
+            "--workspace-root",
+            ".",
+            "--format",
+            "json",
+        ])
+        .run()
+        .done();
 
-    assert_eq!(workspace.events(), ["start api", "end api", "start web", "end web"]);
+    assert_eq!(
+        workspace.events(),
+        ["start api", "end api", "start web", "end web"]
+    );
     assert_eq!(workspace.statuses(), "api:done web:done");
-    assert_has(&workspace.read("api/prompt.txt"), &["Serve unit_price", "Rename the price", "bundle B-007 complete"]);
-    assert_has(&workspace.read("web/prompt.txt"), &["- api (in api): - It is in cents"]);
-    assert_has(&workspace.read(DONE), &["Every step of B-001 is done", "It is in cents", "(TKT-000)"]);
+    assert_has(
+        &workspace.read("api/prompt.txt"),
+        &[
+            "Serve unit_price",
+            "Rename the price",
+            "bundle B-007 complete",
+        ],
+    );
+    assert_has(
+        &workspace.read("web/prompt.txt"),
+        &["- api (in api): - It is in cents"],
+    );
+    assert_has(
+        &workspace.read(DONE),
+        &["Every step of B-001 is done", "It is in cents", "(TKT-000)"],
+    );
     let printed: Value = serde_json::from_str(&run.stdout).unwrap();
     assert!(printed["dispatch_order"].as_str().unwrap().ends_with(ORDER));
     assert_eq!(printed["steps_dispatched"], 2);
@@ -29,7 +55,11 @@ fn steps_run_in_dependency_order_and_hear_what_came_before() {
 
 #[test]
 fn a_step_does_not_wait_for_the_rest_of_its_wave() {
-    let workspace = Workspace::new(&["{project: slow}", "{project: quick}", "{project: next, depends_on: quick}"]);
+    let workspace = Workspace::new(&[
+        "{project: slow}",
+        "{project: quick}",
+        "{project: next, depends_on: quick}",
+    ]);
     workspace.work("slow", "await next/prompt.txt; finish");
     workspace.dispatch().run().done();
 }
@@ -39,7 +69,10 @@ fn jobs_and_folders_limit_what_runs_at_once() {
     let at_most = |workspace: &Workspace| {
         let change = |event: &String| if event.starts_with("start") { 1 } else { -1 };
         let events = workspace.events();
-        (0..=events.len()).map(|end| events[..end].iter().map(change).sum::<i32>()).max().unwrap()
+        (0..=events.len())
+            .map(|end| events[..end].iter().map(change).sum::<i32>())
+            .max()
+            .unwrap()
     };
     let apart = Workspace::new(&["{project: a}", "{project: b}", "{project: c}"]);
     apart.work("a", "await b/prompt.txt; sleep 0.1; finish");
@@ -67,11 +100,22 @@ fn each_kind_of_failure_holds_back_only_its_dependents_and_is_retried() {
     ]);
     workspace.work("gives-up", &format!("{LEAVES_PROCESSES}\ngive_up; finish"));
     workspace.work("silent", LEAVES_PROCESSES);
-    let run = workspace.dispatch().run().failed("gives-up, silent, unverified failed, with 1 of 5 steps done");
-    assert_eq!(workspace.statuses(), "gives-up:failed silent:failed unverified:failed fine:done held:pending");
+    let run = workspace
+        .dispatch()
+        .run()
+        .failed("gives-up, silent, unverified failed, with 1 of 5 steps done");
+    assert_eq!(
+        workspace.statuses(),
+        "gives-up:failed silent:failed unverified:failed fine:done held:pending"
+    );
     assert_has(
         &run.stdout,
-        &["failed: why not", "without calling `skflow chain`", "verify failed", "waits for silent"],
+        &[
+            "failed: why not",
+            "without calling `skflow chain`",
+            "verify failed",
+            "waits for silent",
+        ],
     );
     assert_has(&run.stdout, &["dispatch-order.run/logs/silent.log"]);
     assert!(!workspace.has(DONE));
@@ -82,7 +126,13 @@ fn each_kind_of_failure_holds_back_only_its_dependents_and_is_retried() {
     workspace.work("silent", "finish");
     workspace.work("unverified", "touch fixed; finish");
     workspace.skflow(&["dispatch", ORDER]).run().done();
-    assert_eq!((workspace.times("start fine"), workspace.times("start silent")), (1, 2));
+    assert_eq!(
+        (
+            workspace.times("start fine"),
+            workspace.times("start silent")
+        ),
+        (1, 2)
+    );
 }
 
 #[test]
@@ -90,7 +140,10 @@ fn a_time_out_ends_a_coder_and_all_that_it_started() {
     let workspace = Workspace::new(&["{project: stuck}"]);
     workspace.work("stuck", &format!("{LEAVES_PROCESSES}\nwait"));
     workspace.configure("timeout_minutes: 0.04");
-    assert_has(&workspace.dispatch().run().failed("stuck failed").stdout, &["timed out after 0.04 minutes"]);
+    assert_has(
+        &workspace.dispatch().run().failed("stuck failed").stdout,
+        &["timed out after 0.04 minutes"],
+    );
     assert_eq!(workspace.statuses(), "stuck:failed");
     workspace.assert_no_strays();
 }
@@ -99,15 +152,26 @@ fn a_time_out_ends_a_coder_and_all_that_it_started() {
 fn a_coder_that_lingers_after_its_report_is_ended_and_counts_as_done() {
     let workspace = Workspace::new(&["{project: api}"]);
     workspace.work("api", &format!("{LEAVES_PROCESSES}\nfinish; wait"));
-    workspace.dispatch().env("SKFLOW_LINGER", "0.05").run().done();
+    workspace
+        .dispatch()
+        .env("SKFLOW_LINGER", "0.05")
+        .run()
+        .done();
     workspace.assert_no_strays();
 }
 
 #[test]
 fn ctrl_c_ends_the_coders_and_the_next_run_takes_up_what_is_left() {
-    let workspace = Workspace::new(&["{project: api}", "{project: web, depends_on: api}", "{project: docs}"]);
+    let workspace = Workspace::new(&[
+        "{project: api}",
+        "{project: web, depends_on: api}",
+        "{project: docs}",
+    ]);
     workspace.work("web", &format!("{LEAVES_PROCESSES}\ntouch waiting; wait"));
-    workspace.work("docs", &format!("{LEAVES_PROCESSES}\nfinish; touch waiting; wait"));
+    workspace.work(
+        "docs",
+        &format!("{LEAVES_PROCESSES}\nfinish; touch waiting; wait"),
+    );
     let mut dispatcher = workspace
         .dispatch()
         .env("SKFLOW_LINGER", "600")
@@ -116,7 +180,9 @@ fn ctrl_c_ends_the_coders_and_the_next_run_takes_up_what_is_left() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    wait_until("both coders", || workspace.has("web/waiting") && workspace.has("docs/waiting"));
+    wait_until("both coders", || {
+        workspace.has("web/waiting") && workspace.has("docs/waiting")
+    });
     interrupt(&dispatcher);
     assert_eq!(dispatcher.wait().unwrap().code(), Some(1));
     assert_eq!(workspace.statuses(), "api:done docs:pending web:pending");
@@ -124,7 +190,10 @@ fn ctrl_c_ends_the_coders_and_the_next_run_takes_up_what_is_left() {
 
     workspace.work("web", "finish");
     workspace.dispatch().run().done();
-    assert_eq!(["api", "docs", "web"].map(|id| workspace.times(&format!("start {id}"))), [1, 1, 2]);
+    assert_eq!(
+        ["api", "docs", "web"].map(|id| workspace.times(&format!("start {id}"))),
+        [1, 1, 2]
+    );
 }
 
 #[test]
@@ -133,27 +202,58 @@ fn a_goal_and_an_id_stay_text_in_an_argument() {
         r#"{project: api, id: "it's \"$(touch pwned)\" ../x", goal: "--help 'a' \"b\" $(touch pwned)\n`touch pwned` {prompt}"}"#,
     ]);
     let coder = workspace.workspace.join("coder.sh");
-    workspace.write("config/workflow.yaml", format!("dispatch: {{command: [bash, {coder:?}, '{{prompt}}']}}"));
+    workspace.write(
+        "config/workflow.yaml",
+        format!("dispatch: {{command: [bash, {coder:?}, '{{prompt}}']}}"),
+    );
     workspace.work("api", "cat >input.txt; finish");
     workspace.dispatch().run().done();
     let prompt = workspace.read("api/prompt.txt");
-    assert_has(&prompt, &["\n--help 'a' \"b\" $(touch pwned)\n`touch pwned` {prompt}\n"]);
+    assert_has(
+        &prompt,
+        &["\n--help 'a' \"b\" $(touch pwned)\n`touch pwned` {prompt}\n"],
+    );
     assert_lacks(prompt.split("## How to end").nth(1).unwrap(), &["\""]);
-    assert!(prompt.starts_with("You are") && workspace.read("api/input.txt").is_empty() && !workspace.has("api/pwned"));
+    assert!(
+        prompt.starts_with("You are")
+            && workspace.read("api/input.txt").is_empty()
+            && !workspace.has("api/pwned")
+    );
 }
 
 #[test]
 fn a_coder_gets_its_keys_but_no_github_token_and_leaks_neither() {
     let workspace = Workspace::new(&["{project: api, verify: env >verify.env}"]);
-    workspace.work("api", r#"env | tee coder.env; finish "my key is $OPENAI_API_KEY""#);
+    workspace.work(
+        "api",
+        r#"env | tee coder.env; finish "my key is $OPENAI_API_KEY""#,
+    );
     let unnamed = format!("ghp_{}", "planted".repeat(5));
-    let dispatch = workspace.dispatch().env("RELEASE_PAT", &unnamed).env("GITHUB_OAUTH", format!("{unnamed}2"));
-    dispatch.with_keys().with_token().env("GH_TOKEN", "gho_planted_too").env("A_COPY", TOKEN).run().done();
+    let dispatch = workspace
+        .dispatch()
+        .env("RELEASE_PAT", &unnamed)
+        .env("GITHUB_OAUTH", format!("{unnamed}2"));
+    dispatch
+        .with_keys()
+        .with_token()
+        .env("GH_TOKEN", "gho_planted_too")
+        .env("A_COPY", TOKEN)
+        .run()
+        .done();
     for file in ["api/coder.env", "api/verify.env"] {
-        assert_has(&workspace.read(file), &[OPENAI_KEY, "SKFLOW_STEP=api", ORDER]);
-        assert_lacks(&workspace.read(file), &[TOKEN, "gho_planted_too", "ghp_", "GITHUB_OUTPUT"]);
+        assert_has(
+            &workspace.read(file),
+            &[OPENAI_KEY, "SKFLOW_STEP=api", ORDER],
+        );
+        assert_lacks(
+            &workspace.read(file),
+            &[TOKEN, "gho_planted_too", "ghp_", "GITHUB_OUTPUT"],
+        );
     }
-    assert_has(&workspace.read("B-001/dispatch-order.run/logs/api.log"), &["OPENAI_API_KEY=***"]);
+    assert_has(
+        &workspace.read("B-001/dispatch-order.run/logs/api.log"),
+        &["OPENAI_API_KEY=***"],
+    );
     assert_has(&workspace.read(DONE), &["my key is ***"]);
 }
 
@@ -163,26 +263,42 @@ fn claude_is_told_once() {
     workspace.configure("notify: claude");
     let claude = workspace.write("bin/claude", "#!/bin/sh\necho \"$@\" >>told\n");
     fs::set_permissions(&claude, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", claude.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        claude.parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let dispatch = workspace.dispatch().env("PATH", path);
     dispatch.run().done();
     dispatch.run().done();
-    assert_eq!(workspace.read("B-001/told").trim(), format!("-p {}", workspace.read(DONE).trim()));
+    assert_eq!(
+        workspace.read("B-001/told").trim(),
+        format!("-p {}", workspace.read(DONE).trim())
+    );
 }
 
 #[test]
 fn a_step_finished_by_hand_sets_the_chain_going_but_no_failure_is_retried() {
-    let workspace = Workspace::new(&["{project: api}", "{project: other}", "{project: web, depends_on: api}"]);
+    let workspace = Workspace::new(&[
+        "{project: api}",
+        "{project: other}",
+        "{project: web, depends_on: api}",
+    ]);
     workspace.work("api", "give_up");
     workspace.work("other", "give_up");
     workspace.dispatch().run().failed("api, other failed");
 
     let chain = workspace.skflow(&["chain", ORDER, "api", "--summary", "Done by hand"]);
     chain.run().done();
-    wait_until("the next step", || workspace.statuses() == "api:done other:failed web:done");
+    wait_until("the next step", || {
+        workspace.statuses() == "api:done other:failed web:done"
+    });
     chain.run().skipped("already recorded as done");
     assert_has(&workspace.read("web/prompt.txt"), &["Done by hand"]);
-    assert_eq!(["api", "other", "web"].map(|id| workspace.times(&format!("start {id}"))), [1, 1, 1]);
+    assert_eq!(
+        ["api", "other", "web"].map(|id| workspace.times(&format!("start {id}"))),
+        [1, 1, 1]
+    );
 }
 
 #[test]
@@ -192,51 +308,101 @@ fn a_dry_run_through_the_scripts_changes_nothing() {
     rehearsal.arguments.push("--dry-run".into());
     assert_has(
         &rehearsal.run().done().stdout,
-        &["Would run api in", "web, after api", "dispatch-order.yaml web --summary"],
+        &[
+            "Would run api in",
+            "web, after api",
+            "dispatch-order.yaml web --summary",
+        ],
     );
     assert!(!workspace.has(ORDER));
 
     let order = "workspace_root: ..\nsteps:\n- {id: a, project: api, prompt: A}\n- {id: b, project: web, prompt: B, depends_on: a}\n";
     workspace.write(ORDER, order);
     let script = |name: &str, arguments: &[&str]| {
-        let mut script = workspace.skflow(arguments).env("SKFLOW_BIN", env!("CARGO_BIN_EXE_skflow"));
+        let mut script = workspace
+            .skflow(arguments)
+            .env("SKFLOW_BIN", env!("CARGO_BIN_EXE_skflow"));
         script.program = format!("{}/scripts/{name}", env!("CARGO_MANIFEST_DIR")).into();
         script.run().done().stdout
     };
-    assert_has(&script("dispatch.sh", &[ORDER, "--dry-run"]), &["Would run b in"]);
-    assert_eq!(script("chain.sh", &[ORDER, "a", "--dry-run"]), "Would record a as done\nWould then start b in web\n");
+    assert_has(
+        &script("dispatch.sh", &[ORDER, "--dry-run"]),
+        &["Would run b in"],
+    );
+    assert_eq!(
+        script("chain.sh", &[ORDER, "a", "--dry-run"]),
+        "Would record a as done\nWould then start b in web\n"
+    );
     assert_eq!(workspace.read(ORDER), order);
-    assert_eq!(fs::read_dir(workspace.workspace.join("B-001")).unwrap().count(), 2);
+    assert_eq!(
+        fs::read_dir(workspace.workspace.join("B-001"))
+            .unwrap()
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn a_long_order_is_true_at_its_end() {
-    let entries: Vec<String> = (0..120).map(|number| format!("{{project: p{}, id: s{number}}}", number % 7)).collect();
+    let entries: Vec<String> = (0..120)
+        .map(|number| format!("{{project: p{}, id: s{number}}}", number % 7))
+        .collect();
     let workspace = Workspace::new(&entries.iter().map(String::as_str).collect::<Vec<_>>());
     workspace.dispatch().run().done();
-    assert_eq!((workspace.statuses().matches(":done").count(), workspace.events().len()), (120, 240));
+    assert_eq!(
+        (
+            workspace.statuses().matches(":done").count(),
+            workspace.events().len()
+        ),
+        (120, 240)
+    );
 }
 
 #[test]
 fn the_action_dispatches_and_chains() {
     let workspace = Workspace::new(&["{project: api}"]);
     let action = |inputs: &[(&str, &str)]| {
-        let step = workspace.step(&workspace.repo.run_manually(MAINTAINER, Value::Null), &["action"]);
-        inputs.iter().fold(step, |step, (name, value)| step.env(&format!("SKFLOW_INPUT_{name}"), value)).run()
+        let step = workspace.step(
+            &workspace.repo.run_manually(MAINTAINER, Value::Null),
+            &["action"],
+        );
+        inputs
+            .iter()
+            .fold(step, |step, (name, value)| {
+                step.env(&format!("SKFLOW_INPUT_{name}"), value)
+            })
+            .run()
     };
-    let run = action(&[("MODE", "dispatch"), ("BUNDLE", "B-001"), ("WORKSPACE_ROOT", "."), ("JOBS", "2")]).done();
+    let run = action(&[
+        ("MODE", "dispatch"),
+        ("BUNDLE", "B-001"),
+        ("WORKSPACE_ROOT", "."),
+        ("JOBS", "2"),
+    ])
+    .done();
     assert_has(&run.summary, &["```mermaid", "api  done"]);
-    action(&[("MODE", "chain"), ("ORDER", ORDER), ("STEP", "api")]).skipped("already recorded as done");
+    action(&[("MODE", "chain"), ("ORDER", ORDER), ("STEP", "api")])
+        .skipped("already recorded as done");
     action(&[("MODE", "chain")]).skipped("no ticket has an open order");
 }
 
 #[test]
 fn visualize_draws_an_order() {
-    let workspace = Workspace::new(&["{project: api, goal: Serve it}", "{project: web, depends_on: api}"]);
+    let workspace = Workspace::new(&[
+        "{project: api, goal: Serve it}",
+        "{project: web, depends_on: api}",
+    ]);
     workspace.work("web", "give_up");
     workspace.dispatch().run().failed("web failed");
     let drawn = workspace.skflow(&["visualize", ORDER]).run().done().stdout;
-    assert_has(&drawn, &[r#"api(["api<br/>Serve it"]):::done"#, ":::failed", "api --> web"]);
+    assert_has(
+        &drawn,
+        &[
+            r#"api(["api<br/>Serve it"]):::done"#,
+            ":::failed",
+            "api --> web",
+        ],
+    );
 }
 
 #[test]
@@ -244,9 +410,14 @@ fn a_failure_reported_before_a_steps_turn_is_retried_with_its_coder() {
     let workspace = Workspace::new(&["{project: api}", "{project: web, depends_on: api}"]);
     workspace.work("api", "give_up");
     workspace.dispatch().run().failed("api failed");
-    workspace.skflow(&["chain", ORDER, "web", "--failed", "Not yet"]).run().done();
+    workspace
+        .skflow(&["chain", ORDER, "web", "--failed", "Not yet"])
+        .run()
+        .done();
     wait_until("the background dispatcher", || {
-        workspace.read("B-001/dispatch-order.run/dispatcher.log").contains("resume with")
+        workspace
+            .read("B-001/dispatch-order.run/dispatcher.log")
+            .contains("resume with")
     });
 
     workspace.work("api", "finish");
@@ -259,14 +430,26 @@ fn a_copy_of_the_workspace_runs_its_own_projects() {
     for (project, root) in [("api", "."), ("B-001/projects/api", "B-001/projects")] {
         let workspace = Workspace::new(&["{project: api}"]);
         workspace.work(project, "give_up");
-        workspace.skflow(&["dispatch", "B-001", "--workspace-root", root]).run().failed("api failed");
+        workspace
+            .skflow(&["dispatch", "B-001", "--workspace-root", root])
+            .run()
+            .failed("api failed");
         let copy = workspace.scratch.path().join("copy");
         assert!(
-            std::process::Command::new("cp").arg("-a").args([&workspace.workspace, &copy]).status().unwrap().success()
+            std::process::Command::new("cp")
+                .arg("-a")
+                .args([&workspace.workspace, &copy])
+                .status()
+                .unwrap()
+                .success()
         );
 
         fs::write(copy.join(project).join("work.sh"), "finish").unwrap();
-        workspace.skflow(&["dispatch", "B-001"]).in_folder(copy).run().done();
+        workspace
+            .skflow(&["dispatch", "B-001"])
+            .in_folder(copy)
+            .run()
+            .done();
         assert_eq!(workspace.statuses(), "api:failed");
     }
 }
@@ -275,8 +458,14 @@ fn a_copy_of_the_workspace_runs_its_own_projects() {
 fn two_orders_in_one_folder_each_say_when_they_are_done() {
     let workspace = Workspace::new(&["{project: api}"]);
     workspace.dispatch().run().done();
-    workspace.write("B-001/later.yaml", "workspace_root: ..\nsteps: [{id: tidy, project: api, prompt: Tidy}]");
-    workspace.skflow(&["dispatch", "B-001/later.yaml"]).run().done();
+    workspace.write(
+        "B-001/later.yaml",
+        "workspace_root: ..\nsteps: [{id: tidy, project: api, prompt: Tidy}]",
+    );
+    workspace
+        .skflow(&["dispatch", "B-001/later.yaml"])
+        .run()
+        .done();
     assert_has(&workspace.read("B-001/later.done"), &["tidy"]);
     assert_lacks(&workspace.read(DONE), &["tidy"]);
 }

@@ -25,7 +25,9 @@ downstream_bundles:
 
 fn organisation() -> World {
     let world = World::with_files(&[("config/workflow.yaml", CONFIG)]);
-    REPOS.iter().for_each(|name| _ = world.github.add_repo(name));
+    REPOS
+        .iter()
+        .for_each(|name| _ = world.github.add_repo(name));
     world.github.add_token(APP_TOKEN, APP, &REPOS);
     world
 }
@@ -35,16 +37,25 @@ trait Story {
     fn world(&self) -> &World;
 
     fn ticket(&self, yaml: &str) -> u64 {
-        let body = format!("Let us do this.\r\n\r\n```yaml\r\n{}\r\n```\r\n", yaml.replace('\n', "\r\n"));
-        self.world().repo.open_issue("Integration", &body, &["agent:on"])
+        let body = format!(
+            "Let us do this.\r\n\r\n```yaml\r\n{}\r\n```\r\n",
+            yaml.replace('\n', "\r\n")
+        );
+        self.world()
+            .repo
+            .open_issue("Integration", &body, &["agent:on"])
     }
 
     fn chain(&self, event: &Event) -> Skflow {
-        self.world().step(event, &["chain"]).env("SKFLOW_DISPATCH_TOKEN", APP_TOKEN)
+        self.world()
+            .step(event, &["chain"])
+            .env("SKFLOW_DISPATCH_TOKEN", APP_TOKEN)
     }
 
     fn command(&self, ticket: u64) -> Event {
-        self.world().repo.comment(ticket, MAINTAINER, "/agent dispatch")
+        self.world()
+            .repo
+            .comment(ticket, MAINTAINER, "/agent dispatch")
     }
 
     fn dispatch(&self, ticket: u64) -> Run {
@@ -57,19 +68,28 @@ trait Story {
 
     fn downstream(&self) -> Vec<(Repo, Issue)> {
         let repos = REPOS.map(|name| self.world().github.repo(name));
-        repos.iter().flat_map(|repo| repo.issues().into_iter().map(|issue| (repo.clone(), issue))).collect()
+        repos
+            .iter()
+            .flat_map(|repo| repo.issues().into_iter().map(|issue| (repo.clone(), issue)))
+            .collect()
     }
 
     /// The titles of the App's issues, sorted.
     fn opened(&self) -> Vec<String> {
-        let own = self.downstream().into_iter().filter(|(_, issue)| issue.author == APP);
+        let own = self
+            .downstream()
+            .into_iter()
+            .filter(|(_, issue)| issue.author == APP);
         let mut titles: Vec<String> = own.map(|(_, issue)| issue.title).collect();
         titles.sort();
         titles
     }
 
     fn find(&self, title: &str) -> (Repo, Issue) {
-        self.downstream().into_iter().rfind(|(_, issue)| issue.title == title && issue.author == APP).unwrap()
+        self.downstream()
+            .into_iter()
+            .rfind(|(_, issue)| issue.title == title && issue.author == APP)
+            .unwrap()
     }
 
     fn change(&self, title: &str, change: impl FnOnce(&mut Issue)) {
@@ -83,9 +103,18 @@ trait Story {
 
     /// What people see of the order's comment, and then of each notice.
     fn comments(&self, ticket: u64) -> Vec<String> {
-        let visible =
-            |body: &str| body.split_once("\n\n").unwrap().1.replace(self.world().github.url(), "https://github.com");
-        self.world().repo.bot_comments(ticket).iter().map(|comment| visible(&comment.body)).collect()
+        let visible = |body: &str| {
+            body.split_once("\n\n")
+                .unwrap()
+                .1
+                .replace(self.world().github.url(), "https://github.com")
+        };
+        self.world()
+            .repo
+            .bot_comments(ticket)
+            .iter()
+            .map(|comment| visible(&comment.body))
+            .collect()
     }
 }
 

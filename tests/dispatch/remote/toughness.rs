@@ -12,7 +12,9 @@ fn everything(world: &World) -> (Vec<String>, Vec<String>, Vec<String>) {
 fn dispatching_survives_every_fault() {
     let story = || {
         let world = organisation();
-        let chain = world.chain(&world.command(world.ticket("downstream_bundles: [{repo: acme/api, goal: Serve}]")));
+        let chain = world.chain(
+            &world.command(world.ticket("downstream_bundles: [{repo: acme/api, goal: Serve}]")),
+        );
         (world, chain)
     };
     sweep(story, everything);
@@ -23,7 +25,9 @@ fn chaining_survives_every_fault() {
     let story = || {
         let world = organisation();
         let steps = "[{id: a, repo: acme/api, goal: A}, {id: b, repo: acme/api, goal: B}, {repo: acme/web, goal: C, depends_on: a}]";
-        world.dispatch(world.ticket(&format!("downstream_bundles: {steps}"))).done();
+        world
+            .dispatch(world.ticket(&format!("downstream_bundles: {steps}")))
+            .done();
         world.complete("A");
         world.change("B", |issue| issue.deleted = true);
         let chain = world.schedule();
@@ -36,7 +40,9 @@ fn chaining_survives_every_fault() {
 fn finishing_survives_every_fault() {
     let story = || {
         let world = organisation();
-        world.dispatch(world.ticket("downstream_bundles: [{repo: acme/api, goal: Serve}]")).done();
+        world
+            .dispatch(world.ticket("downstream_bundles: [{repo: acme/api, goal: Serve}]"))
+            .done();
         world.complete("Serve");
         let chain = world.schedule();
         (world, chain)
@@ -46,15 +52,24 @@ fn finishing_survives_every_fault() {
 
 fn simulate(seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut earlier =
-        |step: usize| -> Vec<usize> { (0..step.min(2)).map(|_| random.usize(step.saturating_sub(8)..step)).collect() };
+    let mut earlier = |step: usize| -> Vec<usize> {
+        (0..step.min(2))
+            .map(|_| random.usize(step.saturating_sub(8)..step))
+            .collect()
+    };
     let dependencies: Vec<Vec<usize>> = (0..50).map(&mut earlier).collect();
     let entry = |at: usize| {
-        format!("- {{id: {at}, repo: {}, goal: '{at}', depends_on: {:?}}}", REPOS[at % 3], dependencies[at])
+        format!(
+            "- {{id: {at}, repo: {}, goal: '{at}', depends_on: {:?}}}",
+            REPOS[at % 3],
+            dependencies[at]
+        )
     };
     let world = organisation();
-    let ticket =
-        world.ticket(&format!("downstream_bundles:\n{}", (0..50).rev().map(entry).collect::<Vec<_>>().join("\n")));
+    let ticket = world.ticket(&format!(
+        "downstream_bundles:\n{}",
+        (0..50).rev().map(entry).collect::<Vec<_>>().join("\n")
+    ));
 
     let command = world.command(ticket);
     let mut queue = vec![command.clone(), command];
@@ -62,16 +77,36 @@ fn simulate(seed: u64) {
     for round in 0.. {
         assert!(round < 400, "seed {seed}: the order does not end");
         world.github.heal();
-        let faults = [Fault::LostReply, Fault::LostReply, Fault::Signal("KILL"), Fault::Cut];
+        let faults = [
+            Fault::LostReply,
+            Fault::LostReply,
+            Fault::Signal("KILL"),
+            Fault::Cut,
+        ];
         if let Some(fault) = faults.get(random.usize(..6)) {
             world.github.fail("POST .*/issues$", 1, fault.clone());
         }
         random.shuffle(&mut queue);
-        let run = queue.pop().map_or_else(|| world.schedule(), |event| world.chain(&event)).run();
-        assert!(matches!(run.code, Some(0) | None), "seed {seed}: {}", run.stderr);
+        let run = queue
+            .pop()
+            .map_or_else(|| world.schedule(), |event| world.chain(&event))
+            .run();
+        assert!(
+            matches!(run.code, Some(0) | None),
+            "seed {seed}: {}",
+            run.stderr
+        );
 
-        let opened: Vec<usize> = world.opened().iter().map(|title| title.parse().unwrap()).collect();
-        assert_eq!(opened.iter().collect::<HashSet<_>>().len(), opened.len(), "seed {seed}: a step has two issues");
+        let opened: Vec<usize> = world
+            .opened()
+            .iter()
+            .map(|title| title.parse().unwrap())
+            .collect();
+        assert_eq!(
+            opened.iter().collect::<HashSet<_>>().len(),
+            opened.len(),
+            "seed {seed}: a step has two issues"
+        );
         for step in &opened {
             assert!(
                 dependencies[*step].iter().all(|at| completed.contains(at)),
@@ -84,12 +119,24 @@ fn simulate(seed: u64) {
         for step in opened {
             if random.u8(..4) > 0 && completed.insert(step) {
                 world.complete(&step.to_string());
-                let event = world.repo.event("repository_dispatch", APP, json!({ "action": "skflow-chain" }));
+                let event = world.repo.event(
+                    "repository_dispatch",
+                    APP,
+                    json!({ "action": "skflow-chain" }),
+                );
                 queue.extend(std::iter::repeat_n(event, random.usize(..=2)));
             }
         }
     }
-    assert_eq!((world.opened().len(), completed.len(), world.comments(ticket).len()), (50, 50, 2), "seed {seed}");
+    assert_eq!(
+        (
+            world.opened().len(),
+            completed.len(),
+            world.comments(ticket).len()
+        ),
+        (50, 50, 2),
+        "seed {seed}"
+    );
 }
 
 #[test]

@@ -15,24 +15,48 @@ pub fn not_found() -> Reply {
 }
 
 pub fn serve(state: &mut State, request: &Request) -> Reply {
-    let token = request.header("authorization").trim_start_matches("Bearer ");
-    let Some((login, writable)) = state.tokens.get(token).cloned() else { return refuse(401, "Bad credentials") };
-    let parts: Vec<String> =
-        request.path.trim_start_matches("/api/v3/").trim_start_matches('/').split('/').map(decode).collect();
+    let token = request
+        .header("authorization")
+        .trim_start_matches("Bearer ");
+    let Some((login, writable)) = state.tokens.get(token).cloned() else {
+        return refuse(401, "Bad credentials");
+    };
+    let parts: Vec<String> = request
+        .path
+        .trim_start_matches("/api/v3/")
+        .trim_start_matches('/')
+        .split('/')
+        .map(decode)
+        .collect();
     let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
     match parts[..] {
         ["graphql"] | ["api", "graphql"] if !request.path.starts_with("/api/v3") => {
             Reply::json(200, &json!({ "data": { "viewer": { "login": login } } }))
         }
-        ["user"] if login.ends_with("[bot]") => refuse(403, "Resource not accessible by integration"),
+        ["user"] if login.ends_with("[bot]") => {
+            refuse(403, "Resource not accessible by integration")
+        }
         ["user"] => Reply::json(200, &user(&login)),
         ["repos", owner, name, ref rest @ ..] => {
-            let found = state.repos.values().find(|repo| repo.name.eq_ignore_ascii_case(&format!("{owner}/{name}")));
-            let Some((repo, private)) = found.map(|repo| (repo.name.clone(), repo.private)) else { return not_found() };
+            let found = state
+                .repos
+                .values()
+                .find(|repo| repo.name.eq_ignore_ascii_case(&format!("{owner}/{name}")));
+            let Some((repo, private)) = found.map(|repo| (repo.name.clone(), repo.private)) else {
+                return not_found();
+            };
             match writable.contains(&repo) {
                 false if private => not_found(),
-                false if request.method != "GET" => refuse(403, "Resource not accessible by integration"),
-                _ => Call { state, request, repo: &repo, login: &login }.route(rest),
+                false if request.method != "GET" => {
+                    refuse(403, "Resource not accessible by integration")
+                }
+                _ => Call {
+                    state,
+                    request,
+                    repo: &repo,
+                    login: &login,
+                }
+                .route(rest),
             }
         }
         _ => not_found(),
@@ -62,16 +86,23 @@ impl Call<'_> {
         }
         match (self.request.method.as_str(), parts) {
             ("GET", []) => Reply::json(200, &self.state.repo_json(self.repo)),
-            ("GET", ["collaborators", login, "permission"]) => match self.state.repo(self.repo).permissions.get(*login)
-            {
-                Some(level) => Reply::json(200, &json!({ "permission": level })),
-                None => not_found(),
-            },
-            ("GET", ["labels"]) => self.page(&self.state.repos[self.repo].labels, |name| json!({ "name": name })),
+            ("GET", ["collaborators", login, "permission"]) => {
+                match self.state.repo(self.repo).permissions.get(*login) {
+                    Some(level) => Reply::json(200, &json!({ "permission": level })),
+                    None => not_found(),
+                }
+            }
+            ("GET", ["labels"]) => self.page(
+                &self.state.repos[self.repo].labels,
+                |name| json!({ "name": name }),
+            ),
             ("POST", ["labels"]) => self.create_label(&text(&body["name"])),
             ("GET", ["issues"]) => self.list_issues(),
             ("POST", ["issues"]) => {
-                let issue = Issue { labels: texts(&body["labels"]), ..self.new_issue(&body) };
+                let issue = Issue {
+                    labels: texts(&body["labels"]),
+                    ..self.new_issue(&body)
+                };
                 let number = self.state.open(self.repo, issue);
                 Reply::json(201, &self.state.issue_json(self.repo, number))
             }
@@ -86,8 +117,13 @@ impl Call<'_> {
                 })
             }
             ("PATCH", ["issues", "comments", id]) => {
-                match self.state.edit_comment(self.repo, id.parse().unwrap(), &text(&body["body"])) {
-                    Some((number, comment)) => Reply::json(200, &self.state.comment_json(self.repo, number, &comment)),
+                match self
+                    .state
+                    .edit_comment(self.repo, id.parse().unwrap(), &text(&body["body"]))
+                {
+                    Some((number, comment)) => {
+                        Reply::json(200, &self.state.comment_json(self.repo, number, &comment))
+                    }
                     None => not_found(),
                 }
             }
@@ -96,17 +132,27 @@ impl Call<'_> {
             ("POST", ["pulls"]) => self.create_pull(&body),
             ("POST", ["dispatches"]) => Reply::bytes(204, ""),
             (_, [kind @ ("issues" | "pulls"), number, rest @ ..]) => {
-                match self.state.repos[self.repo].issues.get(&number.parse().unwrap_or_default()) {
+                match self.state.repos[self.repo]
+                    .issues
+                    .get(&number.parse().unwrap_or_default())
+                {
                     None => not_found(),
                     Some(Issue { deleted: true, .. }) => refuse(410, "This issue was deleted"),
-                    Some(Issue { transferred_to: Some((repo, number)), .. }) => refuse(301, "Moved Permanently")
-                        .header("location", &format!("{}/repos/{repo}/issues/{number}", self.state.url)),
+                    Some(Issue {
+                        transferred_to: Some((repo, number)),
+                        ..
+                    }) => refuse(301, "Moved Permanently").header(
+                        "location",
+                        &format!("{}/repos/{repo}/issues/{number}", self.state.url),
+                    ),
                     Some(Issue { pull: None, .. }) if *kind == "pulls" => not_found(),
                     Some(&Issue { number, .. }) => self.on_issue(kind, number, rest, &body),
                 }
             }
             (_, ["git", rest @ ..]) => git_data::serve(self.state, self.repo, self.request, rest),
-            (_, ["compare", range @ ..]) => git_data::compare(self.state, self.repo, &range.join("/")),
+            (_, ["compare", range @ ..]) => {
+                git_data::compare(self.state, self.repo, &range.join("/"))
+            }
             _ => not_found(),
         }
     }
@@ -151,7 +197,12 @@ impl Call<'_> {
     }
 
     fn new_issue(&self, body: &Value) -> Issue {
-        Issue { title: text(&body["title"]), body: text(&body["body"]), author: self.login.into(), ..Issue::default() }
+        Issue {
+            title: text(&body["title"]),
+            body: text(&body["body"]),
+            author: self.login.into(),
+            ..Issue::default()
+        }
     }
 
     fn create_label(&mut self, name: &str) -> Reply {
@@ -168,24 +219,39 @@ impl Call<'_> {
 
     /// Newest first, in the state asked for.
     fn listed(&self) -> impl Iterator<Item = &Issue> {
-        let wanted = self.request.parameter("state").unwrap_or_else(|| "open".into());
+        let wanted = self
+            .request
+            .parameter("state")
+            .unwrap_or_else(|| "open".into());
         let here = self.state.repos[self.repo]
             .issues
             .values()
             .rev()
             .filter(|issue| !issue.deleted && issue.transferred_to.is_none());
-        here.filter(move |issue| wanted == "all" || (wanted == "closed") == issue.closed_as.is_some())
+        here.filter(move |issue| {
+            wanted == "all" || (wanted == "closed") == issue.closed_as.is_some()
+        })
     }
 
     fn list_issues(&self) -> Reply {
-        let [labels, creator, since] = ["labels", "creator", "since"].map(|name| self.request.parameter(name));
+        let [labels, creator, since] =
+            ["labels", "creator", "since"].map(|name| self.request.parameter(name));
         let fits = |issue: &&Issue| {
             labels
                 .iter()
                 .flat_map(|labels| labels.split(','))
-                .all(|name| issue.labels.iter().any(|label| label.eq_ignore_ascii_case(name)))
-                && creator.as_ref().is_none_or(|creator| creator.eq_ignore_ascii_case(&issue.author))
-                && since.as_ref().is_none_or(|since| super::state::time(issue.updated_at) >= *since)
+                .all(|name| {
+                    issue
+                        .labels
+                        .iter()
+                        .any(|label| label.eq_ignore_ascii_case(name))
+                })
+                && creator
+                    .as_ref()
+                    .is_none_or(|creator| creator.eq_ignore_ascii_case(&issue.author))
+                && since
+                    .as_ref()
+                    .is_none_or(|since| super::state::time(issue.updated_at) >= *since)
         };
         self.page(&self.listed().filter(fits).collect::<Vec<_>>(), |issue| {
             self.state.issue_json(self.repo, issue.number)
@@ -193,26 +259,50 @@ impl Call<'_> {
     }
 
     fn pulls_from(&self, head: Option<&str>) -> Vec<u64> {
-        let label = |pull: &PullData| format!("{}:{}", pull.head_repo.split('/').next().unwrap(), pull.head);
-        let fits = |issue: &&Issue| issue.pull.as_ref().is_some_and(|pull| head.is_none_or(|head| head == label(pull)));
-        self.listed().filter(fits).map(|issue| issue.number).collect()
+        let label = |pull: &PullData| {
+            format!(
+                "{}:{}",
+                pull.head_repo.split('/').next().unwrap(),
+                pull.head
+            )
+        };
+        let fits = |issue: &&Issue| {
+            issue
+                .pull
+                .as_ref()
+                .is_some_and(|pull| head.is_none_or(|head| head == label(pull)))
+        };
+        self.listed()
+            .filter(fits)
+            .map(|issue| issue.number)
+            .collect()
     }
 
     fn list_pulls(&self) -> Reply {
-        self.page(&self.pulls_from(self.request.parameter("head").as_deref()), |number| {
-            self.state.pull_json(self.repo, *number)
-        })
+        self.page(
+            &self.pulls_from(self.request.parameter("head").as_deref()),
+            |number| self.state.pull_json(self.repo, *number),
+        )
     }
 
     fn create_pull(&mut self, body: &Value) -> Reply {
         let head = text(&body["head"]);
         if self.state.repos[self.repo].forbids_bot_pulls {
-            return refuse(403, "GitHub Actions is not permitted to create or approve pull requests.");
+            return refuse(
+                403,
+                "GitHub Actions is not permitted to create or approve pull requests.",
+            );
         }
         let Some(head_sha) = git_data::branch(self.state, self.repo, &head) else {
             return refuse(422, "Validation Failed");
         };
-        if !self.pulls_from(Some(&format!("{}:{head}", self.repo.split('/').next().unwrap()))).is_empty() {
+        if !self
+            .pulls_from(Some(&format!(
+                "{}:{head}",
+                self.repo.split('/').next().unwrap()
+            )))
+            .is_empty()
+        {
             return refuse(422, "A pull request already exists");
         }
         let draft = body["draft"] == true;
@@ -224,21 +314,42 @@ impl Call<'_> {
             draft,
             ..PullData::default()
         };
-        let issue = Issue { pull: Some(pull), ..self.new_issue(body) };
+        let issue = Issue {
+            pull: Some(pull),
+            ..self.new_issue(body)
+        };
         let number = self.state.open(self.repo, issue);
         Reply::json(201, &self.state.pull_json(self.repo, number))
     }
 
     fn page<T>(&self, items: &[T], show: impl Fn(&T) -> Value) -> Reply {
-        let number = |name, default| self.request.parameter(name).map_or(default, |value| value.parse().unwrap());
+        let number = |name, default| {
+            self.request
+                .parameter(name)
+                .map_or(default, |value| value.parse().unwrap())
+        };
         let (size, page): (usize, usize) = (number("per_page", 30).min(100), number("page", 1));
-        let reply = Reply::json(200, &items.iter().skip((page - 1) * size).take(size).map(show).collect());
+        let reply = Reply::json(
+            200,
+            &items
+                .iter()
+                .skip((page - 1) * size)
+                .take(size)
+                .map(show)
+                .collect(),
+        );
         let last = items.len().div_ceil(size);
         let link = |page, relation| {
-            format!("<{}{}?per_page={size}&page={page}>; rel=\"{relation}\"", self.state.url, self.request.path)
+            format!(
+                "<{}{}?per_page={size}&page={page}>; rel=\"{relation}\"",
+                self.state.url, self.request.path
+            )
         };
         if page < last {
-            reply.header("link", &format!("{}, {}", link(page + 1, "next"), link(last, "last")))
+            reply.header(
+                "link",
+                &format!("{}, {}", link(page + 1, "next"), link(last, "last")),
+            )
         } else {
             reply
         }

@@ -13,24 +13,39 @@ use crate::support::server::{Reply, Request};
 use crate::support::world::git_command;
 
 fn pipe(mut command: Command, input: &[u8]) -> Option<Vec<u8>> {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let _ = child.stdin.take().unwrap().write_all(input);
     let output = child.wait_with_output().unwrap();
     output.status.success().then_some(output.stdout)
 }
 
 fn git(folder: &Path, arguments: &[&str], input: &[u8]) -> Option<String> {
-    pipe(git_command(folder, arguments), input).map(|output| String::from_utf8(output).unwrap().trim().to_owned())
+    pipe(git_command(folder, arguments), input)
+        .map(|output| String::from_utf8(output).unwrap().trim().to_owned())
 }
 
 pub fn branch(state: &State, repo: &str, name: &str) -> Option<String> {
-    git(&state.git_dir(repo), &["rev-parse", "--verify", &format!("refs/heads/{name}")], b"")
+    git(
+        &state.git_dir(repo),
+        &["rev-parse", "--verify", &format!("refs/heads/{name}")],
+        b"",
+    )
 }
 
 fn commit_json(folder: &Path, id: &str) -> Option<Value> {
     let shown = git(folder, &["log", "-1", "--format=%H%n%T%n%P%n%B", id], b"")?;
-    let [sha, tree, parents, message] = shown.splitn(4, '\n').collect::<Vec<_>>()[..] else { return None };
-    let parents: Vec<Value> = parents.split_whitespace().map(|sha| json!({ "sha": sha })).collect();
+    let [sha, tree, parents, message] = shown.splitn(4, '\n').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let parents: Vec<Value> = parents
+        .split_whitespace()
+        .map(|sha| json!({ "sha": sha }))
+        .collect();
     Some(json!({ "sha": sha, "tree": { "sha": tree }, "parents": parents, "message": message }))
 }
 
@@ -38,9 +53,13 @@ pub fn serve(state: &mut State, repo: &str, request: &Request, parts: &[&str]) -
     let (folder, body) = (state.git_dir(repo), request.json());
     let text = |key: &str| body[key].as_str().unwrap_or_default();
     let created = |result: Option<Value>| {
-        result.map_or_else(|| refuse(422, "Validation Failed"), |result| Reply::json(201, &result))
+        result.map_or_else(
+            || refuse(422, "Validation Failed"),
+            |result| Reply::json(201, &result),
+        )
     };
-    let found = |result: Option<Value>| result.map_or_else(not_found, |result| Reply::json(200, &result));
+    let found =
+        |result: Option<Value>| result.map_or_else(not_found, |result| Reply::json(200, &result));
     let reference = |name: &str, sha: &str| json!({ "ref": format!("refs/heads/{name}"), "object": { "type": "commit", "sha": sha } });
     match (request.method.as_str(), parts) {
         ("GET", ["ref", "heads", name @ ..]) => {
@@ -49,28 +68,54 @@ pub fn serve(state: &mut State, repo: &str, request: &Request, parts: &[&str]) -
         ("GET", ["commits", id]) => found(commit_json(&folder, id)),
         ("POST", ["blobs"]) => {
             let content = BASE64_STANDARD.decode(text("content")).unwrap();
-            created(git(&folder, &["hash-object", "-w", "--stdin"], &content).map(|sha| json!({ "sha": sha })))
+            created(
+                git(&folder, &["hash-object", "-w", "--stdin"], &content)
+                    .map(|sha| json!({ "sha": sha })),
+            )
         }
         ("POST", ["trees"]) => created(write_tree(&folder, &body).map(|sha| json!({ "sha": sha }))),
         ("POST", ["commits"]) => {
-            let parents =
-                body["parents"].as_array().unwrap().iter().flat_map(|parent| ["-p", parent.as_str().unwrap()]);
-            let arguments: Vec<&str> = ["commit-tree", text("tree")].into_iter().chain(parents).collect();
-            created(git(&folder, &arguments, text("message").as_bytes()).and_then(|id| commit_json(&folder, &id)))
+            let parents = body["parents"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .flat_map(|parent| ["-p", parent.as_str().unwrap()]);
+            let arguments: Vec<&str> = ["commit-tree", text("tree")]
+                .into_iter()
+                .chain(parents)
+                .collect();
+            created(
+                git(&folder, &arguments, text("message").as_bytes())
+                    .and_then(|id| commit_json(&folder, &id)),
+            )
         }
-        ("POST", ["refs"]) => match git(&folder, &["update-ref", text("ref"), text("sha"), ""], b"") {
-            Some(_) => Reply::json(201, &reference(&text("ref")["refs/heads/".len()..], text("sha"))),
-            None => refuse(422, "Reference already exists"),
-        },
+        ("POST", ["refs"]) => {
+            match git(&folder, &["update-ref", text("ref"), text("sha"), ""], b"") {
+                Some(_) => Reply::json(
+                    201,
+                    &reference(&text("ref")["refs/heads/".len()..], text("sha")),
+                ),
+                None => refuse(422, "Reference already exists"),
+            }
+        }
         ("PATCH", ["refs", "heads", name @ ..]) => {
             let (name, full) = (name.join("/"), format!("refs/heads/{}", name.join("/")));
             if body["force"] != true
-                && git(&folder, &["merge-base", "--is-ancestor", &full, text("sha")], b"").is_none()
+                && git(
+                    &folder,
+                    &["merge-base", "--is-ancestor", &full, text("sha")],
+                    b"",
+                )
+                .is_none()
             {
                 return refuse(422, "Update is not a fast forward");
             }
             git(&folder, &["update-ref", &full, text("sha")], b"").unwrap();
-            let pulls = state.repo(repo).issues.values_mut().filter_map(|issue| issue.pull.as_mut());
+            let pulls = state
+                .repo(repo)
+                .issues
+                .values_mut()
+                .filter_map(|issue| issue.pull.as_mut());
             pulls
                 .filter(|pull| pull.head == name && pull.head_repo == repo)
                 .for_each(|pull| pull.head_sha = text("sha").into());
@@ -82,15 +127,30 @@ pub fn serve(state: &mut State, repo: &str, request: &Request, parts: &[&str]) -
 
 /// Like GitHub, it starts from nothing without `base_tree`, and refuses workflow files and deleting what is absent.
 fn write_tree(folder: &Path, body: &Value) -> Option<String> {
-    git(folder, &["read-tree", body["base_tree"].as_str().unwrap_or("--empty")], b"")?;
+    git(
+        folder,
+        &["read-tree", body["base_tree"].as_str().unwrap_or("--empty")],
+        b"",
+    )?;
     let present = git(folder, &["ls-files", "-z"], b"")?;
     let mut entries = String::new();
     for entry in body["tree"].as_array()? {
-        let (path, mode) =
-            (entry["path"].as_str().filter(|path| !path.starts_with(".github/workflows/"))?, entry["mode"].as_str()?);
+        let (path, mode) = (
+            entry["path"]
+                .as_str()
+                .filter(|path| !path.starts_with(".github/workflows/"))?,
+            entry["mode"].as_str()?,
+        );
         entries += &match (entry.get("content"), entry.get("sha")) {
             (Some(Value::String(content)), None) => {
-                format!("{mode} {}", git(folder, &["hash-object", "-w", "--stdin"], content.as_bytes())?)
+                format!(
+                    "{mode} {}",
+                    git(
+                        folder,
+                        &["hash-object", "-w", "--stdin"],
+                        content.as_bytes()
+                    )?
+                )
             }
             (None, Some(Value::String(sha))) => format!("{mode} {sha}"),
             (None, Some(Value::Null)) if present.split('\0').any(|file| file == path) => {
@@ -100,28 +160,52 @@ fn write_tree(folder: &Path, body: &Value) -> Option<String> {
         };
         entries += &format!("\t{path}\0");
     }
-    git(folder, &["update-index", "-z", "--index-info"], entries.as_bytes())?;
+    git(
+        folder,
+        &["update-index", "-z", "--index-info"],
+        entries.as_bytes(),
+    )?;
     git(folder, &["write-tree"], b"")
 }
 
 pub fn compare(state: &State, repo: &str, range: &str) -> Reply {
     let folder = state.git_dir(repo);
-    let Some(ids) = git(&folder, &["rev-list", "--reverse", &range.replace("...", "..")], b"") else {
+    let Some(ids) = git(
+        &folder,
+        &["rev-list", "--reverse", &range.replace("...", "..")],
+        b"",
+    ) else {
         return not_found();
     };
-    let commits: Vec<Value> = ids.lines().map(|id| json!({ "sha": id, "commit": commit_json(&folder, id) })).collect();
-    Reply::json(200, &json!({ "ahead_by": commits.len(), "total_commits": commits.len(), "commits": commits }))
+    let commits: Vec<Value> = ids
+        .lines()
+        .map(|id| json!({ "sha": id, "commit": commit_json(&folder, id) }))
+        .collect();
+    Reply::json(
+        200,
+        &json!({ "ahead_by": commits.len(), "total_commits": commits.len(), "commits": commits }),
+    )
 }
 
 /// The reply, and its size. Fetching needs the job's token.
 pub fn serve_fetch(root: &Path, request: &Request) -> (Reply, usize) {
-    if request.header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}")))
+    if request.header("authorization")
+        != format!(
+            "Basic {}",
+            BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"))
+        )
     {
         return (not_found(), 0);
     }
     let mut backend = git_command(
         root,
-        &["-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true", "http-backend"],
+        &[
+            "-c",
+            "uploadpack.allowFilter=true",
+            "-c",
+            "uploadpack.allowAnySHA1InWant=true",
+            "http-backend",
+        ],
     );
     backend.env("GIT_PROJECT_ROOT", root).envs([
         ("GIT_HTTP_EXPORT_ALL", "1"),
@@ -132,9 +216,22 @@ pub fn serve_fetch(root: &Path, request: &Request) -> (Reply, usize) {
         ("HTTP_CONTENT_ENCODING", request.header("content-encoding")),
         ("GIT_PROTOCOL", request.header("git-protocol")),
     ]);
-    let Some(output) = pipe(backend, &request.body) else { return (not_found(), 0) };
-    let end = output.windows(4).position(|window| window == b"\r\n\r\n").unwrap();
+    let Some(output) = pipe(backend, &request.body) else {
+        return (not_found(), 0);
+    };
+    let end = output
+        .windows(4)
+        .position(|window| window == b"\r\n\r\n")
+        .unwrap();
     let head = String::from_utf8_lossy(&output[..end]);
-    let Some(kind) = head.lines().find_map(|line| line.strip_prefix("Content-Type: ")) else { return (not_found(), 0) };
-    (Reply::bytes(200, &output[end + 4..]).header("content-type", kind), output.len())
+    let Some(kind) = head
+        .lines()
+        .find_map(|line| line.strip_prefix("Content-Type: "))
+    else {
+        return (not_found(), 0);
+    };
+    (
+        Reply::bytes(200, &output[end + 4..]).header("content-type", kind),
+        output.len(),
+    )
 }

@@ -68,11 +68,20 @@ pub struct FakeGitHub {
 impl FakeGitHub {
     /// Bare repositories go under `root`. The API answers at `/` and, like GitHub Enterprise Server, at `/api/v3`.
     pub fn start(root: &Path) -> Self {
-        let (state, traffic) = (Arc::new(Mutex::new(State::new(root))), Arc::<Mutex<Traffic>>::default());
+        let (state, traffic) = (
+            Arc::new(Mutex::new(State::new(root))),
+            Arc::<Mutex<Traffic>>::default(),
+        );
         let shared = (state.clone(), traffic.clone());
-        let server = Arc::new(Server::start(move |request| serve(&shared.0, &shared.1, &request)));
+        let server = Arc::new(Server::start(move |request| {
+            serve(&shared.0, &shared.1, &request)
+        }));
         state.lock().unwrap().url = server.url.clone();
-        let github = Self { server, state, traffic };
+        let github = Self {
+            server,
+            state,
+            traffic,
+        };
         github.add_repo(REPO);
         github.add_token(TOKEN, BOT, &[REPO]);
         github
@@ -93,22 +102,44 @@ impl FakeGitHub {
     }
 
     pub fn repo(&self, name: &str) -> Repo {
-        Repo { github: self.clone(), name: name.into() }
+        Repo {
+            github: self.clone(),
+            name: name.into(),
+        }
     }
 
     /// A token that writes to `repos` and reads public ones.
     pub fn add_token(&self, token: &str, login: &str, repos: &[&str]) {
-        self.state().tokens.insert(token.into(), (login.into(), repos.iter().map(|repo| (*repo).into()).collect()));
+        self.state().tokens.insert(
+            token.into(),
+            (
+                login.into(),
+                repos.iter().map(|repo| (*repo).into()).collect(),
+            ),
+        );
     }
 
     /// The next `times` requests whose `METHOD /path` matches the regular expression meet this fault.
     pub fn fail(&self, pattern: &str, times: usize, fault: Fault) {
         let pattern = regex::Regex::new(pattern).unwrap();
-        self.fail_when(move |request| pattern.is_match(&request.line()), times, fault);
+        self.fail_when(
+            move |request| pattern.is_match(&request.line()),
+            times,
+            fault,
+        );
     }
 
-    pub fn fail_when(&self, applies: impl FnMut(&Request) -> bool + Send + 'static, times: usize, fault: Fault) {
-        self.traffic.lock().unwrap().faults.push(Planned { applies: Box::new(applies), fault, times });
+    pub fn fail_when(
+        &self,
+        applies: impl FnMut(&Request) -> bool + Send + 'static,
+        times: usize,
+        fault: Fault,
+    ) {
+        self.traffic.lock().unwrap().faults.push(Planned {
+            applies: Box::new(applies),
+            fault,
+            times,
+        });
     }
 
     pub fn heal(&self) {
@@ -134,7 +165,13 @@ impl FakeGitHub {
 
     /// The API requests of the last run.
     pub fn requests(&self) -> Vec<Request> {
-        self.traffic.lock().unwrap().log.iter().map(|(request, _)| request.clone()).collect()
+        self.traffic
+            .lock()
+            .unwrap()
+            .log
+            .iter()
+            .map(|(request, _)| request.clone())
+            .collect()
     }
 
     /// The last run's requests that could change something, as `METHOD /path`.
@@ -159,11 +196,18 @@ impl FakeGitHub {
 
     pub fn round_trips_since(&self, moment: Option<Instant>) -> usize {
         let traffic = self.traffic.lock().unwrap();
-        assert!(!traffic.delay.is_zero(), "without a delay, requests that were sent together do not overlap");
+        assert!(
+            !traffic.delay.is_zero(),
+            "without a delay, requests that were sent together do not overlap"
+        );
         let mut free_from = moment;
         let in_chain = |(_, start): &&(Request, Instant)| {
             let follows = free_from.is_none_or(|free| *start >= free);
-            free_from = if follows { Some(*start + traffic.delay) } else { free_from };
+            free_from = if follows {
+                Some(*start + traffic.delay)
+            } else {
+                free_from
+            };
             follows
         };
         traffic.log.iter().filter(in_chain).count()
@@ -172,12 +216,18 @@ impl FakeGitHub {
 
 fn signal(traffic: &Mutex<Traffic>, name: &str) {
     let process = traffic.lock().unwrap().process.unwrap();
-    Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).output().unwrap();
+    Command::new("sh")
+        .args(["-c", &format!("kill -{name} {process}")])
+        .output()
+        .unwrap();
 }
 
 fn serve(state: &Mutex<State>, traffic: &Mutex<Traffic>, request: &Request) -> Reply {
     if request.path.contains(".git/") && !request.path.contains("/repos/") {
-        let (root, delay) = (state.lock().unwrap().root.clone(), traffic.lock().unwrap().delay);
+        let (root, delay) = (
+            state.lock().unwrap().root.clone(),
+            traffic.lock().unwrap().delay,
+        );
         std::thread::sleep(delay);
         let (reply, size) = git_data::serve_fetch(&root, request);
         traffic.lock().unwrap().git_bytes += size;
@@ -195,7 +245,9 @@ fn serve(state: &Mutex<State>, traffic: &Mutex<Traffic>, request: &Request) -> R
     };
     std::thread::sleep(delay);
     let apply = || api::serve(&mut state.lock().unwrap(), request);
-    let at_once = |status, message| Reply::json(status, &json!({ "message": message })).header("retry-after", "0");
+    let at_once = |status, message| {
+        Reply::json(status, &json!({ "message": message })).header("retry-after", "0")
+    };
     match fault {
         None => apply(),
         Some(Fault::Status(403)) => api::refuse(403, "Resource not accessible by integration"),

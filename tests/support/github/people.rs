@@ -25,14 +25,23 @@ impl Repo {
         let mut state = self.github.state();
         payload["repository"] = state.repo_json(&self.name);
         payload["sender"] = user(sender);
-        Event { name, payload, run_id: 20_000_000_000 + state.tick() as u64 }
+        Event {
+            name,
+            payload,
+            run_id: 20_000_000_000 + state.tick() as u64,
+        }
     }
 
     /// A stranger's issue, which has these labels.
     pub fn open_issue(&self, title: &str, body: &str, labels: &[&str]) -> u64 {
         let labels = labels.iter().map(|label| (*label).into()).collect();
-        let issue =
-            Issue { title: title.into(), body: body.into(), author: STRANGER.into(), labels, ..Issue::default() };
+        let issue = Issue {
+            title: title.into(),
+            body: body.into(),
+            author: STRANGER.into(),
+            labels,
+            ..Issue::default()
+        };
         self.github.state().open(&self.name, issue)
     }
 
@@ -47,7 +56,12 @@ impl Repo {
         };
         self.github.state().open(
             &self.name,
-            Issue { title: "A change".into(), author: author.into(), pull: Some(pull), ..Issue::default() },
+            Issue {
+                title: "A change".into(),
+                author: author.into(),
+                pull: Some(pull),
+                ..Issue::default()
+            },
         )
     }
 
@@ -66,7 +80,10 @@ impl Repo {
     }
 
     pub fn edit_comment(&self, id: u64, body: &str) {
-        self.github.state().edit_comment(&self.name, id, body).unwrap();
+        self.github
+            .state()
+            .edit_comment(&self.name, id, body)
+            .unwrap();
     }
 
     /// A review comment on a line.
@@ -79,7 +96,11 @@ impl Repo {
 
     pub fn label(&self, number: u64, actor: &str, label: &str) -> Event {
         self.change(number, |issue| issue.set_label(label, true));
-        let name = if self.issue(number).pull.is_some() { "pull_request" } else { "issues" };
+        let name = if self.issue(number).pull.is_some() {
+            "pull_request"
+        } else {
+            "issues"
+        };
         let mut event = self.event_about(name, "labeled", number, actor);
         event.payload["label"] = json!({ "name": label });
         event
@@ -97,7 +118,9 @@ impl Repo {
     /// An `issues`, `pull_request` or `pull_request_target` event with the issue as it is now.
     pub fn event_about(&self, name: &'static str, action: &str, number: u64, actor: &str) -> Event {
         let payload = match name {
-            "issues" => json!({ "action": action, "issue": self.github.state().issue_json(&self.name, number) }),
+            "issues" => {
+                json!({ "action": action, "issue": self.github.state().issue_json(&self.name, number) })
+            }
             _ => {
                 json!({ "action": action, "number": number, "pull_request": self.github.state().pull_json(&self.name, number) })
             }
@@ -110,7 +133,11 @@ impl Repo {
     }
 
     pub fn issues(&self) -> Vec<Issue> {
-        self.github.state().repos[&self.name].issues.values().cloned().collect()
+        self.github.state().repos[&self.name]
+            .issues
+            .values()
+            .cloned()
+            .collect()
     }
 
     pub fn issue(&self, number: u64) -> Issue {
@@ -125,14 +152,22 @@ impl Repo {
     }
 
     pub fn bot_comments(&self, number: u64) -> Vec<Comment> {
-        self.issue(number).comments.into_iter().filter(|comment| comment.author == BOT).collect()
+        self.issue(number)
+            .comments
+            .into_iter()
+            .filter(|comment| comment.author == BOT)
+            .collect()
     }
 
     /// The text of the bot's one and only comment.
     #[track_caller]
     pub fn only_comment(&self, number: u64) -> String {
         let comments = self.bot_comments(number);
-        assert_eq!(comments.len(), 1, "expected one comment by the bot, found {comments:#?}");
+        assert_eq!(
+            comments.len(),
+            1,
+            "expected one comment by the bot, found {comments:#?}"
+        );
         comments[0].body.clone()
     }
 }

@@ -72,31 +72,54 @@ pub struct Comment {
 }
 
 pub fn time(clock: i64) -> String {
-    chrono::DateTime::from_timestamp(1_600_000_000 + clock, 0).unwrap().format("%FT%TZ").to_string()
+    chrono::DateTime::from_timestamp(1_600_000_000 + clock, 0)
+        .unwrap()
+        .format("%FT%TZ")
+        .to_string()
 }
 
 pub fn user(login: &str) -> Value {
-    let kind = if login.ends_with("[bot]") { "Bot" } else { "User" };
-    if login.is_empty() { Value::Null } else { json!({ "login": login, "type": kind }) }
+    let kind = if login.ends_with("[bot]") {
+        "Bot"
+    } else {
+        "User"
+    };
+    if login.is_empty() {
+        Value::Null
+    } else {
+        json!({ "login": login, "type": kind })
+    }
 }
 
 impl Issue {
     pub fn set_label(&mut self, name: &str, wanted: bool) -> bool {
-        let present = self.labels.iter().any(|label| label.eq_ignore_ascii_case(name));
-        self.labels.retain(|label| wanted || !label.eq_ignore_ascii_case(name));
-        self.labels.extend((wanted && !present).then(|| name.to_owned()));
-        self.labelled.extend((wanted && !present).then(|| (name.to_owned(), self.updated_at)));
+        let present = self
+            .labels
+            .iter()
+            .any(|label| label.eq_ignore_ascii_case(name));
+        self.labels
+            .retain(|label| wanted || !label.eq_ignore_ascii_case(name));
+        self.labels
+            .extend((wanted && !present).then(|| name.to_owned()));
+        self.labelled
+            .extend((wanted && !present).then(|| (name.to_owned(), self.updated_at)));
         present != wanted
     }
 
     pub fn labels_json(&self) -> Value {
-        self.labels.iter().map(|name| json!({ "name": name })).collect()
+        self.labels
+            .iter()
+            .map(|name| json!({ "name": name }))
+            .collect()
     }
 }
 
 impl State {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), ..Self::default() }
+        Self {
+            root: root.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub fn tick(&mut self) -> i64 {
@@ -105,10 +128,19 @@ impl State {
     }
 
     pub fn add_repo(&mut self, name: &str) {
-        let permissions =
-            [(MAINTAINER, "write"), (TRIAGER, "read")].map(|(login, level)| (login.into(), level.into())).into();
+        let permissions = [(MAINTAINER, "write"), (TRIAGER, "read")]
+            .map(|(login, level)| (login.into(), level.into()))
+            .into();
         let id = 100 + self.repos.len() as u64;
-        self.repos.insert(name.into(), Repository { id, name: name.into(), permissions, ..Repository::default() });
+        self.repos.insert(
+            name.into(),
+            Repository {
+                id,
+                name: name.into(),
+                permissions,
+                ..Repository::default()
+            },
+        );
     }
 
     pub fn git_dir(&self, repo: &str) -> PathBuf {
@@ -129,7 +161,9 @@ impl State {
 
     pub fn open(&mut self, repo: &str, issue: Issue) -> u64 {
         let number = self.repos[repo].issues.len() as u64 + 1;
-        self.repo(repo).issues.insert(number, Issue { number, ..issue });
+        self.repo(repo)
+            .issues
+            .insert(number, Issue { number, ..issue });
         self.touch(repo, number).number
     }
 
@@ -157,7 +191,9 @@ impl State {
     }
 
     pub fn repo_json(&self, name: &str) -> Value {
-        let Some(repo) = self.repos.get(name) else { return Value::Null };
+        let Some(repo) = self.repos.get(name) else {
+            return Value::Null;
+        };
         let (owner, short) = name.split_once('/').unwrap();
         json!({
             "id": repo.id, "name": short, "full_name": name, "owner": user(owner), "default_branch": "main", "private": repo.private,
@@ -186,7 +222,8 @@ impl State {
         shown.as_object_mut().unwrap().remove("pull_request");
         shown["draft"] = pull.draft.into();
         shown["head"] = json!({ "ref": pull.head, "sha": pull.head_sha, "repo": self.repo_json(&pull.head_repo) });
-        shown["base"] = json!({ "ref": pull.base, "sha": "0".repeat(40), "repo": self.repo_json(repo) });
+        shown["base"] =
+            json!({ "ref": pull.base, "sha": "0".repeat(40), "repo": self.repo_json(repo) });
         shown
     }
 
