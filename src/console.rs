@@ -8,7 +8,7 @@ use console::Term;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, TermLike};
 use tracing::level_filters::LevelFilter;
 
-use crate::env;
+use crate::{env, secrets};
 
 /// Every progress line joins this, so that logs print above them. It draws only on a terminal.
 pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(|| {
@@ -110,7 +110,7 @@ pub fn print(text: &str) {
     let text = if interpreted {
         inert(text).into()
     } else {
-        env::redact(text)
+        secrets::redact(text)
     };
     print_trusted(text.strip_suffix('\n').unwrap_or(&text));
 }
@@ -126,7 +126,7 @@ pub fn inert(text: &str) -> String {
     let mut plain = text.replace("\r\n", "\n").replace('\r', "\n");
     plain.retain(|c| !c.is_control() || c == '\n' || c == '\t');
     let mut result = String::with_capacity(plain.len());
-    for line in env::redact(&plain).split_inclusive('\n') {
+    for line in secrets::redact(&plain).split_inclusive('\n') {
         if line
             .trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
             .starts_with("::")

@@ -1,23 +1,48 @@
-//! skflow takes a GitHub issue to a checked plan and a pull request. `docs/architecture.md` is the map of this crate.
+//! skflow takes a GitHub issue to a checked plan and a pull request.
+//! `docs/architecture.md` is the map of this crate.
+//!
+//! The crate is a program, not a library. Its modules are private so that the compiler finds
+//! dead code.
 
-pub mod agent;
-pub mod checks;
-pub mod cli;
-pub mod config;
-pub mod console;
-pub mod dispatch;
-pub mod env;
-pub mod error;
-pub mod github;
-pub mod graph;
-pub mod http;
-pub mod init;
-pub mod markdown;
-pub mod model;
-pub mod plan;
-pub mod process;
-pub mod repo;
-pub mod text;
+mod agent;
+mod brief;
+mod checks;
+mod cli;
+mod config;
+mod console;
+mod dispatch;
+mod env;
+mod error;
+mod files;
+mod github;
+mod graph;
+mod http;
+mod init;
+mod markdown;
+mod model;
+mod plan;
+mod process;
+mod repo;
+mod secrets;
+mod text;
+mod tools;
 
 #[cfg(test)]
 mod testing;
+
+pub use cli::main;
+
+/// What the integration tests and the fuzzers reach directly. Any release may change it.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::agent::Thread;
+    pub use crate::checks::results::parse as parse_results;
+    pub use crate::config::{
+        AgentConfig, BUILT_IN_PROVIDERS, CodyConfig, Document, ProviderConfig, Step, WorkflowConfig,
+    };
+    pub use crate::github::Comment;
+    pub use crate::github::trigger::{Command, find_command};
+    pub use crate::graph::mermaid::escape as escape_for_mermaid;
+    pub use crate::markdown::{Safe, fence, visible};
+    pub use crate::text::{fill, one_line};
+}

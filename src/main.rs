@@ -1,7 +1,7 @@
 fn main() -> std::process::ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_lookup();
-    skflow::cli::main()
+    skflow::main()
 }
 
 /// A static glibc still loads the modules that the machine's `nsswitch.conf` names, and crashes on those of another

@@ -46,11 +46,6 @@ impl Tree {
         self.child.as_mut()
     }
 
-    /// Names this tree to [`kill_tagged`], also from another process.
-    pub fn tag(&self) -> &str {
-        &self.tag
-    }
-
     /// Waits for the first process only; what it left in the background runs on until [`Self::end`].
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
@@ -145,6 +140,14 @@ fn keep_inherited_files_to_self() -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Runs work that blocks, such as git, on another thread. skflow's runtime has only one thread,
+/// and while that is busy no request goes out and no cancel is heard.
+pub async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> anyhow::Result<T> {
+    tokio::task::spawn_blocking(work).await?
 }
 
 /// Runs `work`, unless a signal comes first; the error then names it, with `advice`.

@@ -163,7 +163,7 @@ fn is_allowed(label: &str, settings: &Settings) -> bool {
     };
     // Invisible characters could make a label look like a reserved one, and a key could leave in a label.
     let is_plain = crate::markdown::without_invisible_characters(label) == label
-        && !crate::env::holds_secret(label);
+        && !crate::secrets::holds_secret(label);
     let is_listed = agent.label_allowlist_prefixes.iter().any(has_prefix)
         || agent
             .label_allowlist_exact

@@ -8,12 +8,13 @@ use super::contract::{self, Contract};
 use super::prompt::{self, Discussion, Remark};
 use super::think::{Question, Thought};
 use super::{labels, route, wording};
+use crate::brief;
 use crate::config::{Document, Settings, Source, State, or_default};
 use crate::github::Labels;
 use crate::github::runner::Outcome;
 use crate::github::sticky::BODY_LIMIT;
 use crate::markdown::{Safe, safe};
-use crate::model::{self, Meter};
+use crate::model::{Charge, Meter};
 
 /// The files and choices of `skflow --check` and of one turn.
 pub struct Inputs<'a> {
@@ -135,13 +136,13 @@ pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, O
         background: Vec::new(),
         tools: None,
     };
-    let meter = Meter::new(settings.agent.budget.max_tokens_per_issue);
+    let meter = brief::meter(settings, Charge::default());
     let named = inputs
         .provider
         .or(labels::provider_label(None, &context.labels, settings));
     let thought = async {
         question
-            .put_to(&model::choose(settings, state.step(), named)?, &meter)
+            .put_to(&brief::choose(settings, state.step(), named)?, &meter)
             .await
     };
     let (written, outcome) = match thought.await {

@@ -10,11 +10,11 @@ use super::step::Work;
 use super::think::Thought;
 use super::{labels, route, wording};
 use crate::config::{State, Step};
-use crate::env;
 use crate::github::{LabelChange, Labels};
 use crate::markdown::{Safe, safe};
 use crate::model::Usage;
 use crate::repo::Overlay;
+use crate::secrets;
 use crate::text::fingerprint;
 
 const REPLY_LIMIT: usize = 60_000;
@@ -103,7 +103,7 @@ impl Job<'_> {
         let description = Description {
             config: &self.settings.cody.pull_request,
             issue: self.issue.number,
-            issue_title: env::redact(&self.seen.title).into_owned(),
+            issue_title: secrets::redact(&self.seen.title).into_owned(),
             command: self.trigger.key(),
             summary: &contract.comment_markdown,
             is_finished: !verdict.needs_human,

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::snapshot::Snapshot;
+use crate::brief::{Template, data};
 use crate::config::{ContextLimits, Document, Settings, Source, State, Step, same_name};
 use crate::github::sticky::{Parts, kind};
 use crate::github::trigger::{Cause, Trigger};
 use crate::github::{ChangedFile, Comment, Issue, Labels, Timestamp};
 use crate::markdown::{visible, without_invisible_characters};
-use crate::model::{Template, data};
 use crate::text::{cut, one_line};
 
 const VARIABLES: [&str; 6] = [
@@ -114,7 +114,7 @@ impl<'a> Discussion<'a> {
     /// A title is plain text, so nothing in it is hidden but invisible characters.
     pub fn shown_title(&self) -> String {
         cut(
-            &one_line(&crate::env::redact(&without_invisible_characters(
+            &one_line(&crate::secrets::redact(&without_invisible_characters(
                 self.title,
             ))),
             TITLE_LIMIT,

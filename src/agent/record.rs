@@ -271,6 +271,7 @@ mod tests {
             input: u64::MAX,
             cached: u64::MAX,
             output: u64::MAX,
+            ..Usage::default()
         };
         let size = sticky::record_line(&record).unwrap().len();
         assert!(size <= 4_000, "{size}");

@@ -16,7 +16,7 @@ use crate::config::{State, Step};
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Cause, Command};
 use crate::github::{Comment, Issue, LabelChange};
-use crate::model::{Meter, Usage};
+use crate::model::Usage;
 
 /// The issue and the thread comment, read again after the model.
 type Now = (Issue, Option<Comment>);
@@ -44,12 +44,12 @@ impl Job<'_> {
                 .snapshot
                 .tokens_charged()
                 .saturating_sub(self.snapshot.thread.record.granted_at);
-            let meter = Meter::new(
-                self.settings
-                    .agent
-                    .budget
-                    .max_tokens_per_issue
-                    .saturating_sub(spent),
+            let meter = crate::brief::meter(
+                self.settings,
+                crate::model::Charge {
+                    tokens: spent,
+                    micro_usd: 0,
+                },
             );
             let think = async {
                 let work = tokio::select! {

@@ -114,7 +114,8 @@ impl Snapshot {
             .fold(self.thread.record.usage, |sum, (_, reply)| {
                 sum + reply.usage
             })
-            .charged()
+            .charge()
+            .tokens
     }
 
     pub fn is_held_by_checks(&self) -> bool {

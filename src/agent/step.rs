@@ -10,10 +10,12 @@ use super::job::Job;
 use super::labels;
 use super::prompt::{self, Discussion};
 use super::think::{Question, Thought};
+use crate::brief::{self, data};
 use crate::config::{State, Step, WorkflowConfig};
 use crate::github::{ApiError, ChangedFile};
-use crate::model::{self, Answer, Meter, data};
-use crate::repo::{Commit, Overlay, Protection, Toolbox};
+use crate::model::{Answer, Meter};
+use crate::repo::{Commit, Overlay, Protection};
+use crate::tools::Toolbox;
 
 pub struct Work {
     pub thought: Thought,
@@ -153,7 +155,7 @@ impl Job<'_> {
             labels,
             self.settings,
         ));
-        let candidates = model::choose(self.settings, step, named)?;
+        let candidates = brief::choose(self.settings, step, named)?;
         let earlier = self
             .snapshot
             .thread
@@ -184,7 +186,7 @@ impl Job<'_> {
             template: prompt::template_document(files, step)?,
             schema: contract::schema_document(files)?,
             takes_plan: true,
-            before: Some(model::repository_briefing(files, commit)),
+            before: Some(brief::repository_briefing(files, commit)),
             after,
             background: earlier.collect(),
             tools,

@@ -4,13 +4,14 @@ use anyhow::{Result, bail};
 
 use super::contract::{self, Contract};
 use super::prompt::{self, Discussion};
+use crate::brief::{Brief, Candidates};
 use crate::config::{Document, Settings, Source, State, Step};
 use crate::github::Labels;
 use crate::graph::{Match, Recipes};
 use crate::markdown::{Safe, safe};
-use crate::model::{Answer, Candidates, Expected, Meter, Prompt, Turn};
+use crate::model::{Answer, Expected, Meter, Tools};
 use crate::plan;
-use crate::repo::Toolbox;
+use crate::tools::Toolbox;
 
 pub struct Question<'a> {
     pub step: Step,
@@ -74,23 +75,19 @@ impl Question<'_> {
             .chain(self.after);
 
         let check = |answer: &_| Contract::read(answer, with_plan).err().unwrap_or_default();
-        let turn = Turn {
+        let brief = Brief {
             step,
-            prompt: Prompt::new(shared, task),
+            shared: shared.collect(),
+            task,
             expected: schema
                 .as_ref()
                 .map_or(Expected::Text, |schema| Expected::Json {
                     schema,
                     check: &check,
                 }),
-            tools: self.tools,
-            max_tool_calls: agent
-                .budget
-                .max_tool_calls
-                .saturating_mul(if step == Step::Code { 5 } else { 1 }),
-            meter,
+            tools: self.tools.map(|tools| tools as &dyn Tools),
         };
-        let answer = turn.take(candidates).await?;
+        let answer = brief.ask(candidates, self.settings, meter).await?;
         let contract = match answer.value.as_str() {
             Some(text) => Contract {
                 comment_markdown: text.to_owned(),

@@ -9,7 +9,7 @@ use crate::github::{Issue, User, runner};
 use crate::graph::checklist;
 use crate::markdown::{Safe, safe};
 use crate::model::{Answer, Failure, FailureKind, Usage};
-use crate::{env, text};
+use crate::{secrets, text};
 
 pub const INHERITED_HEADING: &str = "Earlier answers";
 
@@ -191,7 +191,7 @@ impl Voice<'_> {
         let log = runner::run_url()
             .map(|url| safe!(" ({})", Safe::link(&safe!("log"), &url)))
             .unwrap_or_default();
-        let cause = env::redact(&format!("{error:#}")).into_owned();
+        let cause = secrets::redact(&format!("{error:#}")).into_owned();
         let cause = Safe::markdown(Safe::block("text", &cause).as_str(), 1_500);
         safe!(
             "**Next:** {}, {} could not be finished{}. {}\n\n{}",
@@ -262,7 +262,7 @@ pub fn dropped_labels(labels: &[String]) -> Safe {
     let shown = labels
         .iter()
         .take(50)
-        .map(|label| Safe::code(&text::cut(&env::redact(label), 60)));
+        .map(|label| Safe::code(&text::cut(&secrets::redact(label), 60)));
     if labels.is_empty() {
         Safe::default()
     } else {
@@ -279,7 +279,7 @@ pub fn unposted(work: &Work) -> Safe {
     let overlay = work.code.as_ref().and_then(|(_, overlay)| overlay.as_ref());
     let diff = overlay
         .and_then(|overlay| overlay.diff().ok())
-        .map(|diff| Safe::block("diff", &text::cut(&env::redact(&diff), 150_000)));
+        .map(|diff| Safe::block("diff", &text::cut(&secrets::redact(&diff), 150_000)));
     let answer = [
         safe!("#### The answer that was not posted"),
         Safe::markdown(&contract.comment_markdown, 200_000),

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 
 use super::excerpt::without_colour;
-use crate::{console, env};
+use crate::{console, secrets};
 
 /// A longer line is passed on in pieces.
 const LONGEST_LINE: usize = 64 << 10;
@@ -43,7 +43,7 @@ pub fn copy(mut output: impl Read, mut log: impl Write, prefix: &str) -> io::Res
 fn redact(bytes: &[u8]) -> Vec<u8> {
     let mut masked = Vec::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
-        masked.extend_from_slice(env::redact(chunk.valid()).as_bytes());
+        masked.extend_from_slice(secrets::redact(chunk.valid()).as_bytes());
         masked.extend_from_slice(chunk.invalid());
     }
     masked

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::error::invalid;
-use crate::{env, text};
+use crate::{secrets, text};
 
 /// At four bytes a character, this still leaves a file name under 255 bytes.
 const LOG_NAME_LIMIT: usize = 60;
@@ -51,7 +51,7 @@ fn split(argument: &str) -> Option<(String, String)> {
         .match_indices(':')
         .find(|(at, _)| argument[at + 1..].starts_with(char::is_whitespace))?;
     let (name, command) = (
-        text::one_line(&env::redact(&argument[..colon])),
+        text::one_line(&secrets::redact(&argument[..colon])),
         argument[colon + 1..].trim(),
     );
     (!name.is_empty() && !command.is_empty()).then(|| (name, command.to_owned()))

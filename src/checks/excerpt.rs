@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Regex, bytes};
 
 use crate::markdown::without_invisible_characters;
-use crate::{env, text};
+use crate::{secrets, text};
 
 const FIRST_ERRORS: usize = 3;
 /// Passing tests log errors too, and then only the tool's closing list tells which ones mattered.
@@ -82,7 +82,7 @@ pub fn without_colour(line: &str) -> String {
 
 /// The first `limit` characters, with nothing hidden in them and no secret.
 pub fn shown(line: &str, limit: usize) -> String {
-    text::cut(&env::redact(&without_invisible_characters(line)), limit).into_owned()
+    text::cut(&secrets::redact(&without_invisible_characters(line)), limit).into_owned()
 }
 
 /// What a terminal would show of a line: a progress bar is in its last state.

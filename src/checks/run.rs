@@ -20,7 +20,7 @@ use crate::error::invalid;
 use crate::github::Event;
 use crate::github::runner::{self, Outcome};
 use crate::process::{Tree, interruption};
-use crate::{console, env};
+use crate::{console, secrets};
 
 /// How long output may keep coming after a check's processes were ended. Only one that got away holds its pipe open.
 const LAST_OUTPUT: Duration = Duration::from_secs(3);
@@ -262,7 +262,7 @@ fn bash(script: &str, output: io::PipeWriter) -> io::Result<Command> {
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     for name in withheld()
         .into_iter()
-        .chain(env::RUNNER_FILES.map(Into::into))
+        .chain(secrets::RUNNER_FILES.map(Into::into))
     {
         command.env_remove(name);
     }
@@ -275,8 +275,8 @@ fn bash(script: &str, output: io::PipeWriter) -> io::Result<Command> {
 }
 
 fn withheld() -> BTreeSet<OsString> {
-    env::names_where(env::holds_secret)
-        .chain(env::secret_names().map(Into::into))
+    secrets::names_where(secrets::holds_secret)
+        .chain(secrets::secret_names().map(Into::into))
         .collect()
 }
 

@@ -8,14 +8,13 @@ mod plan;
 mod setup;
 mod turn;
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+use crate::console;
 use crate::github::runner::Outcome;
-use crate::{console, env};
 
 #[derive(Parser)]
 #[command(
@@ -84,13 +83,4 @@ impl Cli {
             Mode::Action => Box::pin(action::command_line()?.run()).await,
         }
     }
-}
-
-/// Writes a result, with its folder and without secrets.
-fn write_file(path: &Path, text: &str) -> Result<()> {
-    let written = path
-        .parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(path, env::redact(text).as_bytes()));
-    written.with_context(|| format!("cannot write {}", path.display()))
 }

@@ -6,10 +6,11 @@ use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
-use super::{dispatch, write_file};
+use super::dispatch;
 use crate::config::{Document, FILE_LIMIT, Folder};
 use crate::console;
 use crate::error::invalid;
+use crate::files::write_result;
 use crate::github::runner::Outcome;
 use crate::graph::{self, Dag, Recipes, mermaid};
 use crate::markdown::{Safe, fence, safe};
@@ -153,7 +154,7 @@ impl Plan {
         };
         match &self.out {
             // A plan may have been paid for, so it is printed if it cannot be written.
-            Some(path) => write_file(path, &text).inspect_err(|_| console::print(&text))?,
+            Some(path) => write_result(path, &text).inspect_err(|_| console::print(&text))?,
             None => console::print(&text),
         }
         let outcome = Outcome::done("")

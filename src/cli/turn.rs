@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::write_file;
 use crate::agent::{self, Context, Inputs};
 use crate::config::{Document, EVENT_LIMIT, FILE_LIMIT, Folder, Settings, State};
 use crate::console;
 use crate::error::invalid;
+use crate::files::write_result;
 use crate::github::runner::Outcome;
 
 #[derive(Args)]
@@ -90,6 +90,6 @@ impl Turn {
         // Printed first, so that an answer outlives a path that cannot be written.
         let text = format!("{result:#}\n");
         console::print(&text);
-        write_file(&self.out, &text).map(|()| outcome)
+        write_result(&self.out, &text).map(|()| outcome)
     }
 }

@@ -145,7 +145,7 @@ impl Document {
         let hint = suggestion(&message).unwrap_or_default();
         self.error(format!(
             "{}{hint}",
-            text::cut(&crate::env::redact(&message), 600)
+            text::cut(&crate::secrets::redact(&message), 600)
         ))
     }
 }

@@ -9,7 +9,7 @@ use super::{Document, FILE_LIMIT};
 use crate::error::invalid;
 
 /// Paths are relative to the project's root, with `/` between their parts.
-pub trait Source {
+pub trait Source: Send + Sync {
     /// The documents at these paths, in order; `None` where there is no file.
     fn documents(&self, paths: &[&str]) -> Result<Vec<Option<Document>>>;
 

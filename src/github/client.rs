@@ -22,7 +22,7 @@ use crate::error::invalid;
 use crate::http::{
     Broken, Setback, base_url, exchange, header, retry_after, time_until, with_retries,
 };
-use crate::{env, text};
+use crate::{env, secrets, text};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 const REPLY_LIMIT: usize = 50 << 20;
@@ -79,7 +79,7 @@ impl GitHub {
         let api = base_url("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".into());
         let graphql = base_url("GITHUB_GRAPHQL_URL")?
             .unwrap_or_else(|| format!("{}/graphql", api.trim_end_matches("/v3")));
-        let octocrab = match env::secret(variable) {
+        let octocrab = match secrets::from_env(variable) {
             Some(token) => {
                 let mut authorization =
                     HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
@@ -349,7 +349,7 @@ async fn refusal(request: String, reply: Reply) -> Setback<anyhow::Error> {
         .chain(details)
         .collect::<Vec<_>>()
         .join(": ");
-    let message = text::cut(&env::redact(&message), 500).into_owned();
+    let message = text::cut(&secrets::redact(&message), 500).into_owned();
 
     let quota_reset = (header(&head.headers, "x-ratelimit-remaining") == Some("0"))
         .then(|| {

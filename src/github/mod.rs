@@ -16,7 +16,7 @@ pub use client::{ApiError, GitHub};
 pub use event::{Event, WorkflowRun};
 pub use labels::{LabelChange, Labels};
 pub use pulls::{ChangedFile, ReviewComment};
-pub use types::{Branch, Comment, Issue, IssueRef, Pull, RepoName, Repository, Timestamp, User};
+pub use types::{Comment, Issue, IssueRef, Pull, RepoName, Repository, Timestamp, User};
 
 /// The web address of this GitHub, without a trailing slash.
 pub fn server_url() -> String {

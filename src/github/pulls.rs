@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{GitHub, IssueRef, Pull, RepoName, Timestamp, User, segment};
 use crate::config::or_default;
-use crate::{env, text};
+use crate::{secrets, text};
 
 /// Per file, so that 3,000 files stay within a few megabytes and one file cannot crowd out the rest.
 const PATCH_LIMIT: usize = 8_000;
@@ -26,7 +26,7 @@ pub struct ChangedFile {
 
 fn bounded_patch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     Ok(Option::<String>::deserialize(input)?
-        .map(|patch| text::cut(&env::redact(&patch), PATCH_LIMIT).into_owned()))
+        .map(|patch| text::cut(&secrets::redact(&patch), PATCH_LIMIT).into_owned()))
 }
 
 /// A comment on a line, or the text of a review.

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use crate::markdown::{Safe, safe};
-use crate::{console, env, error, text};
+use crate::{console, env, error, secrets, text};
 
 /// The runner rejects a larger summary whole.
 const SUMMARY_LIMIT: usize = 1 << 20;
@@ -125,7 +125,7 @@ impl Outcome {
             ("reason", text::one_line(reason)),
         ];
         let entry = |(name, value): &(&str, String)| {
-            let value = env::redact(value);
+            let value = secrets::redact(value);
             if value.encode_utf16().count() > OUTPUT_LIMIT {
                 tracing::warn!(
                     "the output `{name}` is too large for the runner and is left unset; write it to a file instead"

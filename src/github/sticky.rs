@@ -131,7 +131,7 @@ pub fn record_line<R: Record>(record: &R) -> Result<String> {
         "{RECORD_START}{} v{} {} -->",
         R::KIND,
         R::VERSION,
-        crate::env::redact(&json)
+        crate::secrets::redact(&json)
     ))
 }
 

@@ -8,7 +8,7 @@ mod validate;
 mod view;
 
 pub use dag::{Dag, Status, Task, Wave, proposal_schema};
-pub use dependencies::{Fault, Node, TASK_LIMIT, levels};
+pub use dependencies::{Fault, Node, levels};
 pub use recipe::{Match, Recipe, Recipes};
 pub use validate::check_proposal;
 pub use view::{checklist, diagram};

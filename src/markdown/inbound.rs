@@ -9,7 +9,7 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 use regex::Regex;
 
 use super::{normalised, parse};
-use crate::{env, text};
+use crate::{secrets, text};
 
 /// No issue or comment is longer, and parsing takes many times a text's size in memory.
 const PARSE_LIMIT: usize = 262_144;
@@ -19,7 +19,7 @@ const CODE: char = '\u{fffc}';
 
 /// The text without HTML comments, unused link definitions, invisible characters and secrets. Code stays.
 pub fn visible(markdown: &str) -> String {
-    let markdown = &normalised(&text::cut(&env::redact(markdown), PARSE_LIMIT));
+    let markdown = &normalised(&text::cut(&secrets::redact(markdown), PARSE_LIMIT));
     let parser = parse(markdown);
     let definitions: Vec<(String, Range<usize>)> = parser
         .reference_definitions()
@@ -54,7 +54,7 @@ pub fn visible(markdown: &str) -> String {
         position = position.max(range.end);
     }
     shown.push_str(&markdown[position..]);
-    env::redact(&without_invisible_characters(&shown)).into_owned()
+    secrets::redact(&without_invisible_characters(&shown)).into_owned()
 }
 
 /// What browsers treat as comments within a piece of HTML. An unclosed one hides the rest of the piece.

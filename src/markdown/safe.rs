@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::outbound::{BREAK, prose_without_closing_keywords, sanitise};
 use super::{fence, longest_backtick_run};
-use crate::env::redact;
+use crate::secrets::redact;
 use crate::text::one_line;
 
 const CUT_MARK: &str = "\n\n*… cut to fit.*";

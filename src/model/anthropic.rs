@@ -89,6 +89,7 @@ impl Wire for Messages {
                 input: fresh + written + cached,
                 cached,
                 output,
+                ..Usage::default()
             },
         })
     }

@@ -10,8 +10,8 @@ use super::conversation::{Reply, Request, items, text};
 use super::failure::{classify, not_a_reply};
 use super::{Failure, Provider};
 use crate::config::ProviderKind;
-use crate::env;
 use crate::http::{Response, Setback, exchange, with_retries};
+use crate::{env, secrets};
 
 const REPLY_LIMIT: usize = 10 << 20;
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -76,7 +76,7 @@ impl Provider {
             .method(method)
             .uri(url)
             .header("content-type", "application/json");
-        for (name, value) in env::secret(&self.key_variable())
+        for (name, value) in secrets::from_env(&self.key_variable())
             .iter()
             .flat_map(|key| self.wire().headers(self, key.expose_secret()))
         {

@@ -95,6 +95,7 @@ impl Wire for ChatCompletions {
                 input: count(&usage["prompt_tokens"]),
                 cached: count(&usage["prompt_tokens_details"]["cached_tokens"]),
                 output: count(&usage["completion_tokens"]),
+                ..Usage::default()
             },
         })
     }

@@ -1,15 +1,8 @@
 //! A conversation in skflow's own terms. A wire format only translates to and from these.
 
-use std::cell::Cell;
-use std::fmt;
-use std::ops::Add;
-
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Failure, Provider};
-use crate::repo::{ToolResult, ToolSpec};
-use crate::text::thousands;
+use super::{Failure, Provider, ToolResult, ToolSpec, Usage};
 
 /// Ordered from the most stable part to the least, so that providers' caches hit.
 pub struct Prompt {
@@ -25,7 +18,7 @@ impl Prompt {
         task: impl IntoIterator<Item = String>,
     ) -> Self {
         let join =
-            |pieces: Vec<String>| crate::env::redact(pieces.join("\n\n").trim()).into_owned();
+            |pieces: Vec<String>| crate::secrets::redact(pieces.join("\n\n").trim()).into_owned();
         let (shared, task) = (
             join(shared.into_iter().collect()),
             join(task.into_iter().collect()),
@@ -137,80 +130,4 @@ pub(super) fn result_text(result: &ToolResult) -> String {
     result
         .clone()
         .unwrap_or_else(|error| format!("Error: {error}"))
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    /// Includes `cached`.
-    pub input: u64,
-    pub cached: u64,
-    /// Includes reasoning.
-    pub output: u64,
-}
-
-impl Usage {
-    /// As the action's outputs.
-    pub fn outputs(self) -> [(&'static str, u64); 3] {
-        [
-            ("input_tokens", self.input),
-            ("cached_tokens", self.cached),
-            ("output_tokens", self.output),
-        ]
-    }
-
-    /// What a budget counts.
-    pub fn charged(self) -> u64 {
-        self.input
-            .saturating_sub(self.cached)
-            .saturating_add(self.output)
-    }
-}
-
-impl Add for Usage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            input: self.input + other.input,
-            cached: self.cached + other.cached,
-            output: self.output + other.output,
-        }
-    }
-}
-
-impl fmt::Display for Usage {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [input, cached, output] = [self.input, self.cached, self.output].map(thousands);
-        write!(
-            formatter,
-            "{input} tokens in ({cached} cached), {output} out"
-        )
-    }
-}
-
-/// Counts tokens as they are spent, so that a turn that fails or is interrupted is still accounted for.
-pub struct Meter {
-    used: Cell<Usage>,
-    allowance: u64,
-}
-
-impl Meter {
-    pub fn new(allowance: u64) -> Self {
-        Self {
-            used: Cell::default(),
-            allowance,
-        }
-    }
-
-    pub fn used(&self) -> Usage {
-        self.used.get()
-    }
-
-    pub(super) fn add(&self, usage: Usage) {
-        self.used.set(self.used.get() + usage);
-    }
-
-    pub(super) fn is_spent(&self) -> bool {
-        self.used.get().charged() >= self.allowance
-    }
 }

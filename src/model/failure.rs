@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::Provider;
 use super::conversation::{items, text};
-use crate::env;
 use crate::http::{Response, Setback, header, retry_after};
+use crate::secrets;
 use crate::text::{cut, one_line};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl Failure {
     pub(super) fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
         Self {
             kind,
-            message: cut(&one_line(&env::redact(message.as_ref())), 1_000).into_owned(),
+            message: cut(&one_line(&secrets::redact(message.as_ref())), 1_000).into_owned(),
         }
     }
 
@@ -68,7 +68,7 @@ pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -
         .into_iter()
         .find_map(Value::as_str)
         .unwrap_or("no explanation");
-    let said = format!("HTTP {status}: {}", cut(&env::redact(said), 400));
+    let said = format!("HTTP {status}: {}", cut(&secrets::redact(said), 400));
     let whole = error.to_string().to_lowercase();
     let mentions = |signs: &[&str]| signs.iter().any(|sign| whole.contains(sign));
 

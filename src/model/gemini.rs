@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::ToolResult;
 use super::conversation::{Ending, Message, Reply, Request, ToolCall, Wire, count, items, text};
 use super::schema::Dialect;
 use super::{Failure, Provider, Usage};
 use crate::config::GeminiVersion;
 use crate::http::segment;
-use crate::repo::ToolResult;
 
 pub(super) struct GenerateContent;
 
@@ -96,6 +96,7 @@ impl Wire for GenerateContent {
                 input,
                 cached,
                 output: visible + thoughts,
+                ..Usage::default()
             },
         })
     }

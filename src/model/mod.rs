@@ -2,21 +2,21 @@
 
 mod anthropic;
 mod call;
-mod choice;
 mod compatible;
 mod conversation;
 mod failure;
 mod gemini;
 mod openai;
-mod prompt;
 mod provider;
 mod schema;
+mod spend;
+mod tools;
 mod turn;
 
-pub use choice::{Candidates, choose};
-pub use conversation::{Meter, Prompt, Usage};
+pub use conversation::Prompt;
 pub use failure::{Failure, FailureKind};
-pub use prompt::{Template, data, repository_briefing};
 pub use provider::Provider;
 pub use schema::Schema;
+pub use spend::{Charge, Meter, Spend, Usage};
+pub use tools::{ToolResult, ToolSpec, Tools};
 pub use turn::{Answer, Expected, Turn};

@@ -91,6 +91,7 @@ impl Wire for Responses {
                 input: count(&usage["input_tokens"]),
                 cached: count(&usage["input_tokens_details"]["cached_tokens"]),
                 output: count(&usage["output_tokens"]),
+                ..Usage::default()
             },
         })
     }

@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use super::conversation::{Ending, Message, Reply, Request, ToolCall};
-use super::{Candidates, Failure, FailureKind, Meter, Prompt, Provider, Schema};
+use super::{Failure, FailureKind, Meter, Prompt, Provider, Schema, Tools};
 use crate::config::{ProviderKind, Step};
 use crate::console;
-use crate::repo::Toolbox;
 
 const REPAIRS: usize = 2;
 const PAUSES: usize = 5;
@@ -25,7 +24,7 @@ pub struct Turn<'a> {
     pub step: Step,
     pub prompt: Prompt,
     pub expected: Expected<'a>,
-    pub tools: Option<&'a Toolbox>,
+    pub tools: Option<&'a dyn Tools>,
     pub max_tool_calls: usize,
     pub meter: &'a Meter,
 }
@@ -51,9 +50,9 @@ struct Progress {
 }
 
 impl Turn<'_> {
-    pub async fn take(&self, candidates: &Candidates) -> Result<Answer, Failure> {
+    pub async fn take(&self, candidates: &[Provider]) -> Result<Answer, Failure> {
         let mut passed_over = Vec::new();
-        for provider in &candidates.0 {
+        for provider in candidates {
             let failure = match self.take_with(provider).await {
                 Ok(value) => {
                     return Ok(Answer {
@@ -71,7 +70,7 @@ impl Turn<'_> {
             if failure.kind != FailureKind::Unavailable {
                 return Err(Failure::new(failure.kind, passed_over.join("; then ")));
             }
-            if passed_over.len() < candidates.0.len() {
+            if passed_over.len() < candidates.len() {
                 tracing::warn!("{account}; failing over");
             }
             self.tools.inspect(|tools| tools.reset());
@@ -95,7 +94,7 @@ impl Turn<'_> {
         let tools = self
             .tools
             .filter(|_| self.max_tool_calls > 0)
-            .map_or(&[][..], |tools| &tools.specs);
+            .map_or(&[][..], |tools| tools.specs());
         let tool_calls_left = if tools.is_empty() {
             0
         } else {
@@ -137,7 +136,7 @@ impl Turn<'_> {
                 cap,
             };
             let reply = provider.call(&request).await?;
-            self.meter.add(reply.usage);
+            self.meter.add(&provider.model, reply.usage);
             if let Some(answer) = self.advance(provider, reply, &mut progress).await? {
                 return Ok(answer);
             }
@@ -213,7 +212,10 @@ impl Turn<'_> {
             .collect();
         progress.tool_calls_left -= allowed.len();
         let mut results = match self.tools {
-            Some(tools) => tools.run(&allowed).await,
+            Some(tools) => tools
+                .run(&allowed)
+                .await
+                .map_err(|error| Failure::unanswered(format!("{error:#}")))?,
             None => Vec::new(),
         };
         if let Some(Ok(text) | Err(text)) =

@@ -4,15 +4,15 @@ use anyhow::{Result, anyhow, bail};
 use chrono::SecondsFormat;
 use serde_json::json;
 
+use crate::brief::{self, Brief, Candidates, Template, data};
 use crate::config::{Document, Settings, Source, Step, Version1, WorkflowConfig};
 use crate::error::invalid;
 use crate::graph::{self, Dag, Recipe, Recipes, Wave};
 use crate::markdown::visible;
-use crate::model::{
-    self, Candidates, Expected, Meter, Prompt, Schema, Template, Turn, Usage, data,
-};
-use crate::repo::{Project, Toolbox};
+use crate::model::{Charge, Expected, Schema, Tools, Usage};
+use crate::repo::Project;
 use crate::text::{cut, fingerprint};
+use crate::tools::Toolbox;
 
 const TEMPLATE_PATH: &str = ".github/ai/prompts/plan-workflow.md";
 const TEMPLATE_VARIABLES: [&str; 2] = ["GOAL", "PROVIDER"];
@@ -129,7 +129,7 @@ pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) 
             recipes.names()
         )
     };
-    let candidates = match model::choose(&settings, Step::Planning, request.provider) {
+    let candidates = match brief::choose(&settings, Step::Planning, request.provider) {
         Ok(candidates) if candidates.first().is_offline() => {
             bail!("{}, and the provider offline uses no model", no_recipe())
         }
@@ -157,7 +157,7 @@ async fn by_model(
     let goal = visible(request.goal.trim());
     let commit = Project::checked_out();
     let pieces = [
-        Some(model::repository_briefing(files, commit.as_deref()))
+        Some(brief::repository_briefing(files, commit.as_deref()))
             .filter(|briefing| !briefing.is_empty()),
         request
             .context
@@ -168,22 +168,18 @@ async fn by_model(
     let instructions =
         template(files)?.render(&[("GOAL", &goal), ("PROVIDER", &candidates.first().name)])?;
     let tools = commit.map(Toolbox::for_reading);
-    let meter = Meter::new(settings.agent.budget.max_tokens_per_issue);
-    let turn = Turn {
+    let meter = brief::meter(settings, Charge::default());
+    let brief = Brief {
         step: Step::Planning,
-        prompt: Prompt::new(
-            pieces.into_iter().flatten(),
-            [format!("# Your task\n\n{instructions}")],
-        ),
+        shared: pieces.into_iter().flatten().collect(),
+        task: vec![format!("# Your task\n\n{instructions}")],
         expected: Expected::Json {
             schema: &Schema::new(&graph::proposal_schema())?,
             check: &|proposal| graph::check_proposal(proposal).err().unwrap_or_default(),
         },
-        tools: tools.as_ref(),
-        max_tool_calls: settings.agent.budget.max_tool_calls,
-        meter: &meter,
+        tools: tools.as_ref().map(|tools| tools as &dyn Tools),
     };
-    let answer = turn.take(candidates).await?;
+    let answer = brief.ask(candidates, settings, &meter).await?;
     tracing::info!(
         "{} ({}) used {}",
         answer.provider,

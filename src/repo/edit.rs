@@ -10,7 +10,7 @@ use crate::text;
 const BOM: &str = "\u{feff}";
 
 impl Overlay {
-    pub(super) fn write_file(&mut self, path: String, content: &str) -> Result<String> {
+    pub fn write_file(&mut self, path: String, content: &str) -> Result<String> {
         let (mode, before) = if self.get(&path).is_some() {
             self.text(&path)?
         } else {
@@ -37,19 +37,13 @@ impl Overlay {
         self.store(path, mode, &before, bom.to_owned() + &content)
     }
 
-    pub(super) fn edit_file(
-        &mut self,
-        path: String,
-        old: &str,
-        new: &str,
-        all: bool,
-    ) -> Result<String> {
+    pub fn edit_file(&mut self, path: String, old: &str, new: &str, all: bool) -> Result<String> {
         let (mode, before) = self.text(&path)?;
         let after = replace(&before, old, new, all)?;
         self.store(path, mode, &before, after)
     }
 
-    pub(super) fn move_file(&mut self, path: String, to: String) -> Result<String> {
+    pub fn move_file(&mut self, path: String, to: String) -> Result<String> {
         let file = self.file(&path)?;
         ensure!(
             self.get(&to).is_none(),
@@ -61,7 +55,7 @@ impl Overlay {
             .map(|()| report)
     }
 
-    pub(super) fn delete_file(&mut self, path: String) -> Result<String> {
+    pub fn delete_file(&mut self, path: String) -> Result<String> {
         self.file(&path)?;
         let report = format!("Deleted {path}.");
         self.apply([(path, None)]).map(|()| report)
@@ -218,7 +212,12 @@ fn nearest(file: &str, old: &str) -> String {
         .skip(best.saturating_sub(offset))
         .take(old.lines().count().min(30));
     let numbered: Vec<String> = window
-        .map(|(line, number)| format!("{number}\t{}", text::cut(&crate::env::redact(line), 300)))
+        .map(|(line, number)| {
+            format!(
+                "{number}\t{}",
+                text::cut(&crate::secrets::redact(line), 300)
+            )
+        })
         .collect();
     format!(" The nearest text is:\n{}", numbered.join("\n"))
 }

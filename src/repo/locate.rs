@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::Commit;
 use super::git::Git;
 use crate::config::{Folder, Source, WORKFLOW_PATH};
-use crate::env;
+use crate::{env, secrets};
 
 /// What nearly every event reads, by the start of its path.
 const STEERING_FILES: [&str; 4] = [".github/ai/", WORKFLOW_PATH, "AGENTS.md", "CLAUDE.md"];
@@ -23,6 +23,7 @@ pub struct Origin {
 }
 
 /// Where a run's settings and code come from.
+#[derive(Clone)]
 pub struct Project {
     origin: Origin,
     /// Outside Actions, settings are read from the working copy, so that an edit can be tried before it is pushed.
@@ -39,7 +40,7 @@ impl Origin {
     fn fetch(&self, revision: &str) -> Result<Commit> {
         let git = Git::for_remote(
             format!("{}/{}.git", self.server_url, self.name),
-            env::secret("GITHUB_TOKEN"),
+            secrets::from_env("GITHUB_TOKEN"),
         )?;
         git.fetch(&["--depth=1", "--filter=blob:none"], &[revision])?;
         let id = git
@@ -129,7 +130,7 @@ impl Project {
                 commit: Some(Arc::new(commit)),
             });
         }
-        let fetched = env::secret("GITHUB_TOKEN").and_then(|_| {
+        let fetched = secrets::from_env("GITHUB_TOKEN").and_then(|_| {
             origin
                 .fetch_default_branch()
                 .inspect_err(|error| tracing::warn!("the model will not see the code: {error:#}"))

@@ -9,8 +9,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Commit, Mode, glob};
 use crate::config::WORKFLOW_PATH;
-use crate::env;
 use crate::markdown::without_invisible_characters;
+use crate::secrets;
 
 /// The `~1` forms are Windows' short names for the same folders.
 const ALWAYS: [&str; 9] = [
@@ -79,7 +79,7 @@ impl Protection {
     }
 
     /// The path to write to, if that is allowed.
-    pub(super) fn admit(&self, commit: &Commit, path: &str) -> Result<String> {
+    pub fn admit(&self, commit: &Commit, path: &str) -> Result<String> {
         let resolved = commit.resolve(path)?;
         if self.covers(path) || self.covers(&resolved) {
             bail!(
@@ -102,7 +102,7 @@ impl Protection {
         let is_usable = commit.entry(&resolved).is_some()
             || (is_portable && (1..=1_000).contains(&resolved.len()));
         ensure!(
-            is_usable && !env::holds_secret(path),
+            is_usable && !secrets::holds_secret(path),
             "that is not a usable path; use plain names with `/` between them"
         );
         Ok(resolved)
@@ -125,7 +125,7 @@ pub(super) fn refuse_keys(before: &str, after: &str) -> Result<()> {
         .find_iter(after)
         .any(|key| !before.contains(key.as_str()));
     ensure!(
-        !has_new_key && !env::holds_secret(after),
+        !has_new_key && !secrets::holds_secret(after),
         "the content holds a key or a token; read it from the environment instead"
     );
     Ok(())

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::commit::TEXT_FILE_LIMIT;
 use super::{Commit, Overlay, glob};
-use crate::{env, text};
+use crate::{secrets, text};
 
 /// About 5,000 tokens.
 pub(super) const RESULT_LIMIT: usize = 20_000;
@@ -44,7 +44,7 @@ impl Overlay {
         Ok(paths)
     }
 
-    pub(super) fn list_files(&self, pattern: Option<&str>) -> Result<String> {
+    pub fn list_files(&self, pattern: Option<&str>) -> Result<String> {
         let paths = self.matching(pattern)?;
         let (listing, shown) = fit(&paths, RESULT_LIMIT);
         Ok(match paths.len() - shown {
@@ -54,7 +54,7 @@ impl Overlay {
         })
     }
 
-    pub(super) fn read_file(
+    pub fn read_file(
         &self,
         path: &str,
         first: Option<usize>,
@@ -63,7 +63,7 @@ impl Overlay {
         let bytes = self.bytes(&self.file(&self.base.resolve(path)?)?, TEXT_FILE_LIMIT + 1)?;
         let (decoded, _) = text::decode(&bytes);
         ensure!(!is_binary(decoded.as_bytes()), "`{path}` is a binary file");
-        let decoded = env::redact(&decoded);
+        let decoded = secrets::redact(&decoded);
         let is_huge = bytes.len() as u64 > TEXT_FILE_LIMIT;
         let mut notes = if is_huge {
             "[… the file is larger than 1 MB; the rest cannot be read]"

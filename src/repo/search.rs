@@ -8,7 +8,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::commit::TEXT_FILE_LIMIT;
 use super::read::{RESULT_LIMIT, fit, is_binary};
 use super::{Content, Overlay};
-use crate::{env, text};
+use crate::{secrets, text};
 
 const HIT_LIMIT: usize = 100;
 const HIT_WIDTH: usize = 240;
@@ -45,7 +45,7 @@ impl<'a> Findings<'a> {
             self.hits.push((
                 path,
                 number,
-                text::cut(env::redact(&line).trim(), HIT_WIDTH).into_owned(),
+                text::cut(secrets::redact(&line).trim(), HIT_WIDTH).into_owned(),
             ));
             (position, number) = (end + 1, number + 1);
         }
@@ -53,7 +53,7 @@ impl<'a> Findings<'a> {
 }
 
 impl Overlay {
-    pub(super) fn search(&self, pattern: &str, glob: Option<&str>) -> Result<String> {
+    pub fn search(&self, pattern: &str, glob: Option<&str>) -> Result<String> {
         let pattern = RegexBuilder::new(pattern)
             .multi_line(true)
             .crlf(true)

@@ -187,7 +187,13 @@ fn no_change_means_no_branch_and_no_pull_request() {
         write("README.md", "# Shop\n"),
         answer("It works already.", "READY_TO_CODE"),
     ]);
-    assert_eq!(world.ask("/agent code").done().output("pr_url"), "");
+    assert!(
+        !world
+            .ask("/agent code")
+            .done()
+            .outputs
+            .contains_key("pr_url")
+    );
     assert_eq!(
         (
             git(&world.origin(), &["branch"]).as_str(),

@@ -13,6 +13,7 @@ mod edits;
 mod files;
 mod once_each;
 mod prompts;
+mod repository;
 mod sequences;
 mod thread_comment;
 mod tools;

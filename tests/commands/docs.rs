@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use skflow::config::{AgentConfig, CodyConfig, ProviderConfig, WorkflowConfig};
+use skflow::internals::{AgentConfig, CodyConfig, ProviderConfig, WorkflowConfig};
 
 use super::*;
 
@@ -95,7 +95,7 @@ fn the_example_files_load() {
 #[test]
 fn the_default_models_are_the_documented_ones() {
     let providers = page("docs/providers.md");
-    let models = skflow::config::BUILT_IN_PROVIDERS
+    let models = skflow::internals::BUILT_IN_PROVIDERS
         .iter()
         .filter(|(name, ..)| *name != "offline")
         .filter_map(|(.., model)| *model);
@@ -157,7 +157,7 @@ fn the_skills_operations_run() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|word| skflow::text::fill(word.as_str().unwrap(), &values))
+            .map(|word| skflow::internals::fill(word.as_str().unwrap(), &values))
             .collect();
         let run = world
             .skflow(&command[1..].iter().map(String::as_str).collect::<Vec<_>>())

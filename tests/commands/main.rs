@@ -6,6 +6,7 @@
 mod support;
 
 mod docs;
+mod imports;
 mod one_turn;
 mod planning;
 mod preflight;

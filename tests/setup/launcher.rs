@@ -187,7 +187,7 @@ fn a_goal_with_quotes_lines_and_substitutions_arrives_as_typed() {
 
     let planned = crate::yaml(run.output("dag").to_owned());
     assert_eq!(
-        skflow::text::one_line(planned["goal"].as_str().unwrap()),
+        skflow::internals::one_line(planned["goal"].as_str().unwrap()),
         goal.replace('\n', " ")
     );
     assert!(!world.workspace.join("ran").exists());

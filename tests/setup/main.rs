@@ -12,7 +12,7 @@ mod launcher;
 mod migrate;
 
 use serde_json::Value;
-use skflow::config::Document;
+use skflow::internals::Document;
 use support::World;
 
 const AGENT: &str = ".github/workflows/ai-agent.yml";

@@ -1,4 +1,4 @@
-use skflow::config::BUILT_IN_PROVIDERS;
+use skflow::internals::BUILT_IN_PROVIDERS;
 
 use crate::support::{World, assert_has};
 use crate::{AGENT, DEV, changed, dev_checks};
@@ -44,7 +44,7 @@ fn the_kits_workflows_are_replaced_only_on_request_and_kept_as_copies() {
     assert_eq!(
         dev_checks(&world)
             .iter()
-            .map(|line| skflow::text::one_line(line))
+            .map(|line| skflow::internals::one_line(line))
             .collect::<Vec<_>>(),
         [
             "npm install (web): cd web && npm install",

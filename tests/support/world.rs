@@ -325,8 +325,13 @@ pub struct Run {
 }
 
 impl Run {
+    /// The run must have set it, so that a mistyped name cannot pass for an empty value.
+    #[track_caller]
     pub fn output(&self, name: &str) -> &str {
-        self.outputs.get(name).map_or("", String::as_str)
+        match self.outputs.get(name) {
+            Some(value) => value,
+            None => panic!("there is no output `{name}` in {self:#?}"),
+        }
     }
 
     #[track_caller]

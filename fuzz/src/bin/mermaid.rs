@@ -1,7 +1,7 @@
 #![no_main]
 
-use skflow::graph::mermaid::escape;
-use skflow::text::one_line;
+use skflow::internals::escape_for_mermaid as escape;
+use skflow::internals::one_line;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let escaped = escape(text).replace("<wbr>", "");

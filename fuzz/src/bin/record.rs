@@ -1,9 +1,9 @@
 #![no_main]
 
-use skflow::agent::Thread;
-use skflow::config::Step;
-use skflow::github::Comment;
-use skflow::markdown::Safe;
+use skflow::internals::Thread;
+use skflow::internals::Step;
+use skflow::internals::Comment;
+use skflow::internals::Safe;
 
 fn read(body: String) -> Option<Thread> {
     Thread::find(

@@ -1,6 +1,6 @@
 #![no_main]
 
-use skflow::checks::results::parse;
+use skflow::internals::parse_results as parse;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for entry in parse(text).flatten() {

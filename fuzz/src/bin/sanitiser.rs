@@ -1,6 +1,6 @@
 #![no_main]
 
-use skflow::markdown::{Safe, visible};
+use skflow::internals::{Safe, visible};
 use skflow_fuzz::harm;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -1,7 +1,7 @@
 #![no_main]
 
-use skflow::github::trigger::{Command, find_command};
-use skflow::markdown::fence;
+use skflow::internals::{Command, find_command};
+use skflow::internals::fence;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let command = |comment: &str| find_command(comment, &["/agent".into(), "@agent".into()]);

@@ -7,9 +7,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{LinkMode, PullRequestConfig};
-use crate::env;
 use crate::github::sticky::{self, Body, kind};
 use crate::markdown::{Safe, safe, without_closing_keywords, without_invisible_characters};
+use crate::secrets;
 use crate::text::{cut, fill, one_line};
 
 const TITLE_LIMIT: usize = 256;
@@ -94,7 +94,7 @@ impl Description<'_> {
     pub fn commit_message(&self) -> String {
         let summary = inert(
             cut(
-                &env::redact(&without_invisible_characters(self.summary)),
+                &secrets::redact(&without_invisible_characters(self.summary)),
                 SUMMARY_LIMIT,
             )
             .trim(),

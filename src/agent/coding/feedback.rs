@@ -7,12 +7,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::agent::prompt::{self, Remark};
 use crate::agent::snapshot::Snapshot;
+use crate::brief::data;
 use crate::config::ContextLimits;
 use crate::github::sticky::{self, kind};
 use crate::github::trigger::Trigger;
 use crate::github::{GitHub, IssueRef, ReviewComment};
 use crate::markdown::visible;
-use crate::model::data;
 use crate::text::cut;
 
 const REPORT_LIMIT: usize = 30_000;

@@ -13,7 +13,7 @@ use crate::config::{DispatchConfig, Notify, WORKFLOW_PATH};
 use crate::dispatch::order::Step;
 use crate::error::invalid;
 use crate::graph::Status;
-use crate::{env, text};
+use crate::{env, secrets, text};
 
 pub const ORDER_VARIABLE: &str = "SKFLOW_ORDER";
 pub const STEP_VARIABLE: &str = "SKFLOW_STEP";
@@ -127,7 +127,7 @@ pub fn command(program: &str, folder: &Path) -> Command {
         .stdin(Stdio::null());
     for name in github_variables()
         .into_iter()
-        .chain(env::RUNNER_FILES.map(Into::into))
+        .chain(secrets::RUNNER_FILES.map(Into::into))
     {
         command.env_remove(name);
     }
@@ -141,16 +141,16 @@ fn github_variables() -> Vec<OsString> {
             .split('_')
             .any(|word| matches!(word, "GITHUB" | "GH" | "ACTIONS" | "DISPATCH"))
     };
-    let names: Vec<String> = env::secret_names().filter(is_github).collect();
+    let names: Vec<String> = secrets::secret_names().filter(is_github).collect();
     let tokens: Vec<String> = names
         .iter()
         .filter_map(|name| env::var(name))
-        .filter(|it| env::holds_secret(it))
+        .filter(|it| secrets::holds_secret(it))
         .collect();
     let holds_token = |value: &str| {
-        tokens.iter().any(|it| value.contains(it)) || env::github_tokens(value).next().is_some()
+        tokens.iter().any(|it| value.contains(it)) || secrets::github_tokens(value).next().is_some()
     };
-    env::names_where(holds_token)
+    secrets::names_where(holds_token)
         .chain(names.into_iter().map(Into::into))
         .collect()
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 
 use super::store::cannot_write;
-use crate::{env, text};
+use crate::{secrets, text};
 
 const TAIL: u64 = 4096;
 const LONGEST_LINE: u64 = 4 << 20;
@@ -47,13 +47,15 @@ pub fn last_line(path: &Path) -> io::Result<String> {
 pub fn mask_secrets(path: &Path) -> io::Result<()> {
     let mut leaks = false;
     each_line(path, |line| {
-        leaks |= env::holds_secret(line);
+        leaks |= secrets::holds_secret(line);
         Ok(())
     })?;
     if leaks {
         let draft = path.with_extension("draft");
         let mut masked = BufWriter::new(File::create(&draft)?);
-        each_line(path, |line| masked.write_all(env::redact(line).as_bytes()))?;
+        each_line(path, |line| {
+            masked.write_all(secrets::redact(line).as_bytes())
+        })?;
         masked.flush()?;
         std::fs::rename(draft, path)?;
     }

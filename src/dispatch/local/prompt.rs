@@ -8,7 +8,7 @@ use super::setup::Setup;
 use super::store::Store;
 use crate::dispatch::order::Step;
 use crate::dispatch::schedule::Schedule;
-use crate::env;
+use crate::secrets;
 use crate::text::one_line;
 
 const REPORTS_LIMIT: usize = 20_000;
@@ -58,7 +58,7 @@ pub fn for_step(setup: &Setup, store: &Store, schedule: &Schedule, index: usize)
          If you cannot reach the goal, run this instead:\n\n{chain} --failed 'why not'\n\n\
          If you run neither, the step counts as failed.\n"
     ));
-    env::redact(&parts.join("\n\n")).into_owned()
+    secrets::redact(&parts.join("\n\n")).into_owned()
 }
 
 pub fn for_reviewer(upstream_bundle: &str, store: &Store, steps: &[Step]) -> String {

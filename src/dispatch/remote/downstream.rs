@@ -15,7 +15,7 @@ use crate::error::{did_you_mean, invalid};
 use crate::github::sticky::Parts;
 use crate::github::{ApiError, GitHub, Issue, IssueRef, RepoName, segment};
 use crate::graph::Status;
-use crate::{console, env};
+use crate::{console, secrets};
 
 pub const TOKEN_VARIABLE: &str = "SKFLOW_DISPATCH_TOKEN";
 
@@ -56,7 +56,7 @@ pub struct Downstream<'a> {
 
 impl<'a> Downstream<'a> {
     pub async fn connect(engine: &'a Engine<'a>) -> Result<Self> {
-        if env::secret(TOKEN_VARIABLE).is_none() {
+        if secrets::from_env(TOKEN_VARIABLE).is_none() {
             return Err(invalid!(
                 "no token reaches the other repositories: set the input dispatch_token ({TOKEN_VARIABLE})"
             ));

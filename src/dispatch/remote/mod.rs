@@ -26,7 +26,7 @@ use crate::github::trigger::Trigger;
 use crate::github::{ApiError, Comment, GitHub, Issue, IssueRef, Labels, RepoName, segment};
 use crate::graph::{Status, mermaid};
 use crate::markdown::Safe;
-use crate::{env, text};
+use crate::{secrets, text};
 
 /// Marks a ticket whose order is open. It lies outside `agent:`, whose labels a model may remove.
 pub const OPEN_LABEL: &str = "skflow:dispatching";
@@ -341,7 +341,7 @@ fn conclude(results: Vec<(u64, Result<Option<Update>>)>) -> Outcome {
 
 /// Why `skflow agent` must leave `/agent dispatch` to the dispatch workflow, whose one queue keeps issues single.
 pub fn belongs_to_other_workflow(files: &dyn Source, rules: &Rules) -> Result<Option<String>> {
-    if env::secret(TOKEN_VARIABLE).is_none() && !rules.config.repos.is_empty() {
+    if secrets::from_env(TOKEN_VARIABLE).is_none() && !rules.config.repos.is_empty() {
         let setup = "`skflow init --dispatch` adds it";
         return Ok(Some(format!(
             "this job has no {TOKEN_VARIABLE}, so the dispatch workflow handles this ({setup})"

@@ -5,12 +5,12 @@ use anyhow::Result;
 use super::progress::Progress;
 use super::record::{Failure, Link, Notice, OrderRecord, StepMarker};
 use crate::dispatch::order::{Step, waves};
-use crate::env;
 use crate::error::invalid;
 use crate::github::sticky::{BODY_LIMIT, Body, record_line};
 use crate::github::{IssueRef, server_url};
 use crate::graph::{Status, diagram};
 use crate::markdown::{Safe, safe};
+use crate::secrets;
 use crate::text::{cut, fingerprint, thousands};
 
 /// The least that the record leaves for what people read. The diagram and the table shrink to fit.
@@ -50,7 +50,7 @@ pub fn refusal(by: &str, error: &anyhow::Error) -> Safe {
     safe!(
         "### Dispatch\n\n{}, no issue was opened:\n\n{}\n\nPut that right, then comment `/agent dispatch` again.",
         Safe::mention(by),
-        Safe::block("text", &cut(&env::redact(&format!("{error:#}")), 4_000))
+        Safe::block("text", &cut(&secrets::redact(&format!("{error:#}")), 4_000))
     )
 }
 
@@ -220,7 +220,7 @@ pub fn step_issue(
 fn held_up(trouble: &str) -> Safe {
     safe!(
         "**Held up:** {}. The next run tries again.",
-        Safe::text(&cut(&env::redact(trouble), 400))
+        Safe::text(&cut(&secrets::redact(trouble), 400))
     )
 }
 

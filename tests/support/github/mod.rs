@@ -47,6 +47,8 @@ struct Planned {
     applies: Box<dyn FnMut(&Request) -> bool + Send>,
     fault: Fault,
     times: usize,
+    /// Whether it is for the git server rather than the API.
+    is_for_git: bool,
 }
 
 #[derive(Default)]
@@ -55,6 +57,7 @@ struct Traffic {
     log: Vec<(Request, Instant)>,
     delay: Duration,
     git_bytes: usize,
+    git_requests: usize,
     process: Option<u32>,
 }
 
@@ -139,7 +142,29 @@ impl FakeGitHub {
             applies: Box::new(applies),
             fault,
             times,
+            is_for_git: false,
         });
+    }
+
+    /// As `fail_when`, for requests to the git server.
+    pub fn fail_git_when(
+        &self,
+        applies: impl FnMut(&Request) -> bool + Send + 'static,
+        times: usize,
+        fault: Fault,
+    ) {
+        let planned = Planned {
+            applies: Box::new(applies),
+            fault,
+            times,
+            is_for_git: true,
+        };
+        self.traffic.lock().unwrap().faults.push(planned);
+    }
+
+    /// How many requests the last run sent to the git server.
+    pub fn git_requests(&self) -> usize {
+        self.traffic.lock().unwrap().git_requests
     }
 
     pub fn heal(&self) {
@@ -155,7 +180,10 @@ impl FakeGitHub {
     pub fn watch(&self, spawn: impl FnOnce() -> std::process::Child) -> std::process::Child {
         let mut traffic = self.traffic.lock().unwrap();
         let child = spawn();
-        (traffic.log, traffic.git_bytes, traffic.process) = (Vec::new(), 0, Some(child.id()));
+        traffic.log.clear();
+        traffic.git_bytes = 0;
+        traffic.git_requests = 0;
+        traffic.process = Some(child.id());
         child
     }
 
@@ -223,28 +251,34 @@ fn signal(traffic: &Mutex<Traffic>, name: &str) {
 }
 
 fn serve(state: &Mutex<State>, traffic: &Mutex<Traffic>, request: &Request) -> Reply {
-    if request.path.contains(".git/") && !request.path.contains("/repos/") {
-        let (root, delay) = (
-            state.lock().unwrap().root.clone(),
-            traffic.lock().unwrap().delay,
-        );
-        std::thread::sleep(delay);
-        let (reply, size) = git_data::serve_fetch(&root, request);
-        traffic.lock().unwrap().git_bytes += size;
-        return reply;
-    }
+    let is_git = request.path.contains(".git/") && !request.path.contains("/repos/");
     let (fault, delay) = {
         let mut traffic = traffic.lock().unwrap();
-        traffic.log.push((request.clone(), Instant::now()));
-        let due = traffic.faults.iter_mut().find_map(|planned| {
-            (planned.times > 0 && (planned.applies)(request))
-                .then(|| planned.times -= 1)
-                .map(|()| planned.fault.clone())
-        });
+        if is_git {
+            traffic.git_requests += 1;
+        } else {
+            traffic.log.push((request.clone(), Instant::now()));
+        }
+        let mut due = None;
+        for planned in &mut traffic.faults {
+            if planned.is_for_git == is_git && planned.times > 0 && (planned.applies)(request) {
+                planned.times -= 1;
+                due = Some(planned.fault.clone());
+                break;
+            }
+        }
         (due, traffic.delay)
     };
     std::thread::sleep(delay);
-    let apply = || api::serve(&mut state.lock().unwrap(), request);
+    let apply = || {
+        if !is_git {
+            return api::serve(&mut state.lock().unwrap(), request);
+        }
+        let root = state.lock().unwrap().root.clone();
+        let (reply, size) = git_data::serve_fetch(&root, request);
+        traffic.lock().unwrap().git_bytes += size;
+        reply
+    };
     let at_once = |status, message| {
         Reply::json(status, &json!({ "message": message })).header("retry-after", "0")
     };

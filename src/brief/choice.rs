@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::Provider;
 use crate::config::{Settings, Step};
+use crate::model::Provider;
 
 /// The chosen provider, then its stand-ins. Never empty.
 pub struct Candidates(pub(super) Vec<Provider>);

@@ -4,23 +4,15 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use futures_util::future::join_all;
+use futures_util::future::{LocalBoxFuture, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Commit, Overlay, Protection};
-use crate::{env, text};
+use crate::model::{ToolResult, ToolSpec, Tools};
+use crate::repo::{Commit, Overlay, Protection};
+use crate::{secrets, text};
 
 const READS_AT_ONCE: usize = 8;
-
-pub struct ToolSpec {
-    pub name: &'static str,
-    pub description: &'static str,
-    /// A JSON Schema.
-    pub parameters: Value,
-}
-
-pub type ToolResult = Result<String, String>;
 
 #[derive(Deserialize)]
 #[serde(
@@ -65,7 +57,7 @@ pub struct Toolbox {
     overlay: RefCell<Arc<Overlay>>,
     /// Present when the model may write.
     protection: Option<Arc<Protection>>,
-    pub specs: Vec<ToolSpec>,
+    specs: Vec<ToolSpec>,
 }
 
 impl Toolbox {
@@ -90,14 +82,8 @@ impl Toolbox {
         self.overlay.borrow().clone()
     }
 
-    /// Drops all changes, for a turn that starts afresh.
-    pub fn reset(&self) {
-        self.overlay
-            .replace(Arc::new(Overlay::new(self.overlay().base.clone())));
-    }
-
     /// One round of calls, by name and arguments. Reads run together; a write waits for what came before it.
-    pub async fn run(&self, calls: &[(&str, &Value)]) -> Vec<ToolResult> {
+    async fn run_round(&self, calls: &[(&str, &Value)]) -> Vec<ToolResult> {
         let is_read =
             |(name, _): &(&str, &Value)| read_specs().iter().any(|spec| spec.name == *name);
         let batches = calls
@@ -114,7 +100,7 @@ impl Toolbox {
                 .await,
             );
         }
-        let shown = |text: &str| env::redact(text).into_owned();
+        let shown = |text: &str| secrets::redact(text).into_owned();
         let refused =
             |error: anyhow::Error| text::cut(&shown(&format!("{error:#}")), 10_000).into_owned();
         results
@@ -127,7 +113,7 @@ impl Toolbox {
         tracing::info!(
             "tool: {} {}",
             text::cut(name, 40),
-            text::cut(&env::redact(&subject(arguments)), 120)
+            text::cut(&secrets::redact(&subject(arguments)), 120)
         );
         if !self.specs.iter().any(|spec| spec.name == name) {
             let names: Vec<&str> = self.specs.iter().map(|spec| spec.name).collect();
@@ -152,6 +138,29 @@ impl Toolbox {
             self.overlay.replace(after);
         }
         Ok(report)
+    }
+}
+
+impl Tools for Toolbox {
+    fn specs(&self) -> &[ToolSpec] {
+        &self.specs
+    }
+
+    fn run<'a>(
+        &'a self,
+        calls: &'a [(&'a str, &'a Value)],
+    ) -> LocalBoxFuture<'a, Result<Vec<ToolResult>>> {
+        Box::pin(async { Ok(self.run_round(calls).await) })
+    }
+
+    fn changes(&self) -> LocalBoxFuture<'_, Result<String>> {
+        let overlay = self.overlay();
+        Box::pin(crate::process::in_background(move || overlay.diff()))
+    }
+
+    fn reset(&self) {
+        self.overlay
+            .replace(Arc::new(Overlay::new(self.overlay().base.clone())));
     }
 }
 
@@ -218,7 +227,7 @@ fn spec(
     let parameters = json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
     ToolSpec {
         name,
-        description,
+        description: description.to_owned(),
         parameters,
     }
 }

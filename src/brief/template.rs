@@ -1,17 +1,12 @@
-//! The pieces that prompts are made of: templates, fenced data, and a briefing on the repository.
+//! Prompt templates.
 
 use anyhow::Result;
 use handlebars::template::{Parameter, TemplateElement};
 use handlebars::{Handlebars, no_escape};
 
-use crate::config::{Document, Source};
+use crate::config::Document;
 use crate::error::did_you_mean;
-use crate::markdown::{fence, visible};
-use crate::repo::{self, Commit};
-use crate::text::cut;
 
-const GUIDE_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-const GUIDE_LIMIT: usize = 16_000;
 /// The template compiler recurses, so deep nesting is refused before it gets there.
 const BLOCK_LIMIT: usize = 64;
 /// Its time grows with the size times the number of tags.
@@ -139,39 +134,6 @@ fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> 
         .iter()
         .chain(&helper.inverse)
         .try_for_each(|branch| check(branch, variables))
-}
-
-/// Somebody's text under a heading, in a fence that it cannot close.
-pub fn data(heading: &str, content: &str) -> String {
-    format!(
-        "## {}\n{}",
-        crate::text::one_line(heading),
-        fence("data", content)
-    )
-}
-
-/// The repository's guides for agents, and a map of its files.
-pub fn repository_briefing(files: &dyn Source, commit: Option<&Commit>) -> String {
-    // A guide that cannot be read is no reason to leave an issue unanswered.
-    let guides = files
-        .documents(&GUIDE_FILES)
-        .inspect_err(|error| tracing::warn!("the model will see no guide: {error:#}"));
-    let mut guides: Vec<Document> = guides.into_iter().flatten().flatten().collect();
-    guides.dedup_by(|a, b| a.text == b.text);
-    let guide = |guide: &Document| {
-        format!(
-            "## The maintainers' guide, {}\n{}",
-            guide.name,
-            fence("", &cut(&visible(&guide.text), GUIDE_LIMIT))
-        )
-    };
-    let map = commit.map(|commit| data("Map of the repository", &repo::map(commit)));
-    guides
-        .iter()
-        .map(guide)
-        .chain(map)
-        .collect::<Vec<_>>()
-        .join("\n\n")
 }
 
 #[cfg(test)]

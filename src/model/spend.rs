@@ -1,0 +1,169 @@
+//! What requests to models have cost.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Add;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::thousands;
+
+/// The tokens and the money of one request, or a sum of them. Records store it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Includes `cached` and `cache_write`.
+    pub input: u64,
+    pub cached: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write: u64,
+    /// Includes reasoning.
+    pub output: u64,
+    /// In millionths of a US dollar, so that sums are exact. Absent without a price.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub micro_usd: Option<u64>,
+    /// A server reported no usage, so some of these numbers come from the size of the text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_estimated: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Usage {
+    /// As the action's outputs.
+    pub fn outputs(self) -> Vec<(&'static str, String)> {
+        vec![
+            ("input_tokens", self.input.to_string()),
+            ("cached_tokens", self.cached.to_string()),
+            ("output_tokens", self.output.to_string()),
+        ]
+    }
+
+    pub fn charge(self) -> Charge {
+        let uncached = self.input.saturating_sub(self.cached);
+        Charge {
+            tokens: uncached.saturating_add(self.output),
+            micro_usd: self.micro_usd.unwrap_or(0),
+        }
+    }
+}
+
+/// The part of a usage that the budgets count. Records store it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Charge {
+    /// Uncached input plus output.
+    pub tokens: u64,
+    pub micro_usd: u64,
+}
+
+impl Charge {
+    /// How much has been added to `earlier`.
+    pub fn since(self, earlier: Charge) -> Charge {
+        Charge {
+            tokens: self.tokens.saturating_sub(earlier.tokens),
+            micro_usd: self.micro_usd.saturating_sub(earlier.micro_usd),
+        }
+    }
+}
+
+/// The numbers may come from an edited record, so a sum never overflows.
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let micro_usd = match (self.micro_usd, other.micro_usd) {
+            (Some(own), Some(added)) => Some(own.saturating_add(added)),
+            (own, added) => own.or(added),
+        };
+        Self {
+            input: self.input.saturating_add(other.input),
+            cached: self.cached.saturating_add(other.cached),
+            cache_write: self.cache_write.saturating_add(other.cache_write),
+            output: self.output.saturating_add(other.output),
+            micro_usd,
+            is_estimated: self.is_estimated || other.is_estimated,
+        }
+    }
+}
+
+impl fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{} tokens in ({} cached), {} out",
+            thousands(self.input),
+            thousands(self.cached),
+            thousands(self.output)
+        )
+    }
+}
+
+/// Usage by the name of the model. Records store it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spend(BTreeMap<String, Usage>);
+
+impl Spend {
+    /// Stands for a model whose name is not known, or no longer fits.
+    pub const OTHER_MODELS: &str = "other";
+    /// With these two limits a spend always fits its record.
+    const MODELS_NAMED: usize = 6;
+    const LONGEST_NAME: usize = 64;
+
+    pub fn add(&mut self, model: &str, usage: Usage) {
+        if usage == Usage::default() {
+            return;
+        }
+        let has_room = self.0.contains_key(model) || self.0.len() < Self::MODELS_NAMED;
+        let name = if has_room && model.len() <= Self::LONGEST_NAME {
+            model
+        } else {
+            Self::OTHER_MODELS
+        };
+        let sum = self.0.entry(name.to_owned()).or_default();
+        *sum = *sum + usage;
+    }
+
+    pub fn add_all(&mut self, other: &Spend) {
+        for (model, usage) in &other.0 {
+            self.add(model, *usage);
+        }
+    }
+
+    pub fn total(&self) -> Usage {
+        self.0.values().copied().fold(Usage::default(), Add::add)
+    }
+}
+
+/// Counts while a turn runs, so that one that fails or is cancelled is still accounted for.
+pub struct Meter {
+    spend: RefCell<Spend>,
+    /// How many charged tokens the turn may use.
+    allowance: u64,
+}
+
+impl Meter {
+    pub fn new(allowance: u64) -> Self {
+        Self {
+            spend: RefCell::default(),
+            allowance,
+        }
+    }
+
+    pub fn spend(&self) -> Spend {
+        self.spend.borrow().clone()
+    }
+
+    pub fn used(&self) -> Usage {
+        self.spend.borrow().total()
+    }
+
+    pub(super) fn add(&self, model: &str, usage: Usage) {
+        self.spend.borrow_mut().add(model, usage);
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.used().charge().tokens >= self.allowance
+    }
+}
