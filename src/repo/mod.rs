@@ -8,12 +8,14 @@ mod overlay;
 mod protection;
 mod read;
 mod search;
+mod sha;
 
 pub use commit::{Commit, Mode};
 pub use locate::{Origin, Project};
 pub use overlay::{Content, File, Overlay};
 pub use protection::Protection;
 pub use read::map;
+pub use sha::Sha;
 
 /// A glob as `.gitignore` reads one: without a slash it matches at any depth, and a folder stands for all it holds.
 fn glob(pattern: &str) -> anyhow::Result<globset::GlobSet> {

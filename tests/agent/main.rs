@@ -11,6 +11,7 @@ mod coding;
 mod cody;
 mod edits;
 mod files;
+mod long_turns;
 mod once_each;
 mod prompts;
 mod repository;

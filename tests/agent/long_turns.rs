@@ -1,0 +1,1 @@
+//! Turns that outlast a window, a provider or a budget.
