@@ -18,20 +18,13 @@ use crate::error::invalid;
 pub type Response = http::Response<Bytes>;
 
 /// A request that got no complete reply.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Broken {
     message: String,
     /// Whether sending it again could help.
     pub transient: bool,
 }
-
-impl fmt::Display for Broken {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Broken {}
 
 impl From<reqwest::Error> for Broken {
     fn from(error: reqwest::Error) -> Self {
@@ -151,24 +144,24 @@ fn same_origin_only(attempt: redirect::Attempt<'_>) -> redirect::Action {
 }
 
 /// A failed attempt, and whether to make another.
-pub enum Setback<E> {
-    Final(E),
+pub enum Retry<E> {
+    Never(E),
     /// With the wait that the server asked for, if it did.
-    Transient(E, Option<Duration>),
+    Later(E, Option<Duration>),
 }
 
-/// Repeats `attempt` after transient setbacks: five tries at most, and no wait that would outlast `patience`.
+/// Repeats `attempt` after failures that may pass: five tries at most, and no wait that would outlast `patience`.
 pub async fn with_retries<T, E: fmt::Display>(
     patience: Duration,
-    mut attempt: impl AsyncFnMut() -> Result<T, Setback<E>>,
+    mut attempt: impl AsyncFnMut() -> Result<T, Retry<E>>,
 ) -> Result<T, E> {
     let started = Instant::now();
     let mut delays = backoff().build();
     loop {
         let (error, asked) = match attempt().await {
             Ok(value) => return Ok(value),
-            Err(Setback::Final(error)) => return Err(error),
-            Err(Setback::Transient(error, asked)) => (error, asked),
+            Err(Retry::Never(error)) => return Err(error),
+            Err(Retry::Later(error, asked)) => (error, asked),
         };
         match delays.next().map(|delay| asked.unwrap_or(delay)) {
             Some(delay) if delay <= patience.saturating_sub(started.elapsed()) => {

@@ -20,7 +20,7 @@ use tower::BoxError;
 
 use crate::error::invalid;
 use crate::http::{
-    Broken, Setback, base_url, exchange, header, retry_after, time_until, with_retries,
+    Broken, Retry, base_url, exchange, header, retry_after, time_until, with_retries,
 };
 use crate::{env, secrets, text};
 
@@ -229,7 +229,7 @@ impl GitHub {
         let mut tried = false;
         with_retries(PATIENCE, async || {
             if std::mem::replace(&mut tried, true)
-                && let Some(found) = look().await.map_err(Setback::Final)?
+                && let Some(found) = look().await.map_err(Retry::Never)?
             {
                 return Ok(found);
             }
@@ -243,20 +243,20 @@ impl GitHub {
         method: &Method,
         url: &str,
         body: Option<&Value>,
-    ) -> Result<Reply, Setback<anyhow::Error>> {
+    ) -> Result<Reply, Retry<anyhow::Error>> {
         let octocrab = self
             .octocrab
             .as_ref()
-            .ok_or_else(|| Setback::Final(invalid!("this needs GITHUB_TOKEN")))?;
+            .ok_or_else(|| Retry::Never(invalid!("this needs GITHUB_TOKEN")))?;
         let uri: Uri = url
             .parse()
-            .map_err(|error| Setback::Final(anyhow!("{url} is not a URL: {error}")))?;
+            .map_err(|error| Retry::Never(anyhow!("{url} is not a URL: {error}")))?;
         let name = format!("{method} {}", uri.path());
         tracing::debug!("{name}");
         let request =
             octocrab.build_request(http::Request::builder().method(method).uri(uri), body);
         let reply = match octocrab
-            .execute(request.map_err(|error| Setback::Final(error.into()))?)
+            .execute(request.map_err(|error| Retry::Never(error.into()))?)
             .await
         {
             Ok(reply) => reply,
@@ -268,9 +268,9 @@ impl GitHub {
                     .is_some_and(|broken| !broken.transient);
                 let error = anyhow!("{name}: {}", error.root_cause());
                 return Err(if is_final {
-                    Setback::Final(error)
+                    Retry::Never(error)
                 } else {
-                    Setback::Transient(error, None)
+                    Retry::Later(error, None)
                 });
             }
         };
@@ -312,7 +312,7 @@ fn octocrab(authorization: AuthHeaderLayer) -> Result<Octocrab> {
         .build()?)
 }
 
-async fn read<T: DeserializeOwned>(url: &str, reply: Reply) -> Result<T, Setback<anyhow::Error>> {
+async fn read<T: DeserializeOwned>(url: &str, reply: Reply) -> Result<T, Retry<anyhow::Error>> {
     let body = reply
         .into_body()
         .collect()
@@ -323,14 +323,14 @@ async fn read<T: DeserializeOwned>(url: &str, reply: Reply) -> Result<T, Setback
         .map_err(|error| unreadable(url, error.into()))
 }
 
-fn unreadable(url: &str, error: anyhow::Error) -> Setback<anyhow::Error> {
-    Setback::Final(anyhow!(
+fn unreadable(url: &str, error: anyhow::Error) -> Retry<anyhow::Error> {
+    Retry::Never(anyhow!(
         "the reply from {url} is not what GitHub's API sends: {}",
         error.root_cause()
     ))
 }
 
-async fn refusal(request: String, reply: Reply) -> Setback<anyhow::Error> {
+async fn refusal(request: String, reply: Reply) -> Retry<anyhow::Error> {
     let (head, body) = reply.into_parts();
     let body = body
         .collect()
@@ -369,10 +369,10 @@ async fn refusal(request: String, reply: Reply) -> Setback<anyhow::Error> {
     }
     .into();
     if rate_limited {
-        Setback::Transient(error, limit_wait.or(Some(Duration::from_secs(60))))
+        Retry::Later(error, limit_wait.or(Some(Duration::from_secs(60))))
     } else if head.status.is_server_error() {
-        Setback::Transient(error, asked)
+        Retry::Later(error, asked)
     } else {
-        Setback::Final(error)
+        Retry::Never(error)
     }
 }

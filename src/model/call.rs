@@ -10,7 +10,7 @@ use super::conversation::{Reply, Request, items, text};
 use super::failure::{classify, not_a_reply};
 use super::{Failure, Provider};
 use crate::config::ProviderKind;
-use crate::http::{Response, Setback, exchange, with_retries};
+use crate::http::{Response, Retry, exchange, with_retries};
 use crate::{env, secrets};
 
 const REPLY_LIMIT: usize = 10 << 20;
@@ -99,9 +99,9 @@ impl Provider {
                 .map_err(|broken| {
                     let failure = Failure::unavailable(broken.to_string());
                     if broken.transient {
-                        Setback::Transient(failure, None)
+                        Retry::Later(failure, None)
                     } else {
-                        Setback::Final(failure)
+                        Retry::Never(failure)
                     }
                 })?;
             let reply: Value = serde_json::from_slice(response.body()).unwrap_or_default();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Provider;
 use super::conversation::{items, text};
-use crate::http::{Response, Setback, header, retry_after};
+use crate::http::{Response, Retry, header, retry_after};
 use crate::secrets;
 use crate::text::{cut, one_line};
 
@@ -58,7 +58,7 @@ impl fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 /// Reads a provider's error. All four formats have an `error` object, and some servers send it with a 200.
-pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -> Setback<Failure> {
+pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -> Retry<Failure> {
     let error = &body.get(0).unwrap_or(body)["error"];
     let embedded = error["code"]
         .as_u64()
@@ -98,7 +98,7 @@ pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -
     ];
     let is_passing = matches!(status, 408 | 409 | 429 | 500..)
         || mentions(&["server_error", "rate_limit_exceeded", "overloaded"]);
-    Setback::Final(
+    Retry::Never(
         if status == 401 || mentions(&["api_key_invalid", "invalid_api_key"]) {
             Failure::unavailable(format!(
                 "the key in {} was rejected ({said})",
@@ -110,7 +110,7 @@ pub(super) fn classify(provider: &Provider, response: &Response, body: &Value) -
             ))
         } else if is_passing && header(response.headers(), "x-should-retry") != Some("false") {
             let wait = retry_after(response.headers()).or_else(|| retry_delay(error));
-            return Setback::Transient(
+            return Retry::Later(
                 Failure::unavailable(format!(
                     "the provider is overloaded, limiting requests or down ({said})"
                 )),
