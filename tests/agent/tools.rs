@@ -8,7 +8,9 @@ fn results(world: &World, calls: &[(&'static str, Value)]) -> Vec<String> {
         .model
         .will([Say::Tools(calls.to_vec()), answer("Seen.", "UNDERSTANDING")]);
     world.ask("/agent").done();
-    tool_results(world)
+    let results = tool_results(world);
+    assert_eq!(results.len(), calls.len(), "{results:#?}");
+    results
 }
 
 fn read(path: &str) -> (&'static str, Value) {

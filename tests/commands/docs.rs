@@ -164,15 +164,21 @@ fn the_skills_operations_run() {
             .env("SKFLOW", env!("CARGO_BIN_EXE_skflow"))
             .run()
             .done();
-        let keys = |value: &Value| {
-            value
-                .as_object()
-                .map(|fields| fields.keys().cloned().collect::<Vec<_>>())
-        };
-        assert_eq!(
-            keys(&serde_json::from_str(&run.stdout).unwrap_or_default()),
-            keys(&operation["output"])
-        );
+        match &operation["output"] {
+            Value::Object(promised) => {
+                let printed: serde_json::Map<String, Value> =
+                    serde_json::from_str(&run.stdout).unwrap();
+                assert_eq!(
+                    printed.keys().collect::<Vec<_>>(),
+                    promised.keys().collect::<Vec<_>>()
+                );
+            }
+            promised => {
+                assert_eq!(promised, "Mermaid text");
+                assert!(run.stdout.starts_with("flowchart TD\n"), "{}", run.stdout);
+                assert_has(&run.stdout, &["survey --> price"]);
+            }
+        }
     }
 }
 
