@@ -1,7 +1,7 @@
 //! Standard output and standard error. Everything printed passes here, so nothing prints a secret or commands the runner.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use console::Term;
@@ -21,6 +21,9 @@ pub static PROGRESS: LazyLock<MultiProgress> = LazyLock::new(|| {
     }
     progress
 });
+
+/// Why standard output could not be written, the first time that it could not.
+static OUTPUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 /// A terminal whose errors are dropped, because `suspend` would panic once it is closed.
 #[derive(Debug)]
@@ -117,8 +120,25 @@ pub fn print(text: &str) {
 
 /// Prints a line as it is. Only for skflow's own runner commands.
 pub fn print_trusted(line: &str) {
+    note_output(PROGRESS.suspend(|| writeln!(io::stdout().lock(), "{line}")));
+}
+
+/// Remembers a failed write to standard output. The work goes on, since it may have been paid for.
+pub fn note_output(written: io::Result<()>) {
     // A reader that closed the pipe, such as `head`, has what it wanted.
-    let _ = PROGRESS.suspend(|| writeln!(io::stdout().lock(), "{line}"));
+    if let Err(error) = written
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        OUTPUT_ERROR.get_or_init(|| error);
+    }
+}
+
+/// Fails if anything that was printed did not arrive.
+pub fn check_output() -> anyhow::Result<()> {
+    match OUTPUT_ERROR.get() {
+        Some(error) => anyhow::bail!("cannot write standard output: {error}"),
+        None => Ok(()),
+    }
 }
 
 /// Text that neither a terminal nor the Actions runner will act on, without secrets.

@@ -1,18 +1,9 @@
 //! The one distinction that errors carry: the caller's mistake (exit 2) or failed work (exit 1).
 
-use std::fmt;
-
 /// Invalid arguments, configuration or input.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Invalid(pub String);
-
-impl fmt::Display for Invalid {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Invalid {}
 
 /// Like `anyhow!`, for an error that exits with 2.
 macro_rules! invalid {

@@ -1,7 +1,7 @@
 //! `skflow init` and `skflow completions`.
 
 use anyhow::Result;
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 use clap_complete::Shell;
 
 use crate::github::runner::Outcome;
@@ -38,7 +38,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub async fn run(self) -> Result<Outcome> {
+    /// `command_line` describes every mode, for completions.
+    pub async fn run(self, command_line: fn() -> clap::Command) -> Result<Outcome> {
         match self {
             Self::Init {
                 migrate,
@@ -56,7 +57,7 @@ impl Mode {
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut super::Cli::command(), "skflow", &mut script);
+                clap_complete::generate(shell, &mut command_line(), "skflow", &mut script);
                 console::print(&String::from_utf8(script)?);
                 Ok(Outcome::done(""))
             }

@@ -10,6 +10,8 @@ mod init;
 #[cfg(unix)]
 mod launcher;
 mod migrate;
+#[cfg(target_os = "linux")]
+mod output;
 
 use serde_json::Value;
 use skflow::internals::Document;
