@@ -1,8 +1,6 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 title: Order
-description: >-
-  Steps in dependency order, and how far they are. Only a dispatcher writes it;
-  edit it while none is running.
+description: Steps in dependency order, and how far they are.
 type: object
 properties:
   $schema:
@@ -16,6 +14,11 @@ properties:
     description: The bundle that this order was made from.
     type: string
     default: ""
+  made_from:
+    description: The bundle that this order follows. Remove it to run the order as it stands.
+    anyOf:
+    - $ref: "#/$defs/MadeFrom"
+    - type: "null"
   workspace_root:
     description: >-
       The folder that holds the projects. A relative path starts at this file's
@@ -30,6 +33,21 @@ required:
 - workspace_root
 - steps
 $defs:
+  MadeFrom:
+    type: object
+    properties:
+      file:
+        description: The bundle's file, in this file's folder.
+        type: string
+      fingerprint:
+        description: >-
+          Of the bundle's steps when they were last read. It tells which of the two files
+          was edited.
+        type: string
+    additionalProperties: false
+    required:
+    - file
+    - fingerprint
   Step:
     type: object
     properties:

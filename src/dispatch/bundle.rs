@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::order::{Step, levels};
-use crate::config::{Document, list, or_default};
+use super::order::{Step, levels, too_large};
+use crate::config::{Document, FILE_LIMIT, list, or_default};
 use crate::graph::Status;
 
 /// One change that spans several projects. Other tools may keep their own top-level keys here.
@@ -64,21 +64,20 @@ impl Bundle {
                 Self::KEY
             )));
         }
-        let step = |(entry, number): (&Entry, usize)| {
-            entry
-                .step(place, &self.goal)
-                .map_err(|fault| document.error(format!("entry {number}: {fault}")))
-        };
-        let steps: Vec<Step> = self
-            .downstream_bundles
-            .iter()
-            .zip(1..)
-            .map(step)
-            .collect::<Result<_>>()?;
-        Ok(levels(document, &steps)?
-            .into_iter()
-            .flatten()
-            .map(|index| steps[index].clone())
+        // Each step gets a copy of the goal.
+        if self.goal.trim().len() * self.downstream_bundles.len() > FILE_LIMIT {
+            return Err(document.error(too_large()));
+        }
+        let mut steps = Vec::new();
+        for (entry, number) in self.downstream_bundles.iter().zip(1..) {
+            match entry.step(place, &self.goal) {
+                Ok(step) => steps.push(step),
+                Err(fault) => return Err(document.error(format!("entry {number}: {fault}"))),
+            }
+        }
+        let in_order = levels(document, &steps)?.into_iter().flatten();
+        Ok(in_order
+            .map(|index| std::mem::take(&mut steps[index]))
             .collect())
     }
 }
@@ -97,14 +96,12 @@ impl Entry {
             }
         };
         let bundle = given(&self.bundle);
-        let prompt = given(&self.goal)
-            .or_else(|| {
-                bundle
-                    .as_ref()
-                    .map(|bundle| format!("Carry out the bundle {bundle}"))
-            })
-            .or_else(|| given(&Some(whole_goal.to_owned())))
-            .ok_or("expected a `goal` that says what to do")?;
+        let prompt = match (given(&self.goal), &bundle, whole_goal.trim()) {
+            (Some(goal), ..) => goal,
+            (None, Some(bundle), _) => format!("Carry out the bundle {bundle}"),
+            (None, None, "") => return Err("expected a `goal` that says what to do"),
+            (None, None, whole_goal) => whole_goal.to_owned(),
+        };
         Ok(Step {
             id: given(&self.id).unwrap_or_else(|| project.clone()),
             project,

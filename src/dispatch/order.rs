@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Document, Version1, list, or_default};
+use crate::config::{Document, FILE_LIMIT, Version1, list, or_default};
 use crate::error::invalid;
 use crate::graph::{self, Fault, Node, Status, Task, Wave};
-use crate::text::{cut, one_line};
+use crate::text::{cut, fingerprint, one_line};
 
-/// Steps in dependency order, and how far they are. Only a dispatcher writes it; edit it while none is running.
+/// Steps in dependency order, and how far they are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -23,9 +23,22 @@ pub struct Order {
     /// The bundle that this order was made from.
     #[serde(default, deserialize_with = "or_default")]
     pub upstream_bundle: String,
+    /// The bundle that this order follows. Remove it to run the order as it stands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_from: Option<MadeFrom>,
     /// The folder that holds the projects. A relative path starts at this file's folder.
     pub workspace_root: String,
     pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct MadeFrom {
+    /// The bundle's file, in this file's folder.
+    pub file: String,
+    /// Of the bundle's steps when they were last read. It tells which of the two files was edited.
+    pub fingerprint: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,9 +78,30 @@ impl Order {
         has_key(document, "steps") && !has_key(document, "waves")
     }
 
-    pub fn to_yaml(&self) -> Result<String> {
-        Ok(serde_saphyr::to_string(self)?)
+    pub fn with_steps(&self, steps: &[Step]) -> Self {
+        Self {
+            schema: self.schema.clone(),
+            schema_version: self.schema_version,
+            upstream_bundle: self.upstream_bundle.clone(),
+            made_from: self.made_from.clone(),
+            workspace_root: self.workspace_root.clone(),
+            steps: steps.to_vec(),
+        }
     }
+
+    /// Fails for an order that could not be read back.
+    pub fn to_yaml(&self) -> Result<String> {
+        let yaml = serde_saphyr::to_string(self)?;
+        if yaml.len() > FILE_LIMIT {
+            return Err(too_large());
+        }
+        Ok(yaml)
+    }
+}
+
+pub fn too_large() -> anyhow::Error {
+    let limit = FILE_LIMIT >> 20;
+    invalid!("written out, the order would be larger than the limit of {limit} MB")
 }
 
 pub fn has_key(document: &Document, key: &str) -> bool {
@@ -86,6 +120,20 @@ impl Step {
         }
     }
 
+    /// Identifies what the step asks for, whatever its status. Orders store it, so it must not
+    /// change from one release to the next.
+    pub fn fingerprint(&self) -> String {
+        let asked = serde_json::json!([
+            self.id,
+            self.project,
+            self.bundle,
+            self.prompt,
+            self.depends_on,
+            self.verify
+        ]);
+        fingerprint(&asked.to_string())
+    }
+
     fn fault(&self) -> Option<&'static str> {
         if self.id.starts_with('-') || self.id.contains(char::is_control) {
             Some("an id is one line and does not start with a dash; give the step another `id`")
@@ -98,9 +146,10 @@ impl Step {
                 .into_iter()
                 .chain(&self.bundle)
                 .chain(&self.verify);
-            texts
-                .any(|text| text.contains('\0'))
-                .then_some("it holds a NUL character, which no command can take")
+            if texts.any(|text| text.contains('\0')) {
+                return Some("it holds a NUL character, which no command can take");
+            }
+            None
         }
     }
 }
@@ -117,33 +166,31 @@ fn nodes(steps: &[Step]) -> Vec<Node<'_>> {
 
 /// The steps' indices by level, or an error that lists every fault.
 pub fn levels(document: &Document, steps: &[Step]) -> Result<Vec<Vec<usize>>> {
-    let own_fault = |(index, step): (usize, &Step)| {
-        Some(Fault {
-            node: Some(index),
-            message: step.fault()?.into(),
-        })
-    };
-    let mut faults: Vec<Fault> = steps.iter().enumerate().filter_map(own_fault).collect();
+    let mut faults = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        if let Some(message) = step.fault() {
+            faults.push(Fault {
+                node: Some(index),
+                message: message.into(),
+            });
+        }
+    }
     match graph::levels(&nodes(steps)) {
         Ok(levels) if faults.is_empty() => return Ok(levels),
-        levels => faults.extend(levels.err().into_iter().flatten()),
+        Ok(_) => {}
+        Err(more) => faults.extend(more),
     }
-    let describe = |Fault { node, message }: Fault| match node {
-        Some(index) => format!(
-            "{}: step `{}`: {message}",
-            document.name,
-            cut(&steps[index].id, 100)
-        ),
-        None => format!("{}: {message}", document.name),
-    };
-    Err(invalid!(
-        "{}",
-        faults
-            .into_iter()
-            .map(describe)
-            .collect::<Vec<_>>()
-            .join("\n")
-    ))
+    let mut lines = Vec::new();
+    for Fault { node, message } in faults {
+        lines.push(match node {
+            Some(index) => {
+                let id = cut(&steps[index].id, 100);
+                format!("{}: step `{id}`: {message}", document.name)
+            }
+            None => format!("{}: {message}", document.name),
+        });
+    }
+    Err(invalid!("{}", lines.join("\n")))
 }
 
 /// Checked steps as waves, for drawing.

@@ -33,9 +33,9 @@ impl Schedule {
         let dependencies: Vec<Vec<usize>> = steps.iter().map(resolve).collect();
         let mut dependents = vec![Vec::new(); steps.len()];
         for (index, earlier) in dependencies.iter().enumerate() {
-            earlier
-                .iter()
-                .for_each(|&dependency| dependents[dependency].push(index));
+            for &dependency in earlier {
+                dependents[dependency].push(index);
+            }
         }
         let not_done = |earlier: &Vec<usize>| {
             earlier
@@ -51,12 +51,18 @@ impl Schedule {
             unmet,
             ready: BTreeSet::new(),
         };
-        (0..schedule.steps.len()).for_each(|index| schedule.review(index));
+        for index in 0..schedule.steps.len() {
+            schedule.review(index);
+        }
         schedule
     }
 
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    pub fn into_steps(self) -> Vec<Step> {
+        self.steps
     }
 
     pub fn dependencies(&self, index: usize) -> &[usize] {
@@ -99,6 +105,22 @@ impl Schedule {
                 self.review(dependent);
             }
         }
+    }
+
+    /// Work counts only while all that it was built on is done. This sets every other step that
+    /// was begun back to pending, and gives their indices.
+    pub fn reset_unfounded(&mut self) -> Vec<usize> {
+        let mut reset = Vec::new();
+        let mut to_check: Vec<usize> = (0..self.steps.len()).rev().collect();
+        while let Some(index) = to_check.pop() {
+            let was_begun = matches!(self.steps[index].status, Status::Running | Status::Done);
+            if was_begun && self.unmet[index] > 0 {
+                self.set(index, Status::Pending);
+                reset.push(index);
+                to_check.extend(&self.dependents[index]);
+            }
+        }
+        reset
     }
 
     fn review(&mut self, index: usize) {

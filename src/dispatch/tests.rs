@@ -98,11 +98,27 @@ proptest! {
     }
 
     #[test]
+    fn work_is_taken_back_exactly_where_something_before_it_is_not_done(steps in any_graph()) {
+        // A step depends only on those before it, so one pass gives the right statuses.
+        let mut expected = steps.clone();
+        for index in 0..expected.len() {
+            let is_done = |id: &String| expected[id.parse::<usize>().unwrap()].status == Status::Done;
+            if expected[index].status != Status::Failed && !expected[index].depends_on.iter().all(is_done) {
+                expected[index].status = Status::Pending;
+            }
+        }
+        let mut schedule = Schedule::new(steps.into_iter().rev().collect());
+        schedule.reset_unfounded();
+        expected.reverse();
+        prop_assert_eq!(schedule.steps(), expected);
+    }
+
+    #[test]
     fn an_order_reads_back_as_it_was_written(text in hostile_markdown(), other in "[ -~\n\t\u{85}\u{2028}]{0,200}") {
         let prompt = format!("{text}x{other}");
         let step = Step { id: "null".into(), project: "1e3".into(), prompt, verify: Some(other), ..Step::default() };
         let order =
-            Order { schema: None, schema_version: Version1, upstream_bundle: text, workspace_root: "~".into(), steps: vec![step] };
+            Order { schema: None, schema_version: Version1, upstream_bundle: text, made_from: None, workspace_root: "~".into(), steps: vec![step] };
         let document = Document::decode("order".into(), order.to_yaml().unwrap().as_bytes(), FILE_LIMIT).unwrap();
         prop_assert_eq!(Order::parse(&document).unwrap(), order);
     }

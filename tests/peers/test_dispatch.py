@@ -115,7 +115,7 @@ def test_opencode_completes_the_example(skflow: Skflow, coder: Coder, bundle: Pa
     assert sorted(coder.turns[3:]) == ["docs"] * 3 + ["web"] * 3
     assert "Renamed in api" in coder.prompts["web"]
     assert sum("is recorded as done" in result for result in coder.tool_results) == 3
-    assert "TKT-000" in (bundle / "dispatch-order.done").read_text()
+    assert "Review the changes" in (bundle / "dispatch-order.done").read_text()
 
     for schema, name in (("dispatch-order.yaml",) * 2, ("bundle.yaml",) * 2):
         check = ["check-jsonschema", "--schemafile", CHECKOUT / "schema" / schema, name]

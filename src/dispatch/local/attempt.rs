@@ -1,35 +1,55 @@
 //! One step from its start to its verdict: the folder's lock, the coder, its report, and `verify`.
 
+use std::fs::File;
 use std::future::pending;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use chrono::Utc;
 use tokio::process::Command;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::folder_lock::FolderLock;
+use super::folder_lock::{FOLDER_VARIABLE, FolderLock};
 use super::store::{Attempt, Report, Store};
 use super::{coder, log};
 use crate::config::DispatchConfig;
 use crate::dispatch::order::Step;
 use crate::graph::Status;
 use crate::process::{self, Tree};
+use crate::{console, text};
+
+/// Holds the tag of a coder's attempt, so that `chain` can tell a report that comes too late.
+pub const ATTEMPT_VARIABLE: &str = "SKFLOW_ATTEMPT";
 
 /// A report only starts the clock for a coder that lingers; what follows a step is started by the coder's exit.
 const REPORT_POLL: Duration = Duration::from_millis(500);
-/// How long killed processes may take to let go of the folder.
-const RELEASE: Duration = Duration::from_secs(10);
+/// How long killed processes may take to let go of the folder. A cancel waits for this too.
+const RELEASE: Duration = Duration::from_secs(3);
+/// How much of a failed `verify`'s output the next coder gets, in bytes.
+const VERIFY_OUTPUT: u64 = 6_000;
+/// And how much of any other failure, in characters.
+const REASON_LIMIT: usize = 1_000;
 
 pub struct Verdict {
     /// Pending for a step that was interrupted.
     pub status: Status,
     /// What it reported, or why it failed.
     pub note: String,
+    /// What the next coder is told; empty unless it failed.
+    pub for_retry: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("verify {how}")]
+struct VerifyFailed {
+    how: String,
+    output: String,
 }
 
 pub struct Work<'a> {
@@ -43,15 +63,19 @@ pub struct Work<'a> {
     pub stop: watch::Receiver<bool>,
 }
 
-/// Why the wait for a process was given up.
+/// Why a wait was given up.
 enum Cut {
     Lingered,
     TimedOut,
     Stopped,
 }
 
-/// The exit status is known only for a child of this process.
-type Ending = Result<Option<ExitStatus>, Cut>;
+enum Ending {
+    Exited(ExitStatus),
+    /// It was no child of this process, or was not needed.
+    Unseen,
+    Cut(Cut),
+}
 
 impl Work<'_> {
     /// `orphan` is an attempt whose processes outlived their dispatcher.
@@ -60,22 +84,31 @@ impl Work<'_> {
             Ok(Some(summary)) => Verdict {
                 status: Status::Done,
                 note: summary,
+                for_retry: String::new(),
             },
             Ok(None) => Verdict {
                 status: Status::Pending,
                 note: "interrupted".into(),
+                for_retry: String::new(),
             },
             Err(error) => Verdict {
                 status: Status::Failed,
                 note: format!("{error:#}"),
+                for_retry: for_retry(&error),
             },
         };
-        let path = self.store.log_path(&self.step.id);
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || log::mask_secrets(&path)).await
-        {
-            tracing::debug!("the log was not searched for keys: {error}");
-        }
+        self.complete_log().await;
         verdict
+    }
+
+    /// Waits until the log has all that was printed so far, without secrets, and gives its length.
+    async fn complete_log(&self) -> u64 {
+        let path = self.store.log_path(&self.step.id);
+        let length = process::in_background(move || {
+            log::mask_secrets(&path)?;
+            Ok(path.metadata()?.len())
+        });
+        length.await.unwrap_or_default()
     }
 
     /// The summary of a step that is done; nothing for one that was interrupted.
@@ -92,31 +125,28 @@ impl Work<'_> {
         };
         let summary = match (ending, self.store.report(&self.step.id)) {
             (_, Some(Report::Failed { reason })) => bail!("reported as failed: {reason}"),
-            (Err(Cut::Stopped), _) => return Ok(None),
+            (Ending::Cut(Cut::Stopped), _) => return Ok(None),
             (_, Some(Report::Done { summary })) => summary,
-            (Ok(Some(status)), None) => {
+            (Ending::Exited(status), None) => {
                 bail!("its coder ended ({status}) without calling `skflow chain`")
             }
-            (Err(Cut::TimedOut), None) => bail!("its coder {}", self.timed_out()),
+            (Ending::Cut(Cut::TimedOut), None) => bail!("its coder {}", self.timed_out()),
             (_, None) => bail!("its coder ended without calling `skflow chain`"),
         };
         let Some(script) = &self.step.verify else {
             return Ok(Some(summary));
         };
-        match self
-            .supervise(
-                coder::verify(script, self.folder),
-                "verify",
-                &lock,
-                pending(),
-            )
-            .await?
-        {
-            Ok(Some(status)) if !status.success() => bail!("verify failed ({status})"),
-            Ok(_) => Ok(Some(summary)),
-            Err(Cut::Stopped) => Ok(None),
-            Err(_) => bail!("verify {}", self.timed_out()),
-        }
+        let log_start = self.complete_log().await;
+        let verify = coder::verify(script, self.folder);
+        let how = match self.supervise(verify, "verify", &lock, pending()).await? {
+            Ending::Exited(status) if status.success() => return Ok(Some(summary)),
+            Ending::Exited(status) => format!("failed ({status})"),
+            Ending::Cut(Cut::Stopped) => return Ok(None),
+            Ending::Cut(_) | Ending::Unseen => self.timed_out(),
+        };
+        let printed = log_start..self.complete_log().await;
+        let output = last_lines(&self.store.log_path(&self.step.id), printed).unwrap_or_default();
+        Err(VerifyFailed { how, output }.into())
     }
 
     async fn lock_folder(&self) -> Result<Option<FolderLock>> {
@@ -148,7 +178,7 @@ impl Work<'_> {
     /// A step that was already reported, by hand or before a crash, needs no coder.
     async fn code(&self, lock: &FolderLock) -> Result<Ending> {
         if self.store.report(&self.step.id).is_some() {
-            return Ok(Ok(None));
+            return Ok(Ending::Unseen);
         }
         self.supervise(
             coder::coder(self.config, self.folder, &self.prompt)?,
@@ -168,16 +198,18 @@ impl Work<'_> {
     ) -> Result<Ending> {
         let id = &self.step.id;
         log::attach(&mut command, &self.store.log_path(id), role)?;
-        command
-            .env(coder::ORDER_VARIABLE, &self.store.order_path)
-            .env(coder::STEP_VARIABLE, id);
-        let tag = process::new_tag();
         let mut attempt = Attempt {
             status: Status::Running,
-            tag,
+            tag: process::new_tag(),
             process: None,
             started: Utc::now().timestamp(),
+            asked: Some(self.step.fingerprint()),
         };
+        command
+            .env(coder::ORDER_VARIABLE, &self.store.order_path)
+            .env(coder::STEP_VARIABLE, id)
+            .env(ATTEMPT_VARIABLE, &attempt.tag)
+            .env(FOLDER_VARIABLE, self.folder);
         // Written first, so that no process runs that a later dispatcher would not know of.
         self.store.save_attempt(id, &attempt)?;
         let spawned = lock.pass_on(|| Tree::spawn_tagged(command, attempt.tag.clone()));
@@ -194,8 +226,8 @@ impl Work<'_> {
         tree.end().await;
         noted?;
         Ok(match ending {
-            Ok(status) => Ok(Some(status?)),
-            Err(cut) => Err(cut),
+            Ok(status) => Ending::Exited(status?),
+            Err(cut) => Ending::Cut(cut),
         })
     }
 
@@ -217,18 +249,18 @@ impl Work<'_> {
         {
             Ok(lock) => {
                 process::kill_tagged(&attempt.tag);
-                return Ok((lock?, Ok(None)));
+                return Ok((lock?, Ending::Unseen));
             }
-            Err(cut) => Err(cut),
+            Err(cut) => Ending::Cut(cut),
         };
         process::kill_orphans(&attempt.tag, attempt.process);
-        let busy = |_| {
-            anyhow!(
+        match timeout(RELEASE, release).await {
+            Ok(lock) => Ok((lock?, ending)),
+            Err(_) => bail!(
                 "a process that skflow cannot end still holds {}",
                 self.folder.display()
-            )
-        };
-        Ok((timeout(RELEASE, release).await.map_err(busy)??, ending))
+            ),
+        }
     }
 
     async fn wait<T>(
@@ -264,4 +296,30 @@ impl Work<'_> {
             self.config.timeout_minutes
         )
     }
+}
+
+fn for_retry(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(VerifyFailed { how, output }) if output.is_empty() => {
+            format!("Its coder reported success, but verify {how}.")
+        }
+        Some(VerifyFailed { how, output }) => format!(
+            "Its coder reported success, but verify {how}. The output ended with:\n\n{output}"
+        ),
+        None => text::cut(&format!("{error:#}"), REASON_LIMIT).into_owned(),
+    }
+}
+
+/// The last whole lines of a part of a log, without secrets.
+fn last_lines(path: &Path, part: Range<u64>) -> io::Result<String> {
+    let mut log = File::open(path)?;
+    log.seek(SeekFrom::Start(
+        part.end.saturating_sub(VERIFY_OUTPUT).max(part.start),
+    ))?;
+    let mut tail = Vec::new();
+    log.take(VERIFY_OUTPUT).read_to_end(&mut tail)?;
+    let tail = anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string();
+    // The first line is the log's heading, or else was cut and could start with the rest of a key.
+    let (_, lines) = tail.split_once('\n').unwrap_or_default();
+    Ok(console::inert(lines.trim_end()))
 }

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::setup::{Target, canonical};
+use super::attempt::ATTEMPT_VARIABLE;
+use super::folder_lock::FOLDER_VARIABLE;
 use super::store::{Report, Store};
-use super::{coder, log};
-use crate::config::{Document, FILE_LIMIT};
-use crate::dispatch::order::Order;
+use super::target::{Target, canonical};
+use super::{coder, log, resume};
 use crate::dispatch::schedule::Schedule;
 use crate::error::{did_you_mean, invalid};
 use crate::github::runner::Outcome;
@@ -17,97 +17,96 @@ use crate::{console, env, process, text};
 
 const REPORT_LIMIT: usize = 4_000;
 
-pub fn chain(order: &Path, id: &str, report: Report, dry_run: bool) -> Result<Outcome> {
-    let store = Store::beside(&Target::find(order)?.order_path);
-    refuse_for_another_step(&store, id)?;
+pub fn chain(order: &Path, id: &str, mut report: Report, dry_run: bool) -> Result<Outcome> {
+    let target = Target::find(order)?;
+    let store = Store::beside(&target.order_path);
+    check_reporter(&store, id)?;
+    let (status, words) = match &mut report {
+        Report::Done { summary } => (Status::Done, summary),
+        Report::Failed { reason } => (Status::Failed, reason),
+    };
+    *words = text::cut(&console::inert(words.trim()), REPORT_LIMIT).into_owned();
+    let known = Outcome::skipped(format!(
+        "step `{id}` is already recorded as {}",
+        status.name()
+    ));
+
     // A running step is known to be in the order, so the usual call reads none of it.
-    if dry_run
-        || store
-            .attempt(id)
-            .is_none_or(|attempt| attempt.status != Status::Running)
-    {
-        let (schedule, index) = read_step(&store, id)?;
-        match (schedule.steps()[index].status, &report) {
-            (status @ Status::Done, _) | (status @ Status::Failed, Report::Failed { .. }) => {
-                return Ok(Outcome::skipped(format!(
-                    "step `{id}` is already recorded as {}",
-                    status.name()
-                )));
-            }
-            _ if dry_run => return Ok(rehearse(&store, schedule, index, &report)),
+    let is_running = store
+        .attempt(id)
+        .is_some_and(|attempt| attempt.status == Status::Running);
+    if dry_run || !is_running {
+        let (schedule, index) = read_step(&target, &store, id)?;
+        match schedule.steps()[index].status {
+            recorded if recorded == status => return Ok(known),
+            Status::Done => bail!(
+                "step `{id}` is already recorded as done; to take that back, set its status to \
+                 `pending` in the order"
+            ),
+            _ if dry_run => return Ok(rehearse(&store, schedule, index, status)),
             _ => {}
         }
     }
-    if matches!(
-        (store.report(id), &report),
-        (Some(Report::Failed { .. }), Report::Done { .. })
-    ) {
+    if status == Status::Done && store.is_reported_failed(id) {
         ensure_dispatcher(&store)?;
-        return Ok(Outcome::skipped(format!(
-            "step `{id}` is already recorded as failed"
-        )));
+        bail!("step `{id}` is already reported as failed, which outweighs a success");
     }
-    let tidy = |words: &str| text::cut(&console::inert(words.trim()), REPORT_LIMIT).into_owned();
-    let (status, report) = match report {
-        Report::Done { summary } => (
-            Status::Done,
-            Report::Done {
-                summary: tidy(&summary),
-            },
-        ),
-        Report::Failed { reason } => (
-            Status::Failed,
-            Report::Failed {
-                reason: tidy(&reason),
-            },
-        ),
-    };
     let is_new = store.add_report(id, &report)?;
     ensure_dispatcher(&store)?;
-    Ok(match is_new {
-        true => Outcome::done(format!(
-            "step `{id}` is recorded as {}; the dispatcher takes it from here",
-            status.name()
-        )),
-        false => Outcome::skipped(format!(
-            "step `{id}` is already recorded as {}",
-            status.name()
-        )),
-    })
+    if !is_new {
+        return Ok(known);
+    }
+    Ok(Outcome::done(format!(
+        "step `{id}` is recorded as {}; the dispatcher takes it from here",
+        status.name()
+    )))
 }
 
-/// A coder that mistypes its command must not finish somebody else's step.
-fn refuse_for_another_step(store: &Store, id: &str) -> Result<()> {
+/// A coder may report only for its own step, and only while that step still waits for it.
+fn check_reporter(store: &Store, id: &str) -> Result<()> {
     let own_order =
         env::var(coder::ORDER_VARIABLE).and_then(|path| canonical(Path::new(&path)).ok());
-    match env::var(coder::STEP_VARIABLE) {
-        Some(own) if own != id.trim() && own_order.as_ref() == Some(&store.order_path) => Err(
-            invalid!("this coder was started for the step `{own}`, and cannot report for `{id}`"),
-        ),
-        _ => Ok(()),
+    if own_order.as_ref() != Some(&store.order_path) {
+        return Ok(());
     }
+    if let Some(own) = env::var(coder::STEP_VARIABLE)
+        && own != id.trim()
+    {
+        return Err(invalid!(
+            "this coder was started for the step `{own}`, and cannot report for `{id}`"
+        ));
+    }
+    if let Some(own) = env::var(ATTEMPT_VARIABLE)
+        && store.attempt(id).is_none_or(|attempt| attempt.tag != own)
+    {
+        bail!("this coder's attempt at `{id}` is over, so its report does not count");
+    }
+    Ok(())
 }
 
-fn read_step(store: &Store, id: &str) -> Result<(Schedule, usize)> {
+fn read_step(target: &Target, store: &Store, id: &str) -> Result<(Schedule, usize)> {
+    let order_name = target.order_path.display();
+    if !target.order_path.exists() {
+        return Err(invalid!(
+            "{order_name} does not exist; `skflow dispatch` writes it"
+        ));
+    }
     // The attempt goes only after the file has its status, so it is read first.
     let attempt = store.attempt(id);
-    let document = Document::open(&store.order_path, FILE_LIMIT)?;
-    let mut steps = Order::parse(&document)?.steps;
-    store.catch_up(&mut steps);
+    let mut steps = resume::read(target, store, false)?.order.steps;
     let Some(index) = steps.iter().position(|step| step.id == id) else {
         let hint = did_you_mean(id, steps.iter().map(|step| step.id.as_str()));
-        return Err(document.error(format!("there is no step `{id}`{hint}")));
+        return Err(invalid!("{order_name}: there is no step `{id}`{hint}"));
     };
-    attempt.inspect(|attempt| steps[index].status = attempt.status);
+    if let Some(attempt) = attempt
+        && steps[index].status == Status::Running
+    {
+        steps[index].status = attempt.status;
+    }
     Ok((Schedule::new(steps), index))
 }
 
-fn rehearse(store: &Store, mut schedule: Schedule, index: usize, report: &Report) -> Outcome {
-    let status = if matches!(report, Report::Done { .. }) {
-        Status::Done
-    } else {
-        Status::Failed
-    };
+fn rehearse(store: &Store, mut schedule: Schedule, index: usize, status: Status) -> Outcome {
     schedule.set(index, status);
     let steps = schedule.steps();
     console::print(&format!(
@@ -138,7 +137,9 @@ pub fn ensure_dispatcher(store: &Store) -> Result<()> {
         .arg(&store.order_path);
     dispatcher
         .env_remove(coder::ORDER_VARIABLE)
-        .env_remove(coder::STEP_VARIABLE);
+        .env_remove(coder::STEP_VARIABLE)
+        .env_remove(ATTEMPT_VARIABLE)
+        .env_remove(FOLDER_VARIABLE);
     log::attach(&mut dispatcher, &log_path, "dispatcher")?;
     process::detach(dispatcher).context("cannot start a dispatcher")?;
     tracing::info!(

@@ -1,11 +1,11 @@
 //! The loop that starts steps, records their ends, and alone writes the order.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 use std::pin::Pin;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
@@ -14,39 +14,20 @@ use tokio::time::MissedTickBehavior;
 
 use super::attempt::{Verdict, Work};
 use super::folder_lock::FolderLock;
+use super::run::Run;
 use super::setup::Setup;
-use super::store::{self, Attempt, Report, Store};
+use super::store::{Attempt, Report, Store};
 use super::view::Live;
 use super::{coder, log, prompt};
 use crate::config::Notify;
-use crate::dispatch::order::Order;
 use crate::dispatch::schedule::Schedule;
-use crate::env;
 use crate::graph::Status;
 use crate::process::{self, Tree};
+use crate::{env, files, text};
 
 /// A longer order is written once a tick, not at each change, so that a run's cost grows only with its length.
 const ALWAYS_SAVED: usize = 100;
 const TICK: Duration = Duration::from_secs(1);
-
-/// What a dispatcher leaves behind.
-pub struct Run {
-    pub schedule: Schedule,
-    /// How many steps it took up.
-    pub dispatched: usize,
-    pub durations: HashMap<usize, Duration>,
-    pub interrupted_by: Option<&'static str>,
-}
-
-impl Run {
-    pub fn has_unread_reports(&self, store: &Store) -> bool {
-        let mut idle = self
-            .schedule
-            .with_status(Status::Failed)
-            .chain(self.schedule.ready());
-        idle.any(|index| store.report(&self.schedule.steps()[index].id).is_some())
-    }
-}
 
 pub struct Dispatcher<'a> {
     setup: &'a Setup,
@@ -54,11 +35,13 @@ pub struct Dispatcher<'a> {
     detached: bool,
     run: Run,
     running: FuturesUnordered<LocalBoxFuture<'a, (usize, Verdict, Duration)>>,
-    busy_folders: HashSet<&'a Path>,
+    busy_folders: Vec<&'a Path>,
     /// Steps whose coder vanished. A detached dispatcher leaves them to a person.
     held: HashSet<usize>,
     /// Steps whose status the order file does not have yet.
     unsaved: HashSet<usize>,
+    /// A fingerprint of the order file as this dispatcher last read or wrote it.
+    order_file: Option<String>,
     stop: watch::Sender<bool>,
     linger: Duration,
     live: Live,
@@ -79,28 +62,27 @@ impl<'a> Dispatcher<'a> {
             detached,
             live: Live::new(schedule.steps()),
             unsaved: (0..schedule.steps().len()).collect(),
-            run: Run {
-                schedule,
-                dispatched: 0,
-                durations: HashMap::new(),
-                interrupted_by: None,
-            },
+            order_file: setup.order_file.clone(),
+            run: Run::new(schedule),
             running: FuturesUnordered::new(),
-            busy_folders: HashSet::new(),
+            busy_folders: Vec::new(),
             held: HashSet::new(),
             stop: watch::Sender::new(false),
             linger: env::seconds("SKFLOW_LINGER", 10)?,
         };
-        if setup.order_text.is_none() {
-            store.clear()?;
-        }
+        let ids = setup.order.steps.iter().map(|step| step.id.as_str());
+        store.forget_all_but(ids.filter(|id| !setup.outdated.contains(*id)), |attempt| {
+            if attempt.status == Status::Running {
+                process::kill_tagged(&attempt.tag);
+            }
+        })?;
         store.take_stop_request();
         store.save_settings(&setup.config)?;
         for index in 0..setup.order.steps.len() {
             dispatcher.recover(index, retries)?;
         }
         if !dispatcher.run.schedule.is_finished() {
-            store::remove(&store.done_path())?;
+            files::remove(&store.done_path())?;
         }
         dispatcher.save()?;
         Ok(dispatcher)
@@ -121,7 +103,10 @@ impl<'a> Dispatcher<'a> {
                 self.start(index, Some(attempt));
             }
             (Status::Running, attempt) => {
-                attempt.inspect(|attempt| process::kill_tagged(&attempt.tag));
+                if let Some(attempt) = attempt {
+                    process::kill_tagged(&attempt.tag);
+                    self.note_status(index, Status::Pending)?;
+                }
                 match self.store.report(&step.id) {
                     None if self.detached => _ = self.held.insert(index),
                     Some(Report::Failed { .. }) if !self.detached => {
@@ -154,8 +139,12 @@ impl<'a> Dispatcher<'a> {
         let mut result = Ok(());
         self.heed_reports();
         loop {
+            let saves_each_change = self.setup.order.steps.len() <= ALWAYS_SAVED;
+            if saves_each_change {
+                self.look_for_edit();
+            }
             self.start_ready_steps();
-            if self.setup.order.steps.len() <= ALWAYS_SAVED {
+            if saves_each_change {
                 result = result.and(self.save());
             }
             if result.is_err() {
@@ -168,13 +157,23 @@ impl<'a> Dispatcher<'a> {
                 biased;
                 signal = &mut interruption, if !*self.stop.borrow() => self.interrupt(signal),
                 _ = ticks.tick() => result = result.and(self.tick()),
-                Some((index, verdict, took)) = self.running.next() => result = result.and(self.end(index, &verdict, took)),
+                Some((index, verdict, took)) = self.running.next() => {
+                    result = result.and(self.end(index, &verdict, took));
+                }
             }
         }
         result.and(self.save())?;
         drop(self.live);
-        if self.run.schedule.is_finished() && !self.store.done_path().exists() {
-            announce(self.setup, self.store, &self.run.schedule, interruption).await?;
+        let done_path = self.store.done_path();
+        if self.run.schedule.is_finished() && !self.run.was_edited && !done_path.exists() {
+            let order = &self.setup.order;
+            let summary = prompt::for_reviewer(&order.upstream_bundle, self.store, &order.steps);
+            // The file comes first, so that nobody is told twice.
+            files::write(&done_path, &summary)?;
+            if self.setup.config.notify == Notify::Claude {
+                let told = tell_claude(self.setup, self.store, &summary, interruption).await;
+                self.run.notify_error = told.err();
+            }
         }
         Ok(self.run)
     }
@@ -212,22 +211,34 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
+    /// An edit is never overwritten. The steps that run may end, which their attempts record, and
+    /// the next dispatcher works out what of that still counts.
+    fn look_for_edit(&mut self) {
+        if !self.run.was_edited && self.store.order_file() != self.order_file {
+            self.run.was_edited = true;
+            tracing::warn!("the order was edited or deleted; no further step will start");
+        }
+    }
+
     fn start_ready_steps(&mut self) {
-        while self.running.len() < self.setup.config.jobs && !*self.stop.borrow() {
-            let is_free = |at: &usize| {
-                !self.held.contains(at) && !self.busy_folders.contains(&*self.setup.folders[*at])
-            };
-            let Some(index) = self.run.schedule.ready().find(is_free) else {
+        while self.running.len() < self.setup.config.jobs && !self.run.was_cut_short() {
+            let Some(index) = self.run.schedule.ready().find(|&at| self.may_start(at)) else {
                 return;
             };
             self.start(index, None);
         }
     }
 
+    fn may_start(&self, index: usize) -> bool {
+        let folder = &self.setup.folders[index];
+        let overlaps = |busy: &&Path| busy.starts_with(folder) || folder.starts_with(busy);
+        !self.held.contains(&index) && !self.busy_folders.iter().any(overlaps)
+    }
+
     fn start(&mut self, index: usize, orphan: Option<Attempt>) {
-        let (setup, store) = (self.setup, self.store);
+        let Self { setup, store, .. } = *self;
         self.set(index, Status::Running);
-        self.busy_folders.insert(&setup.folders[index]);
+        self.busy_folders.push(&setup.folders[index]);
         self.run.dispatched += 1;
         let work = Work {
             step: setup.order.steps[index].clone(),
@@ -248,23 +259,29 @@ impl<'a> Dispatcher<'a> {
     fn end(&mut self, index: usize, verdict: &Verdict, took: Duration) -> Result<()> {
         let step = &self.setup.order.steps[index];
         self.set(index, verdict.status);
-        self.busy_folders.remove(&*self.setup.folders[index]);
+        self.busy_folders
+            .retain(|busy| *busy != self.setup.folders[index]);
         self.run.durations.insert(index, took);
         self.live.ended(index, step, verdict, took);
         self.store.save_note(&step.id, &verdict.note)?;
-        self.store.save_attempt(
-            &step.id,
-            &Attempt {
-                status: verdict.status,
-                ..Attempt::default()
-            },
-        )?;
         // An interrupted step keeps its coder's report, so that only `verify` is left to do.
         if verdict.status == Status::Pending {
-            Ok(())
-        } else {
-            self.store.drop_reports(&step.id)
+            return self.note_status(index, Status::Pending);
         }
+        self.store.save_last_failure(&step.id, &verdict.for_retry)?;
+        self.note_status(index, verdict.status)?;
+        self.store.drop_reports(&step.id)
+    }
+
+    /// Records how an attempt ended, ahead of the order file.
+    fn note_status(&self, index: usize, status: Status) -> Result<()> {
+        let step = &self.setup.order.steps[index];
+        let attempt = Attempt {
+            status,
+            asked: Some(step.fingerprint()),
+            ..Attempt::default()
+        };
+        self.store.save_attempt(&step.id, &attempt)
     }
 
     fn set(&mut self, index: usize, status: Status) {
@@ -276,51 +293,52 @@ impl<'a> Dispatcher<'a> {
         if self.unsaved.is_empty() {
             return Ok(());
         }
-        let (steps, head) = (self.run.schedule.steps(), &self.setup.order);
-        let order = Order {
-            steps: steps.to_vec(),
-            ..head.clone()
-        };
-        self.store
-            .replace(&self.store.order_path, &order.to_yaml()?)?;
-        let mut settled = self
-            .unsaved
-            .drain()
-            .map(|index| &steps[index])
-            .filter(|step| step.status != Status::Running);
-        settled.try_for_each(|step| self.store.drop_attempt(&step.id))
+        self.look_for_edit();
+        if self.run.was_edited {
+            return Ok(());
+        }
+        let steps = self.run.schedule.steps();
+        let yaml = self.setup.order.with_steps(steps).to_yaml()?;
+        files::write(&self.store.order_path, &yaml)?;
+        self.order_file = Some(text::fingerprint(&yaml));
+        for step in self.unsaved.drain().map(|index| &steps[index]) {
+            // An interrupted attempt stays, to tell what its report was about.
+            let was_interrupted = step.status == Status::Pending
+                && self
+                    .store
+                    .attempt(&step.id)
+                    .is_some_and(|attempt| attempt.status == Status::Pending);
+            if step.status != Status::Running && !was_interrupted {
+                self.store.drop_attempt(&step.id)?;
+            }
+        }
+        Ok(())
     }
 }
 
-/// The file comes first, so that nobody is told twice.
-async fn announce(
+async fn tell_claude(
     setup: &Setup,
     store: &Store,
-    schedule: &Schedule,
+    summary: &str,
     interruption: impl Future<Output = &'static str>,
 ) -> Result<()> {
-    let summary = prompt::for_reviewer(&setup.order.upstream_bundle, store, schedule.steps());
-    store.replace(&store.done_path(), &summary)?;
-    if setup.config.notify != Notify::Claude {
-        return Ok(());
-    }
     let log_path = store.path("notify.log");
     let mut claude = coder::command(
         "claude",
         store.order_path.parent().unwrap_or(Path::new(".")),
     );
-    log::attach(claude.args(["-p", &summary]), &log_path, "claude")?;
+    log::attach(claude.args(["-p", summary]), &log_path, "claude")?;
     let mut tree = Tree::spawn(claude)?;
     let was_told = tokio::select! {
-        status = tokio::time::timeout(setup.config.timeout(), tree.wait()) => matches!(status, Ok(Ok(it)) if it.success()),
+        status = tokio::time::timeout(setup.config.timeout(), tree.wait()) => {
+            matches!(status, Ok(Ok(status)) if status.success())
+        }
         _ = interruption => false,
     };
     tree.end().await;
+    log::mask_secrets(&log_path)?;
     if !was_told {
-        tracing::warn!(
-            "`claude` did not take the summary; see {}",
-            log_path.display()
-        );
+        bail!("see {}", log_path.display());
     }
-    Ok(log::mask_secrets(&log_path)?)
+    Ok(())
 }

@@ -1,8 +1,12 @@
-//! A lock on a project's folder. A coder inherits it, so it tells whether the coder still runs, whoever started it.
+//! A lock on a project's folder. A coder inherits it, so it tells whether the coder still runs,
+//! whoever started it.
+//!
+//! The folder itself is locked alone, and each folder around it is locked shared. So a coder in
+//! `mono` keeps out one in `mono/api`, and the reverse, while `mono/api` and `mono/web` do not meet.
 //!
 //! Windows has no such lock; there, only the dispatcher's own bookkeeping keeps two coders apart.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
@@ -10,32 +14,78 @@ use anyhow::{Context, Result};
 
 use super::store::is_acquired;
 
-pub struct FolderLock(Option<File>);
+/// Tells a coder's own dispatcher which folder is locked on its behalf.
+pub const FOLDER_VARIABLE: &str = "SKFLOW_LOCKED_FOLDER";
+
+#[derive(Default)]
+pub struct FolderLock {
+    /// Outermost first. Everybody locks in that order, so no two wait for each other.
+    around: Vec<File>,
+    own: Option<File>,
+}
 
 impl FolderLock {
     pub fn try_take(folder: &Path) -> Result<Option<Self>> {
-        let file = open(folder)?;
-        let is_free = file
-            .as_ref()
-            .map_or(Ok(true), |file| is_acquired(file.try_lock()))?;
-        Ok(is_free.then(|| Self(file)))
+        let lock = Self::open(folder)?;
+        for outer in &lock.around {
+            // An outer folder that cannot be locked has no coder in it either.
+            if let Err(TryLockError::WouldBlock) = outer.try_lock_shared() {
+                return Ok(None);
+            }
+        }
+        match &lock.own {
+            Some(own) if !is_acquired(own.try_lock())? => Ok(None),
+            _ => Ok(Some(lock)),
+        }
     }
 
     pub async fn take(folder: &Path) -> Result<Self> {
-        let file = open(folder)?;
-        let wait = move || {
-            file.as_ref()
-                .map(File::lock)
-                .transpose()
-                .map(|_| Self(file))
-        };
-        Ok(tokio::task::spawn_blocking(wait).await??)
+        let lock = Self::open(folder)?;
+        crate::process::in_background(move || {
+            for outer in &lock.around {
+                let _ = outer.lock_shared();
+            }
+            if let Some(own) = &lock.own {
+                own.lock()?;
+            }
+            Ok(lock)
+        })
+        .await
     }
 
-    /// Children that `spawn` starts hold the lock too. Only the runtime's one thread starts any, so no other does.
+    fn open(folder: &Path) -> Result<Self> {
+        if !cfg!(unix) {
+            return Ok(Self::default());
+        }
+        // A coder that dispatches parts of its own project would otherwise wait for itself.
+        let callers = std::env::var_os(FOLDER_VARIABLE);
+        let mut around: Vec<File> = folder
+            .ancestors()
+            .skip(1)
+            .take_while(|outer| Some(outer.as_os_str()) != callers.as_deref())
+            .filter_map(|outer| File::open(outer).ok())
+            .collect();
+        around.reverse();
+        let own =
+            File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
+        Ok(Self {
+            around,
+            own: Some(own),
+        })
+    }
+
+    fn files(&self) -> impl Iterator<Item = &File> {
+        self.around.iter().chain(&self.own)
+    }
+
+    /// Children that `spawn` starts hold the lock too. Only the runtime's one thread starts any, so
+    /// no other does.
     pub fn pass_on<T>(&self, spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         #[cfg(unix)]
-        let _inherited = self.0.as_ref().map(rustix::io::dup).transpose()?;
+        let _inherited: Vec<_> = self
+            .files()
+            .map(rustix::io::dup)
+            .collect::<Result<_, _>>()?;
         spawn()
     }
 }
@@ -43,13 +93,8 @@ impl FolderLock {
 /// Unlocking, unlike closing, also takes the lock from a daemon that a coder left behind.
 impl Drop for FolderLock {
     fn drop(&mut self) {
-        let _ = self.0.as_ref().map(File::unlock);
+        for file in self.files() {
+            let _ = file.unlock();
+        }
     }
-}
-
-fn open(folder: &Path) -> Result<Option<File>> {
-    cfg!(unix)
-        .then(|| File::open(folder))
-        .transpose()
-        .with_context(|| format!("cannot open {}", folder.display()))
 }

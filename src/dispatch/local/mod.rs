@@ -7,39 +7,32 @@ mod dispatcher;
 mod folder_lock;
 mod log;
 mod prompt;
+mod resume;
+mod run;
 mod setup;
 mod store;
+mod target;
 mod view;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::pin::pin;
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
 pub use chain::chain;
-use dispatcher::{Dispatcher, Run};
-use setup::{Setup, Target};
+use dispatcher::Dispatcher;
+use run::Run;
+pub use setup::Request;
+use setup::Setup;
 pub use store::Report;
 use store::Store;
+use target::Target;
 
-use super::order::Step;
 use super::schedule::Schedule;
 use crate::github::runner::Outcome;
 use crate::graph::Status;
 use crate::{console, process};
-
-pub struct Request {
-    /// A bundle's folder or file, or an order file.
-    pub target: PathBuf,
-    pub workspace_root: Option<PathBuf>,
-    pub jobs: Option<usize>,
-    pub dry_run: bool,
-    pub json: bool,
-    /// Started by `chain`: it keeps the last dispatcher's settings, and retries nothing.
-    pub detached: bool,
-}
 
 pub async fn dispatch(request: &Request) -> Result<Outcome> {
     let target = Target::find(&request.target)?;
@@ -49,14 +42,13 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
         return Ok(rehearse(&setup, &store, request.json));
     }
     // What fails under another dispatcher while this one waits is news, and is not retried unasked.
-    let has_failed =
-        |step: &Step| step.status == Status::Failed || store.is_reported_failed(&step.id);
-    let failed = setup
-        .order
-        .steps
-        .iter()
-        .filter(|step| !request.detached && has_failed(step));
-    let retries: HashSet<String> = failed.map(|step| step.id.clone()).collect();
+    let mut retries = HashSet::new();
+    for step in &setup.order.steps {
+        let has_failed = step.status == Status::Failed || store.is_reported_failed(&step.id);
+        if has_failed && !request.detached {
+            retries.insert(step.id.clone());
+        }
+    }
 
     let mut interruption = pin!(process::interruption()?);
     let lock = match store.try_lock()? {
@@ -72,26 +64,31 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
                         bail!("interrupted by {signal}; the other dispatcher goes on");
                     }
                     store.ask_detached_to_stop()?;
-                    bail!("interrupted by {signal}; a dispatcher that `chain` started ends its coders too");
+                    bail!(
+                        "interrupted by {signal}; a dispatcher that `chain` started ends its \
+                         coders too"
+                    );
                 }
             }
         }
     };
-    if !store.is_unchanged(setup.order_text.as_deref()) {
+    if store.order_file() != setup.order_file || store.has_attempts() {
         setup = Setup::read(&target, &store, request)?;
     }
+    view::tell_news(&setup);
     let run = Dispatcher::new(&setup, &store, request.detached, &retries)?
         .run(interruption)
         .await?;
     drop(lock);
     // A report that came during the last moments found the lock taken, and relies on this look.
-    if run.interrupted_by.is_none() && run.has_unread_reports(&store) {
+    if !run.was_cut_short() && run.has_unread_reports(&store) {
         chain::ensure_dispatcher(&store)?;
     }
     Ok(conclude(&run, &store, request.json))
 }
 
 fn rehearse(setup: &Setup, store: &Store, json: bool) -> Outcome {
+    view::tell_news(setup);
     let schedule = Schedule::new(setup.order.steps.clone());
     let due: Vec<usize> = (0..schedule.steps().len())
         .filter(|&at| schedule.steps()[at].status != Status::Done)
@@ -99,8 +96,9 @@ fn rehearse(setup: &Setup, store: &Store, json: bool) -> Outcome {
     if json {
         print_json(store, due.len());
     } else {
-        due.iter()
-            .for_each(|&index| console::print(&view::rehearsal(setup, store, &schedule, index)));
+        for &index in &due {
+            console::print(&view::rehearsal(setup, store, &schedule, index));
+        }
     }
     view::with_diagram(
         Outcome::done(format!("dry run: {} would run", view::count(due.len()))),
@@ -131,18 +129,26 @@ fn conclude(run: &Run, store: &Store, json: bool) -> Outcome {
         "resume with: skflow dispatch {}",
         prompt::quote_path(&store.order_path)
     );
-    let outcome = match run.interrupted_by {
-        _ if run.schedule.is_finished() => {
-            Outcome::done(format!("{progress}; see {}", store.done_path().display()))
-        }
-        Some(cause) => Outcome::failed(&anyhow!(
+    let outcome = if run.was_edited {
+        Outcome::failed(&anyhow!(
+            "the order was edited or deleted while it ran; {resume}"
+        ))
+    } else if let Some(error) = &run.notify_error {
+        Outcome::failed(&anyhow!(
+            "{progress}, but `claude` did not take the summary in {}: {error:#}",
+            store.done_path().display()
+        ))
+    } else if run.schedule.is_finished() {
+        Outcome::done(format!("{progress}; see {}", store.done_path().display()))
+    } else if let Some(cause) = run.interrupted_by {
+        Outcome::failed(&anyhow!(
             "interrupted by {cause}, with {progress}; {resume}"
-        )),
-        None if failed.is_empty() => Outcome::failed(&anyhow!("{progress}; {resume}")),
-        None => Outcome::failed(&anyhow!(
-            "{} failed, with {progress}; {resume}",
-            failed.join(", ")
-        )),
+        ))
+    } else if failed.is_empty() {
+        Outcome::failed(&anyhow!("{progress}; {resume}"))
+    } else {
+        let failed = failed.join(", ");
+        Outcome::failed(&anyhow!("{failed} failed, with {progress}; {resume}"))
     };
     view::with_diagram(outcome, steps).summary(view::summary(&table))
 }

@@ -7,13 +7,14 @@
 //!   lock, settings.json     the dispatcher's
 //!   logs/STEP.log
 //!   reports/STEP.done       from `chain`, until the dispatcher has judged the step (or STEP.failed)
-//!   attempts/STEP.json      from the start of a step until the order file has its end
+//!   attempts/STEP.json      from the start of a step until the order file has it done or failed
 //!   notes/STEP.txt          what the step reported, or why it failed
+//!   notes/STEP.retry        what its next coder is told of that failure
 //! ```
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -22,8 +23,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{DispatchConfig, Document, FILE_LIMIT};
 use crate::dispatch::order::Step;
+use crate::files::{self, Draft, remove};
 use crate::graph::Status;
 use crate::text;
+
+pub use crate::files::cannot_write;
 
 pub struct Store {
     pub order_path: PathBuf,
@@ -46,6 +50,17 @@ pub struct Attempt {
     pub process: Option<u32>,
     /// Seconds since 1970.
     pub started: i64,
+    /// The step's fingerprint when it was taken up.
+    pub asked: Option<String>,
+}
+
+impl Attempt {
+    /// Whether the step still asks for what it did then.
+    pub fn is_for(&self, step: &Step) -> bool {
+        self.asked
+            .as_ref()
+            .is_none_or(|asked| *asked == step.fingerprint())
+    }
 }
 
 impl Store {
@@ -76,13 +91,14 @@ impl Store {
     }
 
     fn create(&self) -> Result<()> {
-        let create = |kind| fs::create_dir_all(self.path(kind));
-        let created = ["logs", "reports", "attempts", "notes"]
-            .into_iter()
-            .try_for_each(create);
-        created
-            .and_then(|()| fs::write(self.path(".gitignore"), "*\n"))
-            .with_context(|| cannot_write(&self.folder))
+        for kind in ["logs", "reports", "attempts", "notes"] {
+            fs::create_dir_all(self.path(kind)).with_context(|| cannot_write(&self.folder))?;
+        }
+        let ignore_all = self.path(".gitignore");
+        if !ignore_all.exists() {
+            files::write(&ignore_all, "*\n")?;
+        }
+        Ok(())
     }
 
     fn lock_file(&self) -> Result<File> {
@@ -93,7 +109,11 @@ impl Store {
     /// The right to write the order, unless another process has it.
     pub fn try_lock(&self) -> Result<Option<File>> {
         let file = self.lock_file()?;
-        Ok(is_acquired(file.try_lock())?.then_some(file))
+        if is_acquired(file.try_lock())? {
+            Ok(Some(file))
+        } else {
+            Ok(None)
+        }
     }
 
     pub async fn lock(&self) -> Result<File> {
@@ -107,68 +127,80 @@ impl Store {
     }
 
     pub fn ask_detached_to_stop(&self) -> Result<()> {
-        self.replace(&self.path("stop"), "")
+        files::write(&self.path("stop"), "")
     }
 
     pub fn take_stop_request(&self) -> bool {
         fs::remove_file(self.path("stop")).is_ok()
     }
 
-    /// Whether the order file still has this text, and nothing newer lies beside it.
-    pub fn is_unchanged(&self, order_text: Option<&str>) -> bool {
-        let now = Document::open(&self.order_path, FILE_LIMIT).ok();
-        now.as_ref().map(|document| &*document.text) == order_text
-            && self.stems("attempts").is_empty()
+    /// A fingerprint of the order file as it is now, if it can be read.
+    pub fn order_file(&self) -> Option<String> {
+        let document = Document::open(&self.order_path, FILE_LIMIT).ok()?;
+        Some(text::fingerprint(&document.text))
     }
 
-    /// Forgets an earlier order of this name.
-    pub fn clear(&self) -> Result<()> {
-        let entries = ["reports", "attempts", "notes"]
-            .into_iter()
-            .filter_map(|kind| fs::read_dir(self.path(kind)).ok());
-        entries
-            .flatten()
-            .flatten()
-            .try_for_each(|entry| remove(&entry.path()))
-    }
-
-    /// Brings the statuses of an order file up to date with what lies beside it.
-    pub fn catch_up(&self, steps: &mut [Step]) {
-        let touched: HashSet<String> = self.stems("attempts").into_iter().collect();
-        for step in steps
-            .iter_mut()
-            .filter(|step| touched.contains(&file_stem(&step.id)))
-        {
-            step.status = self
-                .attempt(&step.id)
-                .map_or(step.status, |attempt| attempt.status);
+    /// The attempts that lie beside the order, each with the index of its step.
+    pub fn attempts(&self, steps: &[Step]) -> Vec<(usize, Attempt)> {
+        let paths: HashSet<PathBuf> = self.files("attempts").collect();
+        let mut attempts = Vec::new();
+        for (index, step) in steps.iter().enumerate() {
+            let path = self.of_step("attempts", &step.id, "json");
+            if paths.contains(&path) {
+                attempts.extend(read_json(&path).map(|attempt| (index, attempt)));
+            }
         }
+        attempts
+    }
+
+    /// Forgets every step but these. `end` comes first, so that no coder reports afterwards.
+    pub fn forget_all_but<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+        end: impl Fn(&Attempt),
+    ) -> Result<()> {
+        let kept: HashSet<OsString> = ids.map(|id| file_stem(id).into()).collect();
+        let forgotten = |kind| {
+            self.files(kind)
+                .filter(|path| path.file_stem().is_none_or(|stem| !kept.contains(stem)))
+        };
+        for attempt in forgotten("attempts").filter_map(|path| read_json(&path)) {
+            end(&attempt);
+        }
+        // While an attempt is there, the next dispatcher can tell that its report is outdated.
+        for path in ["reports", "notes", "attempts"]
+            .into_iter()
+            .flat_map(forgotten)
+        {
+            remove(&path)?;
+        }
+        Ok(())
+    }
+
+    pub fn has_attempts(&self) -> bool {
+        self.files("attempts").next().is_some()
     }
 
     pub fn has_reports(&self) -> bool {
-        !self.stems("reports").is_empty()
+        self.files("reports").next().is_some()
     }
 
-    fn stems(&self, kind: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(kind))
-            .into_iter()
-            .flatten()
-            .flatten();
+    /// Without drafts, whose names start with a dot.
+    fn files(&self, kind: &str) -> impl Iterator<Item = PathBuf> + use<> {
+        let entries = fs::read_dir(self.path(kind)).into_iter().flatten();
         entries
-            .filter_map(|entry| Some(entry.path().file_stem()?.to_str()?.to_owned()))
-            .collect()
+            .flatten()
+            .filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
+            .map(|entry| entry.path())
     }
 
     /// A failure outweighs a success.
     pub fn report(&self, id: &str) -> Option<Report> {
         let read = |kind| fs::read_to_string(self.of_step("reports", id, kind)).ok();
-        read("failed")
-            .map(|reason| Report::Failed { reason })
-            .or_else(|| {
-                Some(Report::Done {
-                    summary: read("done")?,
-                })
-            })
+        match read("failed") {
+            Some(reason) => Some(Report::Failed { reason }),
+            None => read("done").map(|summary| Report::Done { summary }),
+        }
     }
 
     pub fn is_reported_failed(&self, id: &str) -> bool {
@@ -182,21 +214,12 @@ impl Store {
             Report::Failed { reason } => ("failed", reason),
         };
         self.create()?;
-        let path = self.of_step("reports", id, kind);
-        let mut file =
-            tempfile::NamedTempFile::new_in(&self.folder).with_context(|| cannot_write(&path))?;
-        file.write_all(text.as_bytes())
-            .with_context(|| cannot_write(&path))?;
-        match file.persist_noclobber(&path) {
-            Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            result => result.map(|_| true).with_context(|| cannot_write(&path)),
-        }
+        Draft::new(&self.of_step("reports", id, kind), text)?.create()
     }
 
     pub fn drop_reports(&self, id: &str) -> Result<()> {
-        ["done", "failed"]
-            .into_iter()
-            .try_for_each(|kind| remove(&self.of_step("reports", id, kind)))
+        remove(&self.of_step("reports", id, "done"))?;
+        remove(&self.of_step("reports", id, "failed"))
     }
 
     pub fn attempt(&self, id: &str) -> Option<Attempt> {
@@ -204,9 +227,9 @@ impl Store {
     }
 
     pub fn save_attempt(&self, id: &str, attempt: &Attempt) -> Result<()> {
-        self.replace(
+        files::write(
             &self.of_step("attempts", id, "json"),
-            &serde_json::to_string(attempt)?,
+            serde_json::to_string(attempt)?,
         )
     }
 
@@ -219,12 +242,16 @@ impl Store {
     }
 
     pub fn save_note(&self, id: &str, note: &str) -> Result<()> {
-        let path = self.of_step("notes", id, "txt");
-        if note.is_empty() {
-            remove(&path)
-        } else {
-            self.replace(&path, note)
-        }
+        write_or_remove(&self.of_step("notes", id, "txt"), note)
+    }
+
+    /// Empty unless the last attempt that came to an end failed.
+    pub fn last_failure(&self, id: &str) -> String {
+        fs::read_to_string(self.of_step("notes", id, "retry")).unwrap_or_default()
+    }
+
+    pub fn save_last_failure(&self, id: &str, failure: &str) -> Result<()> {
+        write_or_remove(&self.of_step("notes", id, "retry"), failure)
     }
 
     pub fn settings(&self) -> Option<DispatchConfig> {
@@ -232,14 +259,15 @@ impl Store {
     }
 
     pub fn save_settings(&self, config: &DispatchConfig) -> Result<()> {
-        self.replace(&self.path("settings.json"), &serde_json::to_string(config)?)
+        files::write(&self.path("settings.json"), serde_json::to_string(config)?)
     }
+}
 
-    pub fn replace(&self, path: &Path, content: &str) -> Result<()> {
-        let draft = self.path(&format!("draft-{}", std::process::id()));
-        fs::write(&draft, content)
-            .and_then(|()| fs::rename(&draft, path))
-            .with_context(|| cannot_write(path))
+fn write_or_remove(path: &Path, text: &str) -> Result<()> {
+    if text.is_empty() {
+        remove(path)
+    } else {
+        files::write(path, text)
     }
 }
 
@@ -249,17 +277,6 @@ pub fn is_acquired(attempt: Result<(), TryLockError>) -> Result<bool> {
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(error)) => Err(error).context("this file system cannot lock files"),
     }
-}
-
-pub fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        result => result.with_context(|| format!("cannot remove {}", path.display())),
-    }
-}
-
-pub fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::attempt::Verdict;
-use super::dispatcher::Run;
+use super::run::Run;
 use super::setup::Setup;
 use super::store::Store;
 use super::{coder, log, prompt};
@@ -44,10 +44,9 @@ impl Live {
         };
         live.margin.set_message(" ");
         if live.on_terminal && live.shows_all {
-            steps
-                .iter()
-                .enumerate()
-                .for_each(|(index, step)| live.draw(index, step, step.status, None, ""));
+            for (index, step) in steps.iter().enumerate() {
+                live.draw(index, step, step.status, None, "");
+            }
         }
         live
     }
@@ -160,6 +159,12 @@ fn brief(note: &str) -> String {
     cut(&one_line(note), 300).into_owned()
 }
 
+pub fn tell_news(setup: &Setup) {
+    for line in &setup.news {
+        tracing::info!("{line}");
+    }
+}
+
 pub fn count(steps: usize) -> String {
     if steps == 1 {
         "1 step".into()
@@ -172,7 +177,8 @@ pub fn table(run: &Run, store: &Store) -> String {
     let steps = run.schedule.steps();
     let width = id_width(steps);
     let line = |(index, step): (usize, &Step)| {
-        let (note, awaited) = (brief(&store.note(&step.id)), run.schedule.awaited(index));
+        let note = brief(&store.note(&step.id));
+        let awaited = run.schedule.awaited(index);
         let detail = match step.status {
             Status::Failed => format!("{note}; log: {}", store.log_path(&step.id).display()),
             Status::Pending if !awaited.is_empty() => {
@@ -197,7 +203,8 @@ pub fn table(run: &Run, store: &Store) -> String {
 }
 
 pub fn rehearsal(setup: &Setup, store: &Store, schedule: &Schedule, index: usize) -> String {
-    let (step, awaited) = (&schedule.steps()[index], schedule.awaited(index));
+    let step = &schedule.steps()[index];
+    let awaited = schedule.awaited(index);
     let after = if awaited.is_empty() {
         String::new()
     } else {

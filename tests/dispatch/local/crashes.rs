@@ -88,10 +88,7 @@ fn two_dispatchers_share_one_order() {
 fn orphaned(then: &str) -> Workspace {
     let workspace = diamond();
     workspace.work("a", &format!("echo $$ >>\"$root/pids\"; await go; {then}"));
-    let mut dispatcher = workspace.start_dispatcher();
-    wait_until("the first coder", || workspace.has("pids"));
-    dispatcher.kill().unwrap();
-    dispatcher.wait().unwrap();
+    workspace.orphan_the_coder();
     workspace
 }
 

@@ -1,6 +1,8 @@
 //! A workspace whose coder is a shell script: it runs each project's `work.sh`.
 
 mod crashes;
+mod edits;
+mod folders;
 mod refusals;
 mod running;
 
@@ -89,6 +91,22 @@ impl Workspace {
             .stderr(Stdio::null())
             .spawn()
             .unwrap()
+    }
+
+    /// Kills a dispatcher once a coder has written `pids`, which leaves that coder running.
+    fn orphan_the_coder(&self) {
+        let mut dispatcher = self.start_dispatcher();
+        wait_until("the coder", || self.has("pids"));
+        dispatcher.kill().unwrap();
+        dispatcher.wait().unwrap();
+    }
+
+    #[track_caller]
+    fn edit(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "{path} lacks {old:?}:\n{text}");
+        let draft = self.write("edited", text.replacen(old, new, 1));
+        fs::rename(draft, self.workspace.join(path)).unwrap();
     }
 
     fn has(&self, path: &str) -> bool {

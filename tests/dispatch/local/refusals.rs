@@ -94,7 +94,7 @@ fn a_hand_edited_order_is_checked_and_then_obeyed() {
     workspace.dispatch().run().done();
     assert_eq!(
         (workspace.times("start api"), workspace.times("start web")),
-        (2, 1)
+        (2, 2)
     );
 }
 
@@ -116,4 +116,19 @@ fn chain_refuses_an_unknown_step_and_somebody_elses() {
         .run()
         .invalid("there is no step `wed` (did you mean `web`?)");
     assert_eq!(workspace.statuses(), "api:failed web:pending");
+}
+
+#[test]
+fn an_order_that_would_outgrow_the_limit_is_left_as_it_is() {
+    let workspace = Workspace::new(&["{project: api}"]);
+    // Written out, each of these lines is indented.
+    let prompt = "a\\n".repeat(800_000);
+    let order =
+        format!("workspace_root: ..\nsteps: [{{id: a, project: api, prompt: \"{prompt}\"}}]");
+    workspace.write(ORDER, &order);
+
+    let run = workspace.skflow(&["dispatch", ORDER]).run();
+
+    run.invalid("larger than the limit of 5 MB");
+    assert!(workspace.read(ORDER) == order && workspace.events().is_empty());
 }

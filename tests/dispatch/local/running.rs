@@ -45,7 +45,7 @@ fn steps_run_in_dependency_order_and_hear_what_came_before() {
     );
     assert_has(
         &workspace.read(DONE),
-        &["Every step of B-001 is done", "It is in cents", "(TKT-000)"],
+        &["Every step of B-001 is done", "It is in cents"],
     );
     let printed: Value = serde_json::from_str(&run.stdout).unwrap();
     assert!(printed["dispatch_order"].as_str().unwrap().ends_with(ORDER));
@@ -275,6 +275,12 @@ fn claude_is_told_once() {
         workspace.read("B-001/told").trim(),
         format!("-p {}", workspace.read(DONE).trim())
     );
+
+    fs::write(claude, "#!/bin/sh\nexit 1\n").unwrap();
+    workspace.edit(ORDER, "status: done", "status: pending");
+    dispatch
+        .run()
+        .failed("1 of 1 step done, but `claude` did not take the summary");
 }
 
 #[test]
@@ -468,4 +474,47 @@ fn two_orders_in_one_folder_each_say_when_they_are_done() {
         .done();
     assert_has(&workspace.read("B-001/later.done"), &["tidy"]);
     assert_lacks(&workspace.read(DONE), &["tidy"]);
+}
+
+#[test]
+fn a_retry_is_told_why_the_last_attempt_failed() {
+    let verify = r#"verify: "seq 3000; echo $OPENAI_API_KEY is not fixed; test -e fixed""#;
+    let workspace = Workspace::new(&[&format!("{{project: api, {verify}}}"), "{project: web}"]);
+    workspace.work("api", "echo Thinking; finish");
+    workspace.work("web", "give_up");
+    let dispatch = workspace.dispatch().with_keys();
+    dispatch.run().failed("api, web failed");
+    assert_lacks(&workspace.read("api/prompt.txt"), &["last attempt"]);
+
+    workspace.work("api", "touch fixed; finish");
+    workspace.work("web", "finish");
+    dispatch.run().done();
+    let prompt = workspace.read("api/prompt.txt");
+    assert_has(
+        &prompt,
+        &[
+            "but verify failed (exit status: 1)",
+            "\n3000\n*** is not fixed\n",
+        ],
+    );
+    assert_lacks(&prompt, &["Thinking"]);
+    assert_has(
+        &workspace.read("web/prompt.txt"),
+        &["reported as failed: why not"],
+    );
+
+    workspace.edit(ORDER, "status: done", "status: pending");
+    dispatch.run().done();
+    assert_lacks(&workspace.read("api/prompt.txt"), &["last attempt"]);
+}
+
+#[test]
+fn a_report_that_is_not_taken_is_a_failure() {
+    let workspace = Workspace::new(&["{project: api}", "{project: web}"]);
+    workspace.work("web", "give_up; finish; echo $? >exit-code");
+    workspace.dispatch().run().failed("web failed");
+
+    assert_eq!(workspace.read("web/exit-code"), "1\n");
+    let too_late = workspace.skflow(&["chain", ORDER, "api", "--failed", "It broke"]);
+    too_late.run().failed("already recorded as done");
 }
