@@ -25,25 +25,25 @@ pinned() {
   done <"$skflow_root/action/release.txt"
 }
 
-# Like exec, without the variables that src/env.rs counts as secret, nor any other that holds one of their values.
+# Like exec, without the variables that hold a secret. skflow knows them best, but is not built yet
+# when this is needed: a test holds the rule equal to that of src/secrets/variables.rs.
 exec_without_secrets() {
-  local name names="" command=(env)
+  local name command=(env)
   while IFS= read -r name; do
     command+=(-u "$name")
-    [[ $name == SKFLOW_INPUT_* || $name == SKFLOW_JOB_TOKEN ]] || names+=" $name"
   done < <(awk 'BEGIN {
     for (name in ENVIRON) {
-      for (at = split(ENVIRON[name], words, /[^A-Za-z0-9_.-]+/); at > 0 && name !~ /^SKFLOW_INPUT_/; at--)
-        if (words[at] ~ /^(gh[pousr]|github_pat)_/ && length(words[at]) >= 24) print name
-      if (toupper(name) !~ /(^|_)((API|ACCESS|PRIVATE|SECRET)_KEY|TOKEN|PAT)$/) continue
-      print name
       secret = ENVIRON[name]
+      for (at = split(secret, words, /[^A-Za-z0-9_.-]+/); at > 0; at--)
+        if (words[at] ~ /^(gh[pousr]|github_pat)_/ && length(words[at]) >= 24) print name
+      if (toupper(name) !~ /(^|_)((API_?|ACCESS_|PRIVATE_|SECRET_)KEY|SECRET|TOKEN|PAT)$/ &&
+        toupper(name) !~ /(^|_)BEARER_TOKEN_/ && !index(secret, "PRIVATE KEY-----")) continue
+      print name
       gsub(/^[ \t\r\n]+|[ \t\r\n]+$/, "", secret)
       if (length(secret) < 8) continue
-      for (other in ENVIRON) if (other !~ /^SKFLOW_INPUT_/ && index(ENVIRON[other], secret)) print other
+      for (other in ENVIRON) if (index(ENVIRON[other], secret)) print other
     }
-  }' | LC_ALL=C sort -u)
-  [[ -z $names ]] || echo "withheld as keys or tokens:$names" >&2
+  }')
   exec "${command[@]}" "$@"
 }
 
@@ -76,7 +76,7 @@ build() {
     fail "$1, and there is no cargo to build skflow with. Install Rust first, or set the input 'binary'."
   echo "::warning title=skflow::$1, so skflow is built from its source. This takes minutes."
   # From the action's own folder, so that the workspace chooses neither the toolchain nor cargo's settings.
-  (cd "$skflow_root" && exec_without_secrets AWS_LC_SYS_NO_JITTER_ENTROPY=1 \
+  (cd "$skflow_root" && unset SKFLOW_INPUT_MIRROR && exec_without_secrets AWS_LC_SYS_NO_JITTER_ENTROPY=1 \
     cargo install --quiet --locked --path . --root "$2.build") || fail "cargo could not build skflow: see the log."
   mv "$2.build"/bin/skflow* "$2"
 }
@@ -112,9 +112,6 @@ fi
 # A mirror's URL may hold a password.
 unset SKFLOW_INPUT_MIRROR
 
-if [[ ${SKFLOW_INPUT_MODE:-} == checks ]]; then
-  exec_without_secrets "$skflow_binary" action
-fi
 [[ -n ${GITHUB_TOKEN:-} ]] || take_secret GITHUB_TOKEN SKFLOW_JOB_TOKEN
 unset SKFLOW_JOB_TOKEN
 take_secret GITHUB_TOKEN SKFLOW_INPUT_GITHUB_TOKEN

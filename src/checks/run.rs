@@ -1,12 +1,9 @@
 //! `skflow checks`: runs every command to its end, and keeps the results on disk true at every moment.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -16,11 +13,12 @@ use tokio::process::Command;
 
 use super::results::{DETAILS_FILE, Details, Entry, RESULTS_FILE, Row};
 use super::{Check, capture, comment};
+use crate::console;
 use crate::error::invalid;
 use crate::github::Event;
 use crate::github::runner::{self, Outcome};
-use crate::process::{Tree, interruption};
-use crate::{console, secrets};
+use crate::process::{self, Ending, Tree, interruption};
+use crate::secrets::{self, Child};
 
 /// How long output may keep coming after a check's processes were ended. Only one that got away holds its pipe open.
 const LAST_OUTPUT: Duration = Duration::from_secs(3);
@@ -66,6 +64,7 @@ pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
         )
     })?;
     name_withheld_variables();
+    secrets::erase_own_copies(Child::Check);
     if options.parallel {
         grouped(
             "Checks",
@@ -155,32 +154,30 @@ impl Job<'_> {
 
     async fn execute(&self, check: &Check, log: File) -> Result<()> {
         let (output, writer) = io::pipe()?;
-        let mut tree = Tree::spawn(bash(&check.command, writer)?).context("cannot start bash")?;
+        let tree = Tree::spawn(bash(&check.command, writer)?).context("cannot start bash")?;
         let prefix = if self.options.parallel {
             format!("[{}] ", check.name)
         } else {
             String::new()
         };
         let copying = tokio::task::spawn_blocking(move || capture::copy(output, log, &prefix));
-        let result = self.wait(&mut tree).await;
-        tree.end().await;
+        let result = self.wait(tree).await;
         if let Ok(copied) = tokio::time::timeout(LAST_OUTPUT, copying).await {
             copied?.context("cannot write the log")?;
         }
         result
     }
 
-    async fn wait(&self, tree: &mut Tree) -> Result<()> {
+    async fn wait(&self, tree: Tree) -> Result<()> {
         let limit = self.options.timeout.unwrap_or(Duration::MAX);
-        let status = tokio::select! {
-            signal = self.interrupted.clone() => bail!("interrupted by {signal}"),
-            () = tokio::time::sleep(limit) => bail!("timed out after {} s", limit.as_secs_f64()),
-            status = tree.wait() => status?,
-        };
-        match status.code() {
-            Some(0) => Ok(()),
-            Some(code) => bail!("exited with code {code}"),
-            None => bail!("ended by {status}"),
+        match tree.finish(limit, self.interrupted.clone()).await? {
+            Ending::Stopped(signal) => bail!("interrupted by {signal}"),
+            Ending::TimedOut => bail!("timed out after {} s", limit.as_secs_f64()),
+            Ending::Exited(status) => match status.code() {
+                Some(0) => Ok(()),
+                Some(code) => bail!("exited with code {code}"),
+                None => bail!("ended by {status}"),
+            },
         }
     }
 
@@ -246,46 +243,17 @@ impl Job<'_> {
     }
 }
 
-/// With the options of a workflow's own bash steps, so that `tests | tee log` fails when the tests do.
 fn bash(script: &str, output: io::PipeWriter) -> io::Result<Command> {
-    let mut command = Command::new("bash");
-    command.args([
-        "--noprofile",
-        "--norc",
-        "-eo",
-        "pipefail",
-        "-c",
-        "--",
-        script,
-    ]);
-    // Given a PATH of its own, Windows searches it first, and finds Git's bash rather than the launcher of WSL.
-    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    for name in withheld()
-        .into_iter()
-        .chain(secrets::RUNNER_FILES.map(Into::into))
-    {
-        command.env_remove(name);
-    }
+    let mut command = process::bash(script);
+    secrets::withhold(&mut command, Child::Check);
     // One pipe for both keeps errors next to the output that they belong to.
-    command
-        .stdin(Stdio::null())
-        .stderr(output.try_clone()?)
-        .stdout(output);
+    command.stderr(output.try_clone()?).stdout(output);
     Ok(command)
-}
-
-fn withheld() -> BTreeSet<OsString> {
-    secrets::names_where(secrets::holds_secret)
-        .chain(secrets::secret_names().map(Into::into))
-        .collect()
 }
 
 /// A check that misses one of them fails in a way that does not point here.
 fn name_withheld_variables() {
-    let names: Vec<String> = withheld()
-        .iter()
-        .map(|name| name.to_string_lossy().into_owned())
-        .collect();
+    let names = secrets::withheld_names(Child::Check);
     if !names.is_empty() {
         tracing::info!("withheld as keys or tokens: {}", names.join(" "));
     }

@@ -90,7 +90,8 @@ pub fn command_line() -> Result<Cli> {
 }
 
 fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
-    // The launcher compares the mode as it is to decide about secrets, so no other spelling may pass here.
+    // action.yml hands secrets to every mode that is not spelt `checks`, so no other spelling may
+    // select that one.
     let mode = find_mode(
         &raw("mode")
             .filter(|name| !name.is_empty())
@@ -271,6 +272,7 @@ mod tests {
             );
             match read.remove(name) {
                 Some(actual) => assert_eq!(modes, actual.join(", "), "{name}"),
+                None if name == "mode" => {}
                 None => assert!(
                     include_str!("../../action/launch.sh").contains(&variable),
                     "nothing reads {name}"

@@ -1,5 +1,6 @@
-//! `skflow checks` and `skflow report`.
+//! `skflow checks` and `skflow report`, and the hidden `skflow mask`.
 
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use clap::Subcommand;
 use crate::checks::{self, Check, Options};
 use crate::github::runner::Outcome;
 use crate::github::{Event, GitHub};
+use crate::secrets;
 
 #[derive(Subcommand)]
 pub enum Mode {
@@ -48,17 +50,16 @@ pub enum Mode {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Copy a coder's output to its log without secrets; `dispatch` starts this
+    #[command(hide = true)]
+    Mask,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text
-        .trim()
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration
-        .filter(|duration| !duration.is_zero())
-        .ok_or("expected a number of seconds above 0")
+    match text.trim().parse().map(Duration::try_from_secs_f64) {
+        Ok(Ok(duration)) if !duration.is_zero() => Ok(duration),
+        _ => Err("expected a number of seconds above 0"),
+    }
 }
 
 impl Mode {
@@ -70,15 +71,12 @@ impl Mode {
                 timeout,
                 parallel,
             } => {
-                checks::run(
-                    &Check::parse_all(&checks)?,
-                    &Options {
-                        out,
-                        timeout,
-                        parallel,
-                    },
-                )
-                .await
+                let options = Options {
+                    out,
+                    timeout,
+                    parallel,
+                };
+                checks::run(&Check::parse_all(&checks)?, &options).await
             }
             Self::Report {
                 results,
@@ -94,6 +92,10 @@ impl Mode {
                     job_result.as_deref(),
                 )
                 .await
+            }
+            Self::Mask => {
+                secrets::run_masker(io::stdin().lock(), io::stdout().lock())?;
+                Ok(Outcome::done(""))
             }
         }
     }

@@ -6,7 +6,10 @@
 mod support;
 
 mod artifacts;
+mod coders;
 mod faults;
+mod processes;
 mod reporting;
 mod running;
+mod secrets;
 mod story;

@@ -1,12 +1,12 @@
 //! Running the commands.
 
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::process::Stdio;
 
+use crate::processes::{assert_ended, eventually, is_written};
 use crate::support::github::TOKEN;
 use crate::support::{OPENAI_KEY, Skflow, World, assert_has, assert_lacks};
 
-fn checks(world: &World, arguments: &[&str]) -> Skflow {
+pub fn checks(world: &World, arguments: &[&str]) -> Skflow {
     world
         .skflow(&[&["checks"], arguments].concat())
         .with_keys()
@@ -14,36 +14,8 @@ fn checks(world: &World, arguments: &[&str]) -> Skflow {
         .env("GITHUB_ACTIONS", "true")
 }
 
-fn artifact(world: &World, name: &str) -> String {
+pub fn artifact(world: &World, name: &str) -> String {
     world.read(&format!("artifacts/agent-dev/{name}"))
-}
-
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let pause = || std::thread::sleep(Duration::from_millis(20));
-    assert!(
-        (0..1_500).any(|_| holds() || (pause(), false).1),
-        "{what} never happened"
-    );
-}
-
-/// Every process whose id a check wrote to `pids` has ended.
-fn assert_ended(world: &World, count: usize) {
-    let pids = world.read("pids");
-    assert_eq!(pids.lines().count(), count);
-    for pid in pids.lines() {
-        eventually("the end of a check's process", || {
-            let exists = Command::new("bash")
-                .args(["-c", &format!("kill -0 {pid}")])
-                .output()
-                .unwrap()
-                .status
-                .success();
-            // In a container, nobody may be there to reap it.
-            !exists
-                || std::fs::read_to_string(format!("/proc/{pid}/stat"))
-                    .is_ok_and(|state| state.contains(") Z "))
-        });
-    }
 }
 
 #[test]
@@ -236,6 +208,30 @@ fn a_time_out_leaves_no_process_behind_and_the_next_check_still_runs() {
         &["waiting", "skflow: timed out after 2 s\n"],
     );
     assert_ended(&world, 3);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_daemon_ends_with_its_own_check_and_not_with_another() {
+    use crate::processes::start_daemon;
+    let world = World::new();
+    let short = format!(
+        "Short: until [ -s other ]; do sleep 0.02; done; {}",
+        start_daemon("pids")
+    );
+    let long = format!(
+        "Long: {}; until [ -e go ]; do sleep 0.02; done; grep -v ') Z ' /proc/$(cat other)/stat",
+        start_daemon("other")
+    );
+    let run = checks(&world, &["--parallel", "--timeout=120", &short, &long]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| run.run().done());
+        eventually("the daemon's start", || is_written(&world, "pids"));
+        assert_ended(&world, 1);
+        world.write("go", "");
+    });
+    world.write("pids", world.read("other"));
+    assert_ended(&world, 1);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `action/launch.sh` with the input `binary`. Downloads need curl, so tests/peers/test_action.py has those.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -21,15 +22,19 @@ fn action(world: &World, inputs: &[(&str, &str)]) -> Skflow {
     })
 }
 
-/// Runs the step with a script in skflow's place, and gives what that printed.
-fn seen_by(script: &str, world: &World, step: Skflow) -> (u32, String) {
-    // Written by a child, so that no other test's fork holds it open for writing when it is run.
-    let make = format!("printf '#!/bin/sh\\n%s\\n' '{script}' > probe; chmod +x probe");
+/// Written by a child, so that no other test's fork holds it open for writing when it is run.
+fn write_program(world: &World, name: &str, text: &str) {
+    let make = r#"printf '%s\n' "$1" > "$0"; chmod +x "$0""#;
     std::process::Command::new("bash")
-        .args(["-c", &make])
+        .args(["-c", make, name, text])
         .current_dir(&world.workspace)
         .status()
         .unwrap();
+}
+
+/// Runs the step with a script in skflow's place, and gives what that printed.
+fn seen_by(script: &str, world: &World, step: Skflow) -> (u32, String) {
+    write_program(world, "probe", &format!("#!/bin/sh\n{script}"));
     let mut command = step.env("SKFLOW_INPUT_BINARY", "probe").command();
     let child = command
         .stdout(std::process::Stdio::piped())
@@ -83,58 +88,92 @@ fn an_input_wins_over_the_environment_unless_it_is_empty() {
     );
 }
 
-#[test]
-fn mode_checks_starts_without_any_key_or_token() {
-    let world = World::new();
-    let step = action(
-        &world,
-        &[
-            ("mode", "checks"),
-            ("github_token", "planted"),
-            ("mirror", "http://a:planted@b"),
-        ],
-    );
-    let names = [
-        "SKFLOW_JOB_TOKEN",
+/// Every value that says `planted` is a secret or holds one; those that say `kept` are not.
+fn with_secrets(mut step: Skflow) -> Skflow {
+    for name in [
         "OPENAI_API_KEY",
+        "OPENAI_APIKEY",
         "npm-x_token",
         "TOKEN",
         "A_PAT",
         "A_ACCESS_KEY",
         "A_SECRET_KEY",
-    ];
-    let step = names
-        .into_iter()
-        .fold(step.env("A_PRIVATE_KEY", "planted\nlines"), |step, name| {
-            step.env(name, "planted")
-        });
-    let step = step
+        "AZURE_CLIENT_SECRET",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "ACTIONS_RUNTIME_TOKEN",
+        "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    ] {
+        step = step.env(name, "planted");
+    }
+    for name in ["COMPAT", "TOKEN_FILE", "SECRETS", "CACHE_KEY", "A_PASSWORD"] {
+        step = step.env(name, "ghp_kept");
+    }
+    step.env("A_PRIVATE_KEY", "planted\nlines")
+        .env("SSH", "-----BEGIN PRIVATE KEY-----\nplanted0line")
         .env("GH_PAT", "planted-pat\n")
-        .env("OAUTH", format!("x:ghp_{}@b", "planted".repeat(5)));
+        .env("URL", "http://planted-pat@b")
+        .env("OAUTH", format!("x:ghp_{}@b", "planted".repeat(5)))
+}
 
-    let (_, environment) = seen_by(
-        "env",
+#[test]
+fn in_mode_checks_no_secret_is_within_reach_and_each_is_still_masked() {
+    let world = World::new();
+    world.write("file", "planted-pat");
+    let checks = "Own: env > own; cat file\nParent: cat /proc/$PPID/environ > parent || true";
+    let inputs = [
+        ("mode", "checks"),
+        ("checks", checks),
+        ("github_token", "planted"),
+        ("gemini_api_key", ""),
+        ("mirror", "http://a:planted@b"),
+    ];
+
+    let run = with_secrets(action(&world, &inputs)).run().done();
+
+    assert_lacks(&(world.read("own") + &world.read("parent")), &["planted"]);
+    assert_eq!(world.read("own").matches("kept").count(), 5);
+    assert_eq!(world.read("artifacts/agent-dev/Own.log"), "***");
+    assert_has(&run.stderr, &["withheld as keys or tokens: ACTIONS_ID_"]);
+    assert_lacks(&run.stderr, &["SKFLOW_"]);
+}
+
+#[test]
+fn a_build_is_kept_from_the_same_variables_as_a_check() {
+    let world = World::new();
+    // A copy of the action that pins no release must build.
+    let common = std::fs::read(format!("{ROOT}/action/common.sh")).unwrap();
+    world.write("copy/action/common.sh", common);
+    world.write("copy/action/release.txt", "");
+    let build = action(&world, &[("mirror", "http://a:planted@b")])
+        .without("SKFLOW_INPUT_BINARY")
+        .env("GITHUB_ACTION_PATH", world.workspace.join("copy"))
+        .env("RUNNER_TEMP", world.scratch.path());
+    let path = format!(
+        "{}:{}",
+        world.workspace.display(),
+        std::env::var("PATH").unwrap()
+    );
+    write_program(
         &world,
-        step.clone()
-            .env("COMPAT", "ghp_kept")
-            .env("URL", "http://planted-pat@b"),
+        "cargo",
+        "#!/usr/bin/env bash\nenv > ../build; exit 1",
     );
 
-    assert_lacks(&environment, &["planted"]);
-    assert_has(&environment, &["COMPAT=ghp_kept"]);
-    let log = step
-        .env("SKFLOW_INPUT_CHECKS", "a: true")
-        .without("SKFLOW_INPUT_GITHUB_TOKEN")
+    with_secrets(build)
+        .env("PATH", path)
         .run()
-        .done()
-        .stderr;
-    assert_has(
-        &log,
-        &[
-            "withheld as keys or tokens: A_ACCESS_KEY ",
-            " GH_PAT OAUTH ",
-        ],
-    );
+        .failed("cargo could not build");
+    let check = action(&world, &[("mode", "checks"), ("checks", "a: env > check")]);
+    with_secrets(check).run().done();
+
+    let given = |file| {
+        let environment = world.read(file);
+        let lines = environment.lines().map(String::from);
+        let given = lines.filter(|line| line.contains("planted") || line.ends_with("kept"));
+        given.collect::<BTreeSet<_>>()
+    };
+    assert_eq!(given("build"), given("check"));
+    assert_eq!(given("build").len(), 5);
 }
 
 #[test]

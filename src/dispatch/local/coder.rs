@@ -1,6 +1,5 @@
 //! The command lines of a coder and a `verify`, and the environment that they get.
 
-use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -13,7 +12,8 @@ use crate::config::{DispatchConfig, Notify, WORKFLOW_PATH};
 use crate::dispatch::order::Step;
 use crate::error::invalid;
 use crate::graph::Status;
-use crate::{env, secrets, text};
+use crate::secrets::{self, Child};
+use crate::{process, text};
 
 pub const ORDER_VARIABLE: &str = "SKFLOW_ORDER";
 pub const STEP_VARIABLE: &str = "SKFLOW_STEP";
@@ -26,81 +26,56 @@ pub fn takes_prompt_as_argument(config: &DispatchConfig) -> bool {
 }
 
 pub fn check_prompts(config: &DispatchConfig, steps: &[Step]) -> Result<()> {
-    match steps
-        .iter()
-        .find(|step| step.prompt.len() > ARGUMENT_LIMIT && takes_prompt_as_argument(config))
-    {
-        Some(step) => Err(invalid!(
-            "step `{}`: its prompt is too long for an argument; without {{prompt}} in dispatch.command, it comes on standard input",
-            step.id
-        )),
-        None => Ok(()),
+    if !takes_prompt_as_argument(config) {
+        return Ok(());
     }
+    for step in steps {
+        if step.prompt.len() > ARGUMENT_LIMIT {
+            return Err(invalid!(
+                "step `{}`: its prompt is too long for an argument; without {{prompt}} in \
+                 dispatch.command, it comes on standard input",
+                step.id
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Only what the unfinished steps need must be installed.
 pub fn check_programs(config: &DispatchConfig, steps: &[Step], store: &Store) -> Result<()> {
     let due = || steps.iter().filter(|step| step.status != Status::Done);
-    let needs = [
-        (
-            due().next().is_some(),
-            &*config.command[0],
-            format!("name another coder in dispatch.command in {WORKFLOW_PATH}"),
-        ),
-        (
-            due().any(|step| step.verify.is_some()),
-            "bash",
-            "leave out `verify`".into(),
-        ),
-        (
-            config.notify == Notify::Claude && !store.done_path().exists(),
-            "claude",
-            "set dispatch.notify to `file`".into(),
-        ),
-    ];
-    match needs
-        .into_iter()
-        .find(|(needed, program, _)| *needed && find_program(program).is_none())
-    {
-        Some((_, program, otherwise)) => Err(invalid!(
+    if due().next().is_some() {
+        let otherwise = format!("name another coder in dispatch.command in {WORKFLOW_PATH}");
+        require(&config.command[0], &otherwise)?;
+    }
+    if due().any(|step| step.verify.is_some()) {
+        require("bash", "leave out `verify`")?;
+    }
+    if config.notify == Notify::Claude && !store.done_path().exists() {
+        require("claude", "set dispatch.notify to `file`")?;
+    }
+    Ok(())
+}
+
+fn require(program: &str, otherwise: &str) -> Result<()> {
+    match find_program(program) {
+        Some(_) => Ok(()),
+        None => Err(invalid!(
             "`{program}` is not installed; install it, or {otherwise}"
         )),
-        None => Ok(()),
     }
 }
 
+/// An absolute path, since the program starts in another folder.
 fn find_program(name: &str) -> Option<PathBuf> {
-    let suffixes: &[&str] = if cfg!(windows) {
-        &[".exe", ".cmd", ""]
-    } else {
-        &[""]
-    };
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    // Joining an absolute name gives that name.
-    let folders =
-        std::env::split_paths(&path).chain(Path::new(name).is_absolute().then(PathBuf::new));
-    let mut candidates = folders.flat_map(|folder| {
-        suffixes
-            .iter()
-            .map(move |end| folder.join(format!("{name}{end}")))
-    });
-    std::path::absolute(candidates.find(|file| is_executable(file))?).ok()
-}
-
-fn is_executable(file: &Path) -> bool {
-    #[cfg(unix)]
-    return file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
-    #[cfg(not(unix))]
-    file.is_file()
+    std::path::absolute(which::which(name).ok()?).ok()
 }
 
 pub fn coder(config: &DispatchConfig, folder: &Path, prompt: &str) -> Result<Command> {
     let mut command = command(&config.command[0], folder);
-    command.args(
-        config.command[1..]
-            .iter()
-            .map(|word| text::fill(word, &[("prompt", prompt)])),
-    );
+    for word in &config.command[1..] {
+        command.arg(text::fill(word, &[("prompt", prompt)]));
+    }
     if !takes_prompt_as_argument(config) {
         // Unlike a pipe, a file stays whole if the dispatcher dies.
         let mut input = tempfile::tempfile()?;
@@ -112,45 +87,23 @@ pub fn coder(config: &DispatchConfig, folder: &Path, prompt: &str) -> Result<Com
 }
 
 pub fn verify(script: &str, folder: &Path) -> Command {
-    let mut command = command("bash", folder);
-    command.args(["-e", "-o", "pipefail", "-c", "--", script]);
-    command
+    in_project(process::bash(script), folder)
 }
 
-/// A program that gets the providers' keys, which a coder needs, but no way into GitHub or the runner.
+/// A program that gets the providers' keys, which a coder needs, but no way into GitHub or the
+/// runner.
 pub fn command(program: &str, folder: &Path) -> Command {
-    let mut command = Command::new(find_program(program).unwrap_or_else(|| program.into()));
+    let program = find_program(program).unwrap_or_else(|| program.into());
+    in_project(Command::new(program), folder)
+}
+
+fn in_project(mut command: Command, folder: &Path) -> Command {
     // opencode believes PWD rather than its working folder.
     command
         .current_dir(folder)
         .env("PWD", folder)
         .stdin(Stdio::null());
-    for name in github_variables()
-        .into_iter()
-        .chain(secrets::RUNNER_FILES.map(Into::into))
-    {
-        command.env_remove(name);
-    }
+    secrets::withhold(&mut command, Child::Coder);
+    secrets::erase_own_copies(Child::Coder);
     command
-}
-
-/// Those that are named like a GitHub token, and any other that holds the same value or what looks like one.
-fn github_variables() -> Vec<OsString> {
-    let is_github = |name: &String| {
-        name.to_ascii_uppercase()
-            .split('_')
-            .any(|word| matches!(word, "GITHUB" | "GH" | "ACTIONS" | "DISPATCH"))
-    };
-    let names: Vec<String> = secrets::secret_names().filter(is_github).collect();
-    let tokens: Vec<String> = names
-        .iter()
-        .filter_map(|name| env::var(name))
-        .filter(|it| secrets::holds_secret(it))
-        .collect();
-    let holds_token = |value: &str| {
-        tokens.iter().any(|it| value.contains(it)) || secrets::github_tokens(value).next().is_some()
-    };
-    secrets::names_where(holds_token)
-        .chain(names.into_iter().map(Into::into))
-        .collect()
 }
