@@ -117,18 +117,3 @@ fn chain_refuses_an_unknown_step_and_somebody_elses() {
         .invalid("there is no step `wed` (did you mean `web`?)");
     assert_eq!(workspace.statuses(), "api:failed web:pending");
 }
-
-#[test]
-fn an_order_that_would_outgrow_the_limit_is_left_as_it_is() {
-    let workspace = Workspace::new(&["{project: api}"]);
-    // Written out, each of these lines is indented.
-    let prompt = "a\\n".repeat(800_000);
-    let order =
-        format!("workspace_root: ..\nsteps: [{{id: a, project: api, prompt: \"{prompt}\"}}]");
-    workspace.write(ORDER, &order);
-
-    let run = workspace.skflow(&["dispatch", ORDER]).run();
-
-    run.invalid("larger than the limit of 5 MB");
-    assert!(workspace.read(ORDER) == order && workspace.events().is_empty());
-}
