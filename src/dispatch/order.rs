@@ -15,7 +15,7 @@ use crate::text::{cut, fingerprint, one_line};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub struct Order {
+pub struct Order<Steps = Vec<Step>> {
     #[serde(default, rename = "$schema", skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
     #[serde(default)]
@@ -28,7 +28,7 @@ pub struct Order {
     pub made_from: Option<MadeFrom>,
     /// The folder that holds the projects. A relative path starts at this file's folder.
     pub workspace_root: String,
-    pub steps: Vec<Step>,
+    pub steps: Steps,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,20 +78,16 @@ impl Order {
         has_key(document, "steps") && !has_key(document, "waves")
     }
 
-    pub fn with_steps(&self, steps: &[Step]) -> Self {
-        Self {
+    /// This order with `steps` in place of its own. Fails if that could not be read back.
+    pub fn to_yaml(&self, steps: &[Step]) -> Result<String> {
+        let yaml = serde_saphyr::to_string(&Order {
             schema: self.schema.clone(),
             schema_version: self.schema_version,
             upstream_bundle: self.upstream_bundle.clone(),
             made_from: self.made_from.clone(),
             workspace_root: self.workspace_root.clone(),
-            steps: steps.to_vec(),
-        }
-    }
-
-    /// Fails for an order that could not be read back.
-    pub fn to_yaml(&self) -> Result<String> {
-        let yaml = serde_saphyr::to_string(self)?;
+            steps,
+        })?;
         if yaml.len() > FILE_LIMIT {
             return Err(too_large());
         }
@@ -113,7 +109,10 @@ pub fn has_key(document: &Document, key: &str) -> bool {
 impl Step {
     /// The first line of what to do.
     pub fn headline(&self, limit: usize) -> String {
-        let line = one_line(self.prompt.trim().lines().next().unwrap_or_default());
+        let first = self.prompt.trim().lines().next().unwrap_or_default();
+        // A line can have a million words, and each has at least one character.
+        let words: Vec<&str> = first.split_whitespace().take(limit).collect();
+        let line = one_line(&words.join(" "));
         match line.char_indices().nth(limit) {
             Some((end, _)) => format!("{}…", line[..end].trim_end()),
             None => line,

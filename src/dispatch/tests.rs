@@ -59,6 +59,15 @@ fn a_slip_in_a_key_is_named() {
     assert!(error("owner: someone").contains("nothing to dispatch"));
 }
 
+#[test]
+fn an_order_that_could_not_be_read_back_is_not_written() {
+    let yaml = "workspace_root: .\nsteps: [{id: a, project: a, prompt: a}]";
+    let mut order = Order::parse(&Document::built_in("order", yaml)).unwrap();
+    order.steps[0].prompt = "a".repeat(FILE_LIMIT);
+    let error = order.to_yaml(&order.steps).unwrap_err();
+    assert!(error.to_string().contains("larger than the limit of 5 MB"));
+}
+
 fn any_graph() -> impl Strategy<Value = Vec<Step>> {
     let step = (
         prop::collection::vec(any::<usize>(), 0..4),
@@ -119,7 +128,7 @@ proptest! {
         let step = Step { id: "null".into(), project: "1e3".into(), prompt, verify: Some(other), ..Step::default() };
         let order =
             Order { schema: None, schema_version: Version1, upstream_bundle: text, made_from: None, workspace_root: "~".into(), steps: vec![step] };
-        let document = Document::decode("order".into(), order.to_yaml().unwrap().as_bytes(), FILE_LIMIT).unwrap();
+        let document = Document::decode("order".into(), order.to_yaml(&order.steps).unwrap().as_bytes(), FILE_LIMIT).unwrap();
         prop_assert_eq!(Order::parse(&document).unwrap(), order);
     }
 }

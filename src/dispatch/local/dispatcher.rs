@@ -298,7 +298,7 @@ impl<'a> Dispatcher<'a> {
             return Ok(());
         }
         let steps = self.run.schedule.steps();
-        let yaml = self.setup.order.with_steps(steps).to_yaml()?;
+        let yaml = self.setup.order.to_yaml(steps)?;
         files::write(&self.store.order_path, &yaml)?;
         self.order_file = Some(text::fingerprint(&yaml));
         for step in self.unsaved.drain().map(|index| &steps[index]) {

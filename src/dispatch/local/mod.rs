@@ -39,7 +39,7 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
     let store = Store::beside(&target.order_path);
     let mut setup = Setup::read(&target, &store, request)?;
     if request.dry_run {
-        return Ok(rehearse(&setup, &store, request.json));
+        return Ok(rehearse(setup, &store, request.json));
     }
     // What fails under another dispatcher while this one waits is news, and is not retried unasked.
     let mut retries = HashSet::new();
@@ -80,6 +80,7 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
         .run(interruption)
         .await?;
     drop(lock);
+    drop(setup);
     // A report that came during the last moments found the lock taken, and relies on this look.
     if !run.was_cut_short() && run.has_unread_reports(&store) {
         chain::ensure_dispatcher(&store)?;
@@ -87,9 +88,9 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
     Ok(conclude(&run, &store, request.json))
 }
 
-fn rehearse(setup: &Setup, store: &Store, json: bool) -> Outcome {
-    view::tell_news(setup);
-    let schedule = Schedule::new(setup.order.steps.clone());
+fn rehearse(mut setup: Setup, store: &Store, json: bool) -> Outcome {
+    view::tell_news(&setup);
+    let schedule = Schedule::new(std::mem::take(&mut setup.order.steps));
     let due: Vec<usize> = (0..schedule.steps().len())
         .filter(|&at| schedule.steps()[at].status != Status::Done)
         .collect();
@@ -97,7 +98,7 @@ fn rehearse(setup: &Setup, store: &Store, json: bool) -> Outcome {
         print_json(store, due.len());
     } else {
         for &index in &due {
-            console::print(&view::rehearsal(setup, store, &schedule, index));
+            console::print(&view::rehearsal(&setup, store, &schedule, index));
         }
     }
     view::with_diagram(

@@ -175,6 +175,8 @@ fn order_from_bundle(path: &Path) -> Result<Order> {
         workspace_root: String::new(),
         steps,
     };
-    order.to_yaml().map_err(|error| document.error(error))?;
+    order
+        .to_yaml(&order.steps)
+        .map_err(|error| document.error(error))?;
     Ok(order)
 }

@@ -221,18 +221,17 @@ pub fn rehearsal(setup: &Setup, store: &Store, schedule: &Schedule, index: usize
     } else {
         "standard input"
     };
-    let prompt = prompt::for_step(setup, store, schedule, index);
-    let indented: Vec<String> = prompt
-        .lines()
-        .map(|line| format!("    {line}").trim_end().to_owned())
-        .collect();
-    format!(
-        "Would run {} in {}{after}\n  command: {}\n  {channel}:\n{}\n\n",
+    let mut text = format!(
+        "Would run {} in {}{after}\n  command: {}\n  {channel}:\n",
         step.id,
         setup.folders[index].display(),
-        command.join(" "),
-        indented.join("\n")
-    )
+        command.join(" ")
+    );
+    for line in prompt::for_step(setup, store, schedule, index).lines() {
+        text += format!("    {line}").trim_end();
+        text.push('\n');
+    }
+    text + "\n"
 }
 
 pub fn with_diagram(outcome: Outcome, steps: &[Step]) -> Outcome {
