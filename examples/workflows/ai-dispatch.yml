@@ -2,7 +2,7 @@
 #
 # List those repositories under dispatch.repos in config/workflow.yaml. Then give this workflow a way in: a GitHub App
 # (the variable SKFLOW_APP_CLIENT_ID and the secret SKFLOW_APP_PRIVATE_KEY), or a personal access token (the secret
-# SKFLOW_DISPATCH_TOKEN). Either needs only "Issues: read and write" there.
+# SKFLOW_DISPATCH_TOKEN). Either needs only "Issues: read and write" there. ai-dispatch-schedule.yml adds an hourly run.
 name: AI dispatch
 
 # No code is checked out or run, and skflow checks the commenter's access before it does anything.
@@ -11,8 +11,6 @@ on: # zizmor: ignore[dangerous-triggers]
     types: [created]
   repository_dispatch:
     types: [skflow-chain]
-  schedule:
-    - cron: "17 * * * *"
   workflow_dispatch:
 
 permissions: {}

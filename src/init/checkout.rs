@@ -1,56 +1,77 @@
-//! The working copy that `init` reads and changes.
+//! The working copy that `init` reads.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::changes::Change;
 use super::words;
 use crate::config::{Document, FILE_LIMIT};
 use crate::text;
+
+const OWN_FOLDERS: [&str; 2] = [".github/ai/", ".github/workflows/"];
 
 pub struct Checkout {
     pub root: PathBuf,
     /// What is committed or could be, by its path from the root.
     pub files: BTreeSet<String>,
+    /// Those of them that a sparse checkout leaves out.
+    left_out: BTreeSet<String>,
+    origin_url: Option<String>,
 }
 
 impl Checkout {
     pub fn find() -> Result<Self> {
         let root = git(Path::new("."), &["rev-parse", "--show-toplevel"])
             .map_err(words::not_a_repository)?;
-        let root = PathBuf::from(root.trim_end_matches(['\r', '\n']));
-        let listing = git(
-            &root,
-            &[
-                "ls-files",
-                "-z",
-                "--cached",
-                "--others",
-                "--exclude-standard",
-            ],
-        )?;
-        let deleted = git(&root, &["ls-files", "-z", "--deleted"])?;
-        let paths = |listing: &str| {
-            listing
-                .split_terminator('\0')
-                .map(String::from)
-                .collect::<BTreeSet<_>>()
-        };
+        let root = PathBuf::from(String::from_utf8_lossy(&root).trim_end_matches(['\r', '\n']));
+        let list = [
+            "ls-files",
+            "-z",
+            "-t",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+        ];
+        let mut files = BTreeSet::new();
+        let mut left_out = BTreeSet::new();
+        for entry in names(&git(&root, &list)?) {
+            let Some((tag, path)) = entry.split_once(' ') else {
+                continue;
+            };
+            if tag == "S" && root.join(path).symlink_metadata().is_err() {
+                left_out.insert(path.to_owned());
+            }
+            files.insert(path.to_owned());
+        }
+        for deleted in names(&git(&root, &["ls-files", "-z", "--deleted"])?) {
+            files.remove(&deleted);
+        }
+        // A file that init wrote there would replace the tracked one, and settings would be missed.
+        let is_needed = |path: &&String| OWN_FOLDERS.iter().any(|own| path.starts_with(own));
+        if let Some(path) = left_out.iter().find(is_needed) {
+            return Err(words::left_out(path));
+        }
+        let origin_url = git(&root, &["remote", "get-url", "origin"]).ok();
         Ok(Self {
+            origin_url: origin_url.map(|url| String::from_utf8_lossy(&url).trim().to_owned()),
             root,
-            files: &paths(&listing) - &paths(&deleted),
+            files,
+            left_out,
         })
     }
 
     pub fn origin_url(&self) -> Option<String> {
-        git(&self.root, &["remote", "get-url", "origin"])
-            .ok()
-            .map(|url| url.trim().to_owned())
+        self.origin_url.clone()
+    }
+
+    /// The files that have a line which matches an extended regular expression.
+    pub fn files_matching(&self, pattern: &str) -> Vec<String> {
+        // Git fails when there is none.
+        let found = git(&self.root, &["grep", "--cached", "-lzE", pattern]);
+        names(&found.unwrap_or_default())
     }
 
     /// Whether anything is in the way at this path, be it ignored or a broken link.
@@ -59,6 +80,10 @@ impl Checkout {
     }
 
     pub fn document(&self, path: &str) -> Result<Document> {
+        if self.left_out.contains(path) {
+            let bytes = git(&self.root, &["cat-file", "blob", &format!(":0:{path}")])?;
+            return Document::decode(path.to_owned(), &bytes, FILE_LIMIT);
+        }
         Ok(Document {
             name: path.to_owned(),
             ..Document::open(&self.root.join(path), FILE_LIMIT)?
@@ -78,31 +103,14 @@ impl Checkout {
             fs::read(self.root.join(path)).with_context(|| format!("cannot read {path}"))?;
         Ok(text::decode(&bytes).0.into_owned())
     }
-
-    pub fn apply(&self, changes: &[Change]) -> Result<()> {
-        // A folder that cannot be made is the likeliest failure, and should leave no file behind.
-        for folder in changes
-            .iter()
-            .filter_map(|change| Path::new(change.path()).parent())
-        {
-            fs::create_dir_all(self.root.join(folder))
-                .with_context(|| format!("cannot make {}", folder.display()))?;
-        }
-        for change in changes {
-            let file = self.root.join(change.path());
-            let result = match change {
-                Change::SetAside { to, .. } => fs::rename(file, self.root.join(to)),
-                Change::Create { content, .. } => fs::File::create_new(file)
-                    .and_then(|mut file| file.write_all(content.as_bytes())),
-                Change::UpdateModels { content, .. } => fs::write(file, content),
-            };
-            result.with_context(|| format!("cannot write {}", change.path()))?;
-        }
-        Ok(())
-    }
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+fn names(listing: &[u8]) -> Vec<String> {
+    let listing = String::from_utf8_lossy(listing);
+    listing.split_terminator('\0').map(String::from).collect()
+}
+
+fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     let output = Command::new("git")
         .arg("-C")
         .arg(folder)
@@ -114,5 +122,5 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
         "{}",
         text::one_line(&String::from_utf8_lossy(&output.stderr))
     );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(output.stdout)
 }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::checkout::Checkout;
-use super::tools::Check;
+use super::dev_checks::Check;
+use super::plan::{AGENT, ModelUpdate};
 use super::workflows;
 use crate::config::{
     AGENT_PATH, BUILT_IN_PROVIDERS, Document, ProviderKind, RETIRED_MODELS, Settings,
@@ -33,9 +34,7 @@ impl Kit {
                 let workflow = checkout.document(path).and_then(|document| document.yaml());
                 kit.checks.extend(checks_in(&workflow.unwrap_or_default()));
                 kit.workflows.push(path.clone());
-            } else if calls_script
-                && (text.contains("issue_comment") || path == super::changes::AGENT)
-            {
+            } else if calls_script && (text.contains("issue_comment") || path == AGENT) {
                 kit.workflows.push(path.clone());
             } else if calls_script {
                 kit.other_callers.push(path.clone());
@@ -116,15 +115,10 @@ fn call_in(line: &str) -> Option<(&str, &str)> {
     }
 }
 
-pub struct ModelUpdate {
-    pub provider: String,
-    pub from: &'static str,
-    pub to: &'static str,
-}
-
 /// The configuration with each retired model replaced by its vendor's default, and otherwise as it was typed.
 pub fn update_models(config: &str) -> Result<(String, Vec<ModelUpdate>)> {
-    let (mut config, mut updates) = (config.to_owned(), Vec::new());
+    let mut config = config.to_owned();
+    let mut updates = Vec::new();
     for from in RETIRED_MODELS {
         let places: Vec<usize> = config
             .rmatch_indices(&format!("\"{from}\""))

@@ -1,11 +1,17 @@
 //! `skflow init`: reads the repository, decides on a list of changes, and only then makes them.
 
-mod changes;
+mod apply;
 mod checkout;
+mod decide;
+mod dev_checks;
+mod go;
+mod java;
 mod labels;
 mod migrate;
 mod node;
+mod plan;
 mod python;
+mod subproject;
 mod tools;
 mod words;
 mod workflows;
@@ -13,23 +19,26 @@ mod workflows;
 use anyhow::Result;
 
 use crate::config::{Folder, Settings};
-use crate::console;
 use crate::github::runner::Outcome;
+use crate::{console, process};
 use checkout::Checkout;
+pub use plan::Options;
 
-#[derive(Clone, Copy)]
-pub struct Options {
-    pub migrate: bool,
-    pub labels: bool,
-    pub dispatch: bool,
-    pub dry_run: bool,
+/// The files are written without a pause, so a cancel comes before the first or after the last.
+pub async fn run(options: Options) -> Result<Outcome> {
+    process::until_interrupted("no file was changed", set_up(options)).await
 }
 
-pub async fn run(options: Options) -> Result<Outcome> {
-    let checkout = Checkout::find()?;
-    let settings = Settings::load(&Folder(checkout.root.clone()))?;
-    let plan = changes::decide(&checkout, &settings, options)?;
-    // GitHub is the likelier to refuse. Going there first means that the same command can simply be run again.
+async fn set_up(options: Options) -> Result<Outcome> {
+    let (checkout, settings, plan) = process::in_background(move || {
+        let checkout = Checkout::find()?;
+        let settings = Settings::load(&Folder(checkout.root.clone()))?;
+        let plan = decide::decide(&checkout, &settings, options)?;
+        Ok((checkout, settings, plan))
+    })
+    .await?;
+    // GitHub is the likelier to refuse. Going there first means that the same command can simply
+    // be run again.
     let created = if options.labels {
         labels::create_missing(&checkout, &settings, options.dry_run).await?
     } else {
@@ -39,7 +48,7 @@ pub async fn run(options: Options) -> Result<Outcome> {
         return Ok(Outcome::skipped(words::NOTHING_TO_DO));
     }
     if !options.dry_run {
-        checkout.apply(&plan.changes)?;
+        apply::apply(&checkout.root, &plan.changes)?;
     }
     if !plan.changes.is_empty() {
         console::print(&words::report(&plan, &settings, options));

@@ -4,7 +4,8 @@ use anyhow::Result;
 use globset::GlobBuilder;
 use serde_json::Value;
 
-use super::tools::{DevChecks, Step, Subproject};
+use super::dev_checks::{DevChecks, Step};
+use super::subproject::Subproject;
 use super::words;
 
 const SETUP_BUN: &str = "oven-sh/setup-bun@0c5077e51419868618aeaa5fe8019c62421857d6 # v2.2.0";
@@ -33,11 +34,16 @@ impl<'a> Package<'a> {
         })
     }
 
-    /// `npm init` writes a test script that only fails.
+    /// Without those that can never pass: the placeholder that `npm init` writes, and watchers.
     fn has_script(&self, name: &str) -> bool {
-        self.manifest["scripts"][name]
-            .as_str()
-            .is_some_and(|script| !script.contains("no test specified"))
+        let Some(script) = self.manifest["scripts"][name].as_str() else {
+            return false;
+        };
+        let only_fails = script.trim() == "exit 1" || script.trim_end().ends_with("&& exit 1");
+        let never_ends = script
+            .split_whitespace()
+            .any(|word| word == "--watch" || word == "--watchAll");
+        !only_fails && !never_ends && !script.contains("no test specified")
     }
 
     fn locked_by(&self) -> Option<&'static str> {
@@ -61,10 +67,13 @@ impl<'a> Package<'a> {
 
     /// The root of the workspace that installs for this package.
     fn workspace(&self) -> Option<Self> {
+        if self.locked_by().is_some() {
+            return None;
+        }
         let above = self
             .folder
             .ancestors()
-            .filter(|folder| self.locked_by().is_none() && folder.has(MANIFEST));
+            .filter(|folder| folder.has(MANIFEST));
         above
             .filter_map(|folder| Self::read(folder).ok())
             .find(|root| root.has_member(self.folder))
@@ -165,7 +174,9 @@ pub fn add(dev: &mut DevChecks, folder: Subproject, _manifest: &str) -> Result<(
     }
     let root = workspace.as_ref().unwrap_or(&package);
     let manager = root.manager();
-    root.steps().for_each(|step| dev.need(step));
+    for step in root.steps() {
+        dev.need(step);
+    }
     let install = root
         .folder
         .check(&format!("{manager} install"), &root.install_command());

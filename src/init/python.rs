@@ -4,31 +4,57 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::tools::{DevChecks, Step, Subproject, shell_word};
+use super::dev_checks::{DevChecks, Step};
+use super::subproject::{Subproject, fits_a_workflow, shell_word};
 
 const SETUP_UV: &str = "astral-sh/setup-uv@08807647e7069bb48b6ef5acd8ec9567f424441b # v8.1.0";
 
 pub const MANIFESTS: [&str; 3] = ["pyproject.toml", "requirements.txt", "setup.py"];
 
+/// Where projects list what they and their tests need.
+const REQUIREMENTS: [&str; 7] = [
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements_dev.txt",
+    "dev-requirements.txt",
+    "requirements-test.txt",
+    "test-requirements.txt",
+    "tests/requirements.txt",
+];
+
 pub fn add(dev: &mut DevChecks, project: Subproject, manifest: &str) -> Result<()> {
     if first_manifest(project) != Some(manifest) {
         return Ok(());
     }
-    let tests = project.files().filter(|(_, name)| is_test(name));
-    let mut owners: BTreeSet<&str> = tests
-        .filter_map(|(folder, _)| Some(owner(folder)?.path_from(project)))
-        .collect();
-    if owners.remove("") {
-        // The others have checks of their own, with their own dependencies.
-        let ignored: String = owners
-            .into_iter()
-            .map(|other| format!(" --ignore={}", shell_word(other)))
-            .collect();
-        dev.need(Step::Uses(SETUP_UV, Vec::new()));
-        dev.checks
-            .push(project.check("Python tests", &(pytest(project) + &ignored)));
+    let mut has_tests = false;
+    // Other projects have checks of their own, with their own dependencies, and samples have none.
+    let mut others = BTreeSet::new();
+    for (folder, name) in project.files().filter(|(_, name)| is_test(name)) {
+        match sample_outside_tests(folder).or_else(|| owner(folder)) {
+            Some(other) if other.prefix.len() > project.prefix.len() => {
+                others.insert(other.path_from(project));
+            }
+            // pytest fails where it collects nothing, as in a `test_data.py` that only has data.
+            _ => has_tests = has_tests || folder.text(name).contains("def test"),
+        }
     }
+    if !has_tests {
+        return Ok(());
+    }
+    let mut command = pytest(project);
+    for other in others.into_iter().filter(|other| fits_a_workflow(other)) {
+        command += &format!(" --ignore={}", shell_word(other));
+    }
+    dev.need(Step::Uses(SETUP_UV, Vec::new()));
+    dev.checks.push(project.check("Python tests", &command));
     Ok(())
+}
+
+/// `tests/test_templates` holds the project's own tests, and so may a package named `templates`.
+fn sample_outside_tests(folder: Subproject) -> Option<Subproject> {
+    folder
+        .sample()
+        .filter(|sample| sample.may_be_project() && !sample.has("__init__.py"))
 }
 
 fn is_test(file: &str) -> bool {
@@ -39,7 +65,9 @@ fn is_test(file: &str) -> bool {
 fn owner(folder: Subproject) -> Option<Subproject> {
     let mut folders = [folder].into_iter().chain(folder.ancestors());
     folders.find(|folder| {
-        folder.may_be_project() && folder.fits_a_workflow() && first_manifest(*folder).is_some()
+        folder.may_be_project()
+            && fits_a_workflow(folder.prefix)
+            && first_manifest(*folder).is_some()
     })
 }
 
@@ -72,18 +100,27 @@ fn pytest(project: Subproject) -> String {
         return "uvx poetry install && uvx poetry run pytest".into();
     }
     if has_table("[project]") {
-        return "uv run --all-extras --with pytest python -m pytest".into();
+        let group = test_group(&settings).map_or(String::new(), |name| format!("--group {name} "));
+        return format!("uv run --all-extras {group}--with pytest python -m pytest");
     }
     let package = if has_setup_script(project) || has_table("[build-system]") {
         "--with-editable . "
     } else {
         ""
     };
-    let lists = ["requirements.txt", "requirements-dev.txt"]
-        .into_iter()
-        .filter(|list| project.has(list));
-    let lists: String = lists
-        .map(|list| format!("--with-requirements {list} "))
-        .collect();
+    let mut lists = String::new();
+    for list in REQUIREMENTS.into_iter().filter(|list| project.has(list)) {
+        lists += &format!("--with-requirements {list} ");
+    }
     format!("uv run --no-project {package}{lists}--with pytest python -m pytest")
+}
+
+/// Of the dependency groups, uv installs only `dev` unasked.
+fn test_group(settings: &str) -> Option<&str> {
+    let (_, groups) = settings.split_once("[dependency-groups]")?;
+    groups
+        .lines()
+        .take_while(|line| !line.starts_with('['))
+        .filter_map(|line| Some(line.split_once('=')?.0.trim()))
+        .find(|name| ["test", "tests", "testing"].contains(name))
 }

@@ -1,9 +1,10 @@
 //! Everything that `init` says.
 
+use std::collections::BTreeSet;
+
 use anyhow::Error;
 
-use super::Options;
-use super::changes::{AGENT, Change, DEV, DISPATCH, Plan, README};
+use super::plan::{AGENT, Change, DEV, DISPATCH, Options, Plan, README};
 use crate::config::Settings;
 use crate::error::invalid;
 use crate::github::RepoName;
@@ -22,9 +23,24 @@ pub fn files_exist(paths: &[&str]) -> Error {
     )
 }
 
+pub fn left_out(path: &str) -> Error {
+    invalid!(
+        "nothing was changed, because this sparse checkout leaves out {path}. \
+         Run `git sparse-checkout add .github` first"
+    )
+}
+
+pub fn empty_workflow(path: &str) -> Error {
+    invalid!(
+        "nothing was changed, because {path} is empty. Restore it, or move skflow's workflows away \
+         and run `skflow init` again"
+    )
+}
+
 pub fn needs_migration(paths: &[String]) -> Error {
     invalid!(
-        "nothing was changed, because the Node kit is set up here ({}). `skflow init --migrate` replaces it",
+        "nothing was changed, because the Node kit is set up here ({}). \
+         `skflow init --migrate` replaces it",
         paths.join(", ")
     )
 }
@@ -46,6 +62,15 @@ pub fn passed_over(path: &str) -> String {
     format!("{path:?} has no check, because its path cannot be written in a workflow.")
 }
 
+pub fn taken_for_samples(folders: &BTreeSet<&str>) -> String {
+    let folders: Vec<&str> = folders.iter().copied().collect();
+    let folders = folders.join(", ");
+    format!(
+        "These look like examples, and have no checks: {}",
+        text::cut(&folders, 500)
+    )
+}
+
 pub fn unreadable(cause: &Error) -> String {
     format!(
         "A manifest has no check, because it cannot be read: {}",
@@ -55,13 +80,15 @@ pub fn unreadable(cause: &Error) -> String {
 
 pub fn review_migrated_checks() -> String {
     format!(
-        "Review the commands in {DEV}: they are the old `run_cmd` lines, without the conditions and variables around them."
+        "Review the commands in {DEV}: they are the old `run_cmd` lines, without the \
+         conditions and variables around them."
     )
 }
 
 pub fn still_calls_the_kit(path: &str) -> String {
     format!(
-        "{path} still calls run_agent.mjs. The action's modes `check` and `run` take the same arguments."
+        "{path} still calls run_agent.mjs. The action's modes `check` and `run` take the \
+         same arguments."
     )
 }
 
@@ -152,8 +179,9 @@ fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String>
     }
     if plan.creates(DISPATCH) {
         steps.push(
-            "For dispatch, list the other repositories under dispatch.repos in config/workflow.yaml. Add the secret\n     \
-             SKFLOW_DISPATCH_TOKEN, or an App's variable SKFLOW_APP_CLIENT_ID and secret SKFLOW_APP_PRIVATE_KEY."
+            "For dispatch, list the other repositories under dispatch.repos in\n     \
+             config/workflow.yaml. Add the secret SKFLOW_DISPATCH_TOKEN, or an App's variable\n     \
+             SKFLOW_APP_CLIENT_ID and secret SKFLOW_APP_PRIVATE_KEY."
                 .into(),
         );
     }
@@ -179,12 +207,13 @@ pub struct Label<'a> {
 }
 
 pub fn labels(settings: &Settings) -> Vec<Label<'_>> {
-    let (own, states, cody) = (
-        &settings.agent.labels,
-        &settings.agent.state_labels,
-        &settings.cody.labels,
-    );
-    let (switch, state, button) = ("0e8a16", "1d76db", "5319e7");
+    let own = &settings.agent.labels;
+    let states = &settings.agent.state_labels;
+    let cody = &settings.cody.labels;
+    // Labels of one kind share a colour.
+    let switch = "0e8a16";
+    let state = "1d76db";
+    let button = "5319e7";
     let named = [
         (
             &own.agent_on,

@@ -1,12 +1,13 @@
 //! The example workflows, fitted to one repository.
 
-use super::tools::{Check, DevChecks, Step};
+use super::dev_checks::{Check, DevChecks, Step};
 use crate::config::{Settings, State, same_name};
 
 const AGENT: &str = include_str!("../../examples/workflows/ai-agent.yml");
 const DEV: &str = include_str!("../../examples/workflows/ai-agent-dev.yml");
 pub const REPORT: &str = include_str!("../../examples/workflows/ai-agent-dev-report.yml");
 pub const DISPATCH: &str = include_str!("../../examples/workflows/ai-dispatch.yml");
+pub const SCHEDULE: &str = include_str!("../../examples/workflows/ai-dispatch-schedule.yml");
 
 pub fn uses_skflow(workflow: &str) -> bool {
     workflow.contains(action_name())
@@ -63,18 +64,8 @@ fn trigger_labels(settings: &Settings) -> Vec<&str> {
 
 /// The dev workflow, with this repository's set-up steps and commands.
 pub fn dev(dev: &DevChecks) -> String {
-    // With no check at all, every pull request would be reported as failed.
-    let fallback = [Check::new(
-        "Conflict markers",
-        "! git grep -nE '^(<{7}|>{7}) '",
-    )];
-    let checks = if dev.checks.is_empty() {
-        &fallback[..]
-    } else {
-        &dev.checks
-    };
     let line = |check: &Check| format!("            {}: {}\n", check.name, check.command);
-    let lines: String = dev.installs.iter().chain(checks).map(line).collect();
+    let lines: String = dev.installs.iter().chain(&dev.checks).map(line).collect();
     let steps: String = dev.steps.iter().map(step).collect();
     let workflow = replace_lines(DEV, "checks: |", "      - ", &lines);
     replace_lines(

@@ -213,10 +213,11 @@ def test_a_diamond_runs_across_three_repositories(
 def test_the_example_workflow_dispatches_and_follows(
     act: Act, github: Emulator, skflow_bin: Path, tmp_path: Path
 ) -> None:
-    workflow = (CHECKOUT / "examples" / "workflows" / "ai-dispatch.yml").read_text()
-    workflow = workflow.replace("mode: chain", f"mode: chain\n          binary: {skflow_bin}")
-    config = "dispatch: {repos: [owner/docs]}"
-    files = {".github/workflows/ai-dispatch.yml": workflow, "config/workflow.yaml": config}
+    files = {"config/workflow.yaml": "dispatch: {repos: [owner/docs]}"}
+    for name in ("ai-dispatch.yml", "ai-dispatch-schedule.yml"):
+        workflow = (CHECKOUT / "examples" / "workflows" / name).read_text()
+        with_binary = f"mode: chain\n          binary: {skflow_bin}"
+        files[f".github/workflows/{name}"] = workflow.replace("mode: chain", with_binary)
     act.commit(files, with_action=False)
     git(tmp_path, "clone", "--quiet", "--bare", str(act.repository), "server/owner/app.git")
     # With a personal token, the App's step must be skipped.

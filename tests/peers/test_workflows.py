@@ -17,15 +17,19 @@ from support.skflow import Skflow
 SCRIPTS = '"scripts": {"lint": "x", "test": "y"}'
 REPOSITORIES: dict[str, Files] = {
     "empty": {},
+    "a guide to git": {"git's: guide.md": "<<<<<<< HEAD\n"},
     "every tool": {
         "Cargo.toml": "",
+        "src/lib.rs": "",
         "api/pom.xml": "",
         "app/build.gradle": "",
+        "app/src/test/AppTest.java": "",
         "bun/bun.lock": "",
         "bun/package.json": f"{{{SCRIPTS}}}",
         "it's: go/go.mod": "",
+        "it's: go/main.go": "",
         "ml/requirements.txt": "",
-        "ml/test_fit.py": "",
+        "ml/test_fit.py": "def test_fit(): ...",
         "pnpm/package.json": f"{{{SCRIPTS}}}",
         "pnpm/pnpm-lock.yaml": "",
         "yarn/package.json": f'{{"packageManager": "yarn@4.0.0", {SCRIPTS}}}',

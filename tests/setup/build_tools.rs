@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 use crate::support::{World, assert_has, seeded};
 use crate::{dev_checks, dev_steps};
 
+const TEST: &str = "def test_it(): ...";
+
 fn init(files: &[(&str, &str)]) -> World {
     let world = World::with_files(files);
     world.skflow(&["init"]).run().done();
@@ -98,18 +100,23 @@ fn every_subproject_gets_a_check_but_members_samples_and_ignored_folders_do_not(
         ("Cargo.toml", "[workspace]"),
         ("Cargo.lock", ""),
         ("crates/core/Cargo.toml", ""),
+        ("crates/core/src/lib.rs", ""),
         ("app/settings.gradle.kts", ""),
         ("app/build.gradle.kts", "kotlin { jvmToolchain(11) }"),
         ("app/gradlew", ""),
         ("app/ui/build.gradle.kts", ""),
+        ("app/ui/src/test/UiTest.kt", ""),
         ("docs/requirements.txt", "sphinx"),
         ("ml/pyproject.toml", "[project]"),
         ("ml/requirements.txt", ""),
-        ("ml/tests/test_fit.py", ""),
+        ("ml/tests/test_fit.py", TEST),
         ("proxy/go.mod", ""),
+        ("proxy/main.go", ""),
         ("tests/fixtures/go.mod", ""),
+        ("tests/fixtures/main.go", ""),
         (".gitignore", "out"),
         ("out/go.mod", ""),
+        ("out/main.go", ""),
     ]);
 
     assert_eq!(
@@ -134,6 +141,134 @@ fn a_makefile_counts_where_nothing_else_does() {
     assert_eq!(
         dev_checks(&init(&[("Makefile", "all:\r\ntest: all\r\n")])),
         ["Make tests: make test"]
+    );
+}
+
+#[test]
+fn a_tool_that_would_find_nothing_to_run_gets_no_check() {
+    let world = init(&[
+        ("site/go.mod", "module site"),
+        ("site/_scripts/main.go", ""),
+        ("site/testdata/main.go", ""),
+        ("site/api/go.mod", ""),
+        ("site/api/main.go", "//go:build !windows\npackage main"),
+        ("tools/go.mod", ""),
+        (
+            "tools/tools.go",
+            "// Pins.\n\n//go:build tools\npackage tools",
+        ),
+        ("rust/Cargo.toml", "[workspace]"),
+        ("android/build.gradle", ""),
+        ("python/requirements.txt", ""),
+        ("python/test_data.py", "ROWS = []"),
+        (
+            "web/package.json",
+            r#"{"scripts": {"test": "jest --watch", "lint": "echo Later && exit 1"}}"#,
+        ),
+    ]);
+    assert_eq!(
+        dev_checks(&world),
+        ["Go tests (site/api): cd site/api && go test ./..."]
+    );
+
+    let world = init(&[("Makefile", "test:=unit\nall:\n")]);
+    assert!(dev_checks(&world)[0].starts_with("Conflict markers"));
+}
+
+#[test]
+fn tutorials_and_examples_get_no_check_and_are_named() {
+    let samples = [
+        "Samples/a",
+        "_examples",
+        "code-samples",
+        "create/template-react",
+        "docs/_examples/a",
+        "docs/getting-started",
+        "tutorial/step-1",
+        "{{cookiecutter.name}}",
+    ];
+    let world = World::with_files(&[
+        ("docs/package.json", r#"{"scripts": {"lint": "x"}}"#),
+        ("pyproject.toml", "[project]"),
+        ("examples/test_a.py", TEST),
+    ]);
+    for folder in samples {
+        world.write(
+            &format!("{folder}/package.json"),
+            r#"{"scripts": {"test": "x"}}"#,
+        );
+    }
+
+    let run = world.skflow(&["init"]).run().done();
+
+    assert_eq!(
+        dev_checks(&world),
+        [
+            "npm install (docs): cd docs && npm install",
+            "npm lint (docs): cd docs && npm run lint"
+        ]
+    );
+    assert_has(
+        &run.stdout,
+        &["have no checks: Samples, _examples, code-samples, create/template-react"],
+    );
+}
+
+#[test]
+fn a_projects_own_tests_count_in_any_folder_but_its_examples_are_left_out() {
+    let world = init(&[
+        (
+            "pyproject.toml",
+            "[project]\n[dependency-groups]\ndocs = []\ntests = [\n]\n",
+        ),
+        ("tests/test_templates/test_a.py", TEST),
+        ("shop/templates/__init__.py", ""),
+        ("shop/templates/test_b.py", TEST),
+        ("examples/blog/test_c.py", TEST),
+    ]);
+    let command =
+        "uv run --all-extras --group tests --with pytest python -m pytest --ignore=examples";
+    assert_eq!(dev_checks(&world), [format!("Python tests: {command}")]);
+}
+
+#[test]
+fn the_job_gets_a_go_and_a_jdk_that_every_subproject_runs_on() {
+    let old_wrapper = "distributionUrl=https\\://example.com/gradle-7.6.4-bin.zip";
+    let gradle = [
+        ("app/build.gradle", ""),
+        ("app/gradle/wrapper/gradle-wrapper.properties", old_wrapper),
+        ("app/src/test/A.java", ""),
+    ];
+    assert_eq!(
+        set_up(&init(&gradle))["actions/setup-java"]["java-version"],
+        "17"
+    );
+
+    let world = init(&[
+        ("a/pom.xml", "<release>17</release>"),
+        ("b/pom.xml", "<release>25</release>"),
+        ("go.work", "use (\n\t.\n\t./x/\n\t// ./y\n)"),
+        ("go.mod", "go 1.9"),
+        ("main.go", ""),
+        ("x/go.mod", "go 1.24.2"),
+        ("x/main.go", ""),
+        ("y/go.mod", "go 1.24"),
+        ("y/main.go", ""),
+    ]);
+
+    assert_eq!(set_up(&world)["actions/setup-java"]["java-version"], "25");
+    assert_eq!(
+        set_up(&world)["actions/setup-go"]["go-version-file"],
+        "x/go.mod"
+    );
+    let checks = dev_checks(&world).join("\n");
+    assert_has(
+        &checks,
+        &[
+            "Go tests: go test",
+            "cd x && go test",
+            "cd y && GOWORK=off go test",
+        ],
     );
 }
 
@@ -172,7 +307,7 @@ fn only_what_a_workspaces_patterns_match_is_installed_through_it() {
             "apps/a/b",
             "docs",
             "packages/a",
-            "packages/a/demo",
+            "packages/a/inner",
             "packages/old",
         ]
         .map(|at| format!("{at}/package.json"));
@@ -194,7 +329,7 @@ fn only_what_a_workspaces_patterns_match_is_installed_through_it() {
             .collect();
         assert_eq!(
             installs,
-            ["", " (docs)", " (packages/a/demo)", " (packages/old)"]
+            ["", " (docs)", " (packages/a/inner)", " (packages/old)"]
         );
     }
 }
@@ -205,20 +340,21 @@ fn each_python_test_is_run_once_by_its_nearest_manifest() {
         ("pyproject.toml", "[tool.ruff]"),
         ("backend/requirements.txt", ""),
         ("backend/tests/requirements.txt", ""),
-        ("backend/tests/test_a.py", ""),
+        ("backend/tests/test_a.py", TEST),
     ]);
     assert_eq!(
         dev_checks(&world),
         [
-            "Python tests (backend): cd backend && uv run --no-project --with-requirements requirements.txt --with pytest python -m pytest"
+            "Python tests (backend): cd backend && uv run --no-project --with-requirements requirements.txt \
+             --with-requirements tests/requirements.txt --with pytest python -m pytest"
         ]
     );
 
     let world = init(&[
         ("pyproject.toml", "[project]\n[tool.uv.workspace]"),
-        ("tests/test_a.py", ""),
+        ("tests/test_a.py", TEST),
         ("libs/b/pyproject.toml", "[project]"),
-        ("libs/b/test_b.py", ""),
+        ("libs/b/test_b.py", TEST),
     ]);
     assert_eq!(
         dev_checks(&world),
@@ -243,7 +379,7 @@ fn a_python_package_is_installed_for_its_tests() {
         let world = init(&[
             manifest,
             ("shop/setup.py", "def connect(): ..."),
-            ("shop/test_a.py", ""),
+            ("shop/test_a.py", TEST),
         ]);
         assert_eq!(dev_checks(&world), [format!("Python tests: {command}")]);
     }
@@ -256,6 +392,7 @@ fn a_folder_that_the_runner_would_evaluate_is_passed_over_aloud() {
         ("${{ github.token }}/go.mod", ""),
         ("a\nb/go.mod", ""),
         ("go.mod", ""),
+        ("main.go", ""),
     ]);
 
     let run = world.skflow(&["init"]).run().done();
@@ -277,7 +414,7 @@ proptest! {
     #[test]
     fn a_check_enters_its_folder_whatever_that_is_called(folder in r#"[-a é'"$()`:|#&;*\\]{1,8}"#) {
         let manifest = format!("{folder}/go.mod");
-        let world = init(&[(&manifest, "module here")]);
+        let world = init(&[(&manifest, "module here"), (&format!("{folder}/main.go"), "")]);
 
         let checks = dev_checks(&world);
         let (name, command) = checks[0].split_once(':').unwrap();

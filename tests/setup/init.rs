@@ -2,6 +2,7 @@ use crate::support::{Fault, REPO, World, assert_has, assert_lacks, git};
 use crate::{AGENT, DEV, changed, dev_checks, yaml};
 
 const DISPATCH: &str = ".github/workflows/ai-dispatch.yml";
+const SCHEDULE: &str = ".github/workflows/ai-dispatch-schedule.yml";
 const CONFIG: &str = ".github/ai/agent.config.json";
 
 fn with_remote(url: &str) -> World {
@@ -49,8 +50,8 @@ fn init_writes_the_workflows_at_the_root_and_says_what_is_still_needed() {
 }
 
 #[test]
-fn without_tests_the_one_check_can_still_fail() {
-    let world = World::new();
+fn without_tests_the_one_check_passes_but_can_still_fail() {
+    let world = World::with_files(&[("git's guide.md", "<<<<<<< HEAD\n")]);
     world.skflow(&["init"]).run().done();
     let checks = world.skflow(&["checks", "--out=../logs", &dev_checks(&world).concat()]);
 
@@ -116,6 +117,46 @@ fn a_broken_link_is_not_written_through() {
 }
 
 #[test]
+fn a_sparse_checkout_hides_neither_a_workflow_nor_a_manifest() {
+    let world = World::with_files(&[
+        (DEV, "name: Ours\n"),
+        ("web/package.json", r#"{"scripts": {"test": "x"}}"#),
+    ]);
+    git(&world.workspace, &["sparse-checkout", "set", "src"]);
+    for arguments in [&["init"][..], &["init", "--migrate"]] {
+        world
+            .skflow(arguments)
+            .run()
+            .invalid("git sparse-checkout add .github");
+        assert!(!world.workspace.join(".github").exists());
+    }
+
+    git(&world.workspace, &["sparse-checkout", "add", ".github"]);
+    world.skflow(&["init"]).run().invalid("never overwrites");
+    std::fs::remove_file(world.workspace.join(DEV)).unwrap();
+    world.skflow(&["init"]).run().done();
+    assert_eq!(
+        dev_checks(&world)[1],
+        "npm test (web): cd web && npm run test"
+    );
+}
+
+#[test]
+fn the_schedule_is_apart_from_the_commands_but_does_the_same_in_the_same_queue() {
+    let world = World::new();
+    world.skflow(&["init", "--dispatch"]).run().done();
+    let [mut commands, schedule] = [DISPATCH, SCHEDULE].map(|path| yaml(world.read(path)));
+
+    assert!(commands["on"]["schedule"].is_null() && commands["on"]["issue_comment"].is_object());
+    assert!(schedule["on"]["schedule"].is_array());
+    commands["jobs"]["chain"]
+        .as_object_mut()
+        .unwrap()
+        .remove("if");
+    assert_eq!(commands["jobs"], schedule["jobs"]);
+}
+
+#[test]
 fn a_later_init_adds_only_what_its_flags_name() {
     let world = World::new();
     world.skflow(&["init"]).run().done();
@@ -125,7 +166,7 @@ fn a_later_init_adds_only_what_its_flags_name() {
     world.skflow(&["init"]).run().invalid("never overwrites");
     let run = world.skflow(&["init", "--dispatch"]).run().done();
 
-    assert_eq!(changed(&world), [DISPATCH]);
+    assert_eq!(changed(&world), [SCHEDULE, DISPATCH]);
     assert_has(&run.stdout, &["SKFLOW_DISPATCH_TOKEN", "dispatch.repos"]);
     world
         .skflow(&["init", "--dispatch"])

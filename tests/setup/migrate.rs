@@ -73,6 +73,35 @@ fn a_renamed_kit_workflow_does_not_go_on_answering_beside_the_new_one() {
 }
 
 #[test]
+fn a_write_that_fails_takes_back_the_changes_before_it() {
+    let world = World::with_files(&[(AGENT, OLD_AGENT), (DEV, OLD_DEV)]);
+    // The README is written last, and its folder cannot be made.
+    let in_the_way = world.write(".github/ai", "");
+    world.commit(&[]);
+    let migrate = world.skflow(&["init", "--migrate"]);
+
+    migrate.run().failed("nothing was changed: cannot write");
+
+    assert!(changed(&world).is_empty());
+    std::fs::remove_file(in_the_way).unwrap();
+    migrate.run().done();
+    assert_has(&world.read(DEV), &["npm run e2e"]);
+}
+
+#[test]
+fn a_migration_that_is_half_done_is_not_taken_for_finished() {
+    let ours = include_str!("../../examples/workflows/ai-agent.yml");
+    let world = World::with_files(&[(AGENT, ours), (DEV, "")]);
+    let migrate = world.skflow(&["init", "--migrate"]);
+    migrate.run().invalid("ai-agent-dev.yml is empty");
+
+    world.write(DEV, OLD_DEV);
+    migrate.run().done();
+
+    assert_has(&world.read(DEV), &["org/skflow-action@v1", "npm run e2e"]);
+}
+
+#[test]
 fn an_earlier_copy_is_not_overwritten() {
     let world = World::with_files(&[
         (AGENT, OLD_AGENT),

@@ -1,0 +1,78 @@
+//! What `init` is asked for, and the changes that it decides on.
+
+use crate::config::AGENT_PATH;
+
+pub const AGENT: &str = ".github/workflows/ai-agent.yml";
+pub const DEV: &str = ".github/workflows/ai-agent-dev.yml";
+pub const REPORT: &str = ".github/workflows/ai-agent-dev-report.yml";
+pub const DISPATCH: &str = ".github/workflows/ai-dispatch.yml";
+pub const SCHEDULE: &str = ".github/workflows/ai-dispatch-schedule.yml";
+pub const README: &str = ".github/ai/README.md";
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub migrate: bool,
+    pub labels: bool,
+    pub dispatch: bool,
+    pub dry_run: bool,
+}
+
+pub enum Change {
+    /// Renames a workflow so that GitHub no longer runs it.
+    SetAside {
+        path: String,
+        to: String,
+    },
+    Create {
+        path: &'static str,
+        content: String,
+    },
+    UpdateModels {
+        content: String,
+        updates: Vec<ModelUpdate>,
+    },
+}
+
+pub struct ModelUpdate {
+    pub provider: String,
+    pub from: &'static str,
+    pub to: &'static str,
+}
+
+impl Change {
+    pub fn path(&self) -> &str {
+        match self {
+            Self::SetAside { path, .. } => path,
+            Self::Create { path, .. } => path,
+            Self::UpdateModels { .. } => AGENT_PATH,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// What a person should look at afterwards.
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    pub fn creates(&self, wanted: &str) -> bool {
+        self.changes
+            .iter()
+            .any(|change| matches!(change, Change::Create { path, .. } if *path == wanted))
+    }
+
+    pub fn sets_aside(&self, wanted: &str) -> bool {
+        self.changes
+            .iter()
+            .any(|change| matches!(change, Change::SetAside { path, .. } if path == wanted))
+    }
+
+    pub fn create(&mut self, path: &'static str, content: impl Into<String>) {
+        self.changes.push(Change::Create {
+            path,
+            content: content.into(),
+        });
+    }
+}
