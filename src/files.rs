@@ -155,7 +155,8 @@ fn empty_file_for(place: &Path) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
