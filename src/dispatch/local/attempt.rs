@@ -1,9 +1,6 @@
 //! One step from its start to its verdict: the folder's lock, the coder, its report, and `verify`.
 
-use std::fs::File;
 use std::future::pending;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
 use std::path::Path;
 use std::pin::pin;
 use std::process::ExitStatus;
@@ -15,6 +12,7 @@ use tokio::process::Command;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::failure::{VerifyFailed, for_retry, last_lines};
 use super::folder_lock::{FOLDER_VARIABLE, FolderLock};
 use super::store::{Attempt, Report, Store};
 use super::{coder, log};
@@ -22,7 +20,6 @@ use crate::config::DispatchConfig;
 use crate::dispatch::order::Step;
 use crate::graph::Status;
 use crate::process::{self, Tree};
-use crate::{console, text};
 
 /// Holds the tag of a coder's attempt, so that `chain` can tell a report that comes too late.
 pub const ATTEMPT_VARIABLE: &str = "SKFLOW_ATTEMPT";
@@ -31,10 +28,6 @@ pub const ATTEMPT_VARIABLE: &str = "SKFLOW_ATTEMPT";
 const REPORT_POLL: Duration = Duration::from_millis(500);
 /// How long killed processes may take to let go of the folder. A cancel waits for this too.
 const RELEASE: Duration = Duration::from_secs(3);
-/// How much of a failed `verify`'s output the next coder gets, in bytes.
-const VERIFY_OUTPUT: u64 = 6_000;
-/// And how much of any other failure, in characters.
-const REASON_LIMIT: usize = 1_000;
 
 pub struct Verdict {
     /// Pending for a step that was interrupted.
@@ -43,13 +36,6 @@ pub struct Verdict {
     pub note: String,
     /// What the next coder is told; empty unless it failed.
     pub for_retry: String,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("verify {how}")]
-struct VerifyFailed {
-    how: String,
-    output: String,
 }
 
 pub struct Work<'a> {
@@ -220,14 +206,14 @@ impl Work<'_> {
         } else {
             self.store.save_attempt(id, &attempt)
         };
-        let ending = self
-            .wait(tree.wait(), self.config.timeout(), lingering)
-            .await;
-        tree.end().await;
+        let ending = tree
+            .finish(self.config.timeout(), self.cut_short(lingering))
+            .await?;
         noted?;
         Ok(match ending {
-            Ok(status) => Ending::Exited(status?),
-            Err(cut) => Ending::Cut(cut),
+            process::Ending::Exited(status) => Ending::Exited(status),
+            process::Ending::TimedOut => Ending::Cut(Cut::TimedOut),
+            process::Ending::Stopped(cut) => Ending::Cut(cut),
         })
     }
 
@@ -269,13 +255,20 @@ impl Work<'_> {
         limit: Duration,
         lingering: impl Future<Output = ()>,
     ) -> Result<T, Cut> {
-        let mut stop = self.stop.clone();
         tokio::select! {
             biased;
             result = exit => Ok(result),
-            _ = stop.wait_for(|stop| *stop) => Err(Cut::Stopped),
-            () = lingering => Err(Cut::Lingered),
+            cut = self.cut_short(lingering) => Err(cut),
             () = sleep(limit) => Err(Cut::TimedOut),
+        }
+    }
+
+    async fn cut_short(&self, lingering: impl Future<Output = ()>) -> Cut {
+        let mut stop = self.stop.clone();
+        tokio::select! {
+            biased;
+            _ = stop.wait_for(|stop| *stop) => Cut::Stopped,
+            () = lingering => Cut::Lingered,
         }
     }
 
@@ -296,30 +289,4 @@ impl Work<'_> {
             self.config.timeout_minutes
         )
     }
-}
-
-fn for_retry(error: &anyhow::Error) -> String {
-    match error.downcast_ref() {
-        Some(VerifyFailed { how, output }) if output.is_empty() => {
-            format!("Its coder reported success, but verify {how}.")
-        }
-        Some(VerifyFailed { how, output }) => format!(
-            "Its coder reported success, but verify {how}. The output ended with:\n\n{output}"
-        ),
-        None => text::cut(&format!("{error:#}"), REASON_LIMIT).into_owned(),
-    }
-}
-
-/// The last whole lines of a part of a log, without secrets.
-fn last_lines(path: &Path, part: Range<u64>) -> io::Result<String> {
-    let mut log = File::open(path)?;
-    log.seek(SeekFrom::Start(
-        part.end.saturating_sub(VERIFY_OUTPUT).max(part.start),
-    ))?;
-    let mut tail = Vec::new();
-    log.take(VERIFY_OUTPUT).read_to_end(&mut tail)?;
-    let tail = anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string();
-    // The first line is the log's heading, or else was cut and could start with the rest of a key.
-    let (_, lines) = tail.split_once('\n').unwrap_or_default();
-    Ok(console::inert(lines.trim_end()))
 }

@@ -22,7 +22,7 @@ use super::{coder, log, prompt};
 use crate::config::Notify;
 use crate::dispatch::schedule::Schedule;
 use crate::graph::Status;
-use crate::process::{self, Tree};
+use crate::process::{self, Ending, Tree};
 use crate::{env, files, text};
 
 /// A longer order is written once a tick, not at each change, so that a run's cost grows only with its length.
@@ -328,17 +328,15 @@ async fn tell_claude(
         store.order_path.parent().unwrap_or(Path::new(".")),
     );
     log::attach(claude.args(["-p", summary]), &log_path, "claude")?;
-    let mut tree = Tree::spawn(claude)?;
-    let was_told = tokio::select! {
-        status = tokio::time::timeout(setup.config.timeout(), tree.wait()) => {
-            matches!(status, Ok(Ok(status)) if status.success())
-        }
-        _ = interruption => false,
-    };
-    tree.end().await;
-    log::mask_secrets(&log_path)?;
-    if !was_told {
-        bail!("see {}", log_path.display());
+    let ending = Tree::spawn(claude)?
+        .finish(setup.config.timeout(), interruption)
+        .await?;
+    let see_log = format!("see {}", log_path.display());
+    process::in_background(move || Ok(log::mask_secrets(&log_path)?)).await?;
+    match ending {
+        Ending::Exited(status) if status.success() => Ok(()),
+        Ending::Exited(status) => bail!("it failed ({status}); {see_log}"),
+        Ending::TimedOut => bail!("it timed out; {see_log}"),
+        Ending::Stopped(signal) => bail!("interrupted by {signal}"),
     }
-    Ok(())
 }

@@ -4,6 +4,7 @@ mod attempt;
 mod chain;
 mod coder;
 mod dispatcher;
+mod failure;
 mod folder_lock;
 mod log;
 mod prompt;
@@ -13,9 +14,11 @@ mod setup;
 mod store;
 mod target;
 mod view;
+mod watchdog;
 
 use std::collections::HashSet;
 use std::pin::pin;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
@@ -72,6 +75,8 @@ pub async fn dispatch(request: &Request) -> Result<Outcome> {
             }
         }
     };
+    let lock = Arc::new(lock);
+    watchdog::start(store.clone(), Arc::downgrade(&lock))?;
     if store.order_file() != setup.order_file || store.has_attempts() {
         setup = Setup::read(&target, &store, request)?;
     }

@@ -29,6 +29,7 @@ use crate::text;
 
 pub use crate::files::cannot_write;
 
+#[derive(Clone)]
 pub struct Store {
     pub order_path: PathBuf,
     folder: PathBuf,
@@ -175,6 +176,10 @@ impl Store {
             remove(&path)?;
         }
         Ok(())
+    }
+
+    pub fn every_attempt(&self) -> impl Iterator<Item = Attempt> {
+        self.files("attempts").filter_map(|path| read_json(&path))
     }
 
     pub fn has_attempts(&self) -> bool {
