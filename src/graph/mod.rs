@@ -6,12 +6,14 @@ pub mod mermaid;
 mod recipe;
 mod validate;
 mod view;
+mod wave;
 
-pub use dag::{Dag, Status, Task, Wave, proposal_schema};
+pub use dag::Dag;
 pub use dependencies::{Fault, Node, levels};
 pub use recipe::{Match, Recipe, Recipes};
 pub use validate::check_proposal;
 pub use view::{checklist, diagram};
+pub use wave::{Status, Task, Wave, proposal_schema};
 
 #[cfg(test)]
 mod tests;
