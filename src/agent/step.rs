@@ -110,10 +110,10 @@ impl Job<'_> {
         let commit = match self
             .project
             .commit()
-            .filter(|commit| commit.id == branch.parent)
+            .filter(|commit| commit.id.as_str() == branch.parent)
         {
             Some(commit) => commit.clone(),
-            None => Arc::new(origin.commit(&branch.parent)?),
+            None => Arc::new(origin.commit(&crate::repo::Sha::new(&branch.parent))?),
         };
         let recipes_dir = WorkflowConfig::load(self.project.files())?.recipes_dir;
         let tools = Toolbox::for_coding(

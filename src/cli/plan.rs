@@ -15,6 +15,7 @@ use crate::github::runner::Outcome;
 use crate::graph::{self, Dag, Recipes, mermaid};
 use crate::markdown::{Safe, fence, safe};
 use crate::plan::{self, RecipeChoice, Request};
+use crate::repo;
 use crate::text::one_line;
 
 #[derive(Subcommand)]
@@ -125,20 +126,16 @@ impl Plan {
             recipe,
             provider: self.provider.as_deref(),
         };
+        let recipes = recipes(self.recipes.as_deref())?;
+        let planned = plan::plan(&request, &Folder::current(), &recipes).await;
+        repo::stop_git();
         let plan::Plan {
             dag,
             provider,
             usage,
-        } = plan::plan(
-            &request,
-            &Folder::current(),
-            &recipes(self.recipes.as_deref())?,
-        )
-        .await?;
-        let (yaml, drawn) = (
-            serde_saphyr::to_string(&dag)?,
-            mermaid::draw(&dag.waves, false),
-        );
+        } = planned?;
+        let yaml = serde_saphyr::to_string(&dag)?;
+        let drawn = mermaid::draw(&dag.waves, false);
         let heading = safe!("# Plan: {}", Safe::text(&dag.goal));
         let diagram = graph::diagram(&dag.waves, false, usize::MAX);
 

@@ -1,5 +1,7 @@
 //! The one reader of JSON and YAML: decoding, limits, and errors that name the file and the place.
 
+mod keys;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,12 +14,21 @@ use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
 
 use crate::error::{did_you_mean, invalid};
 use crate::text;
+use keys::{Key, is_slip, keys_in};
 
 /// For configuration, recipes, DAGs and orders.
 pub const FILE_LIMIT: usize = 5 << 20;
 /// For events and contexts.
 pub const EVENT_LIMIT: usize = 25 << 20;
 const DEPTH_LIMIT: usize = 64;
+/// A longer word is no misspelt key, and comparing it would take memory for each of its letters.
+const LONGEST_SLIP: usize = 100;
+
+/// A JSON text may hold this many values, and one more for every [`BYTES_PER_VALUE`] of its size.
+/// A value such as `{}` takes three bytes in a file and up to two hundred in memory, so a limit on
+/// size alone bounds nothing. GitHub's own payloads have some forty bytes for each.
+const FREE_VALUES: usize = 40_000;
+const BYTES_PER_VALUE: usize = 32;
 
 /// A text and the name that errors call it by.
 #[derive(Clone, Debug)]
@@ -36,20 +47,17 @@ impl Document {
 
     /// Reads a file, or standard input for `-`, and never more than `limit` bytes of it.
     pub fn open(path: &Path, limit: usize) -> Result<Self> {
-        let from_input = path == Path::new("-");
-        let name = if from_input {
-            "standard input".to_owned()
-        } else {
-            path.display().to_string()
-        };
         let mut bytes = Vec::new();
-        let mut read =
-            |source: &mut dyn Read| source.take(limit as u64 + 1).read_to_end(&mut bytes);
-        let result = if from_input {
-            read(&mut std::io::stdin())
+        let mut read = |from: &mut dyn Read| from.take(limit as u64 + 1).read_to_end(&mut bytes);
+        let name;
+        let result;
+        if path == Path::new("-") {
+            name = "standard input".to_owned();
+            result = read(&mut std::io::stdin());
         } else {
-            std::fs::File::open(path).and_then(|mut file| read(&mut file))
-        };
+            name = path.display().to_string();
+            result = std::fs::File::open(path).and_then(|mut file| read(&mut file));
+        }
         result.map_err(|error| invalid!("cannot read {name}: {error}"))?;
         Self::decode(name, &bytes, limit)
     }
@@ -81,8 +89,17 @@ impl Document {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        if json_depth(&self.text) > DEPTH_LIMIT {
+        let shape = JsonShape::of(&self.text);
+        if shape.depth > DEPTH_LIMIT {
             return Err(self.error(format!("nesting is deeper than the limit of {DEPTH_LIMIT}")));
+        }
+        let value_limit = FREE_VALUES + self.text.len() / BYTES_PER_VALUE;
+        if shape.values > value_limit {
+            return Err(self.error(format!(
+                "{} values are more than the limit of {} for a file of this size",
+                text::thousands(shape.values as u64),
+                text::thousands(value_limit as u64)
+            )));
         }
         if self.text.trim().is_empty() {
             return Err(self.error("the file is empty; expected JSON"));
@@ -111,29 +128,41 @@ impl Document {
                 enforce_alias_anchor_ratio: false,
             },
         };
-        serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| match error.budget_breach() {
-            Some(breach) => self.error(format!(
-                "past the limits of {DEPTH_LIMIT} levels of nesting and {} MB with aliases expanded ({breach:?})",
+        let error = match serde_saphyr::from_str_with_options(&self.text, options) {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        if let Some(breach) = error.budget_breach() {
+            return Err(self.error(format!(
+                "past the limits of {DEPTH_LIMIT} levels of nesting and {} MB with aliases \
+                 expanded ({breach:?})",
                 FILE_LIMIT >> 20
-            )),
-            None if self.text.trim().is_empty() => self.error("the file is empty; expected YAML"),
-            None => self.parse_error(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
-        })
+            )));
+        }
+        if self.text.trim().is_empty() {
+            return Err(self.error("the file is empty; expected YAML"));
+        }
+        Err(self.parse_error(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
     }
 
-    /// For a file that other tools also keep top-level keys in: only a near miss of an absent key of ours is an error.
+    /// For a file that other tools also keep top-level keys in. An unknown key is an error only if
+    /// it looks like a slip for one of `own_keys` that the file lacks.
     pub fn shared_yaml<T: DeserializeOwned>(&self, own_keys: &[&str]) -> Result<T> {
         let keys: BTreeMap<String, IgnoredAny> = self.yaml::<Option<_>>()?.unwrap_or_default();
-        for own in own_keys.iter().filter(|own| !keys.contains_key(**own)) {
-            let allowed_slips = own.len() / 6;
-            if let Some(typed) = keys
-                .keys()
-                .find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), own) <= allowed_slips)
+        for own in own_keys {
+            if !keys.contains_key(*own)
+                && let Some(typed) = keys.keys().find(|key| is_slip(key, own, own.len() / 6))
             {
                 return Err(self.error(format!("unknown key `{typed}` (did you mean `{own}`?)")));
             }
         }
+        drop(keys);
         self.yaml()
+    }
+
+    /// The YAML keys at any depth, whether or not the text can be parsed.
+    pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
+        keys_in(&self.text)
     }
 
     pub fn error(&self, message: impl fmt::Display) -> anyhow::Error {
@@ -156,6 +185,9 @@ fn suggestion(message: &str) -> Option<String> {
         .split_once("unknown field `")
         .or_else(|| message.split_once("unknown variant `"))?;
     let (typed, expected) = rest.split_once("`, expected")?;
+    if typed.len() > LONGEST_SLIP {
+        return None;
+    }
     let expected = expected
         .split(" at line")
         .next()?
@@ -168,20 +200,37 @@ fn suggestion(message: &str) -> Option<String> {
     ))
 }
 
-fn json_depth(json: &str) -> usize {
-    let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'\\', true) => _ = bytes.next(),
-            (b'"', _) => in_string = !in_string,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
-            _ => {}
+/// What can be told of a JSON text before any memory is spent on it.
+#[derive(Default)]
+struct JsonShape {
+    depth: usize,
+    /// Those inside lists and objects. An empty one counts as having one.
+    values: usize,
+}
+
+impl JsonShape {
+    fn of(json: &str) -> Self {
+        let mut shape = Self::default();
+        let mut depth = 0_usize;
+        let mut is_in_string = false;
+        let mut bytes = json.bytes();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => is_in_string = !is_in_string,
+                b'\\' if is_in_string => _ = bytes.next(),
+                _ if is_in_string => {}
+                b'[' | b'{' => {
+                    depth += 1;
+                    shape.depth = shape.depth.max(depth);
+                    shape.values += 1;
+                }
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                b',' => shape.values += 1,
+                _ => {}
+            }
         }
-        deepest = deepest.max(depth);
+        shape
     }
-    deepest
 }
 
 /// For `deserialize_with`: a key left empty, or `null`, has its default.

@@ -1,24 +1,74 @@
 //! Where a project's own files come from.
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{Document, FILE_LIMIT};
 use crate::error::invalid;
+use crate::text;
 
 /// Paths are relative to the project's root, with `/` between their parts.
 pub trait Source: Send + Sync {
-    /// The documents at these paths, in order; `None` where there is no file.
-    fn documents(&self, paths: &[&str]) -> Result<Vec<Option<Document>>>;
+    /// For each path, in order: the file's bytes, up to one more than [`FILE_LIMIT`], or why there
+    /// are none. An outer error means that the whole source has failed.
+    fn contents(&self, paths: &[&str]) -> Result<Vec<io::Result<Vec<u8>>>>;
 
     /// The names of the files directly in a folder, sorted; none if it is missing.
     fn file_names(&self, folder: &str) -> Result<Vec<String>>;
 
+    /// The documents at these paths, in order; `None` where there is no file.
+    fn documents(&self, paths: &[&str]) -> Result<Vec<Option<Document>>> {
+        let mut documents = Vec::new();
+        for (path, content) in paths.iter().zip(self.contents(paths)?) {
+            documents.push(match content {
+                Ok(bytes) => Some(Document::decode((*path).to_owned(), &bytes, FILE_LIMIT)?),
+                Err(error) if is_absent(&error) => None,
+                Err(error) => return Err(invalid!("cannot read {path}: {error}")),
+            });
+        }
+        Ok(documents)
+    }
+
     fn document(&self, path: &str) -> Result<Option<Document>> {
         Ok(self.documents(&[path])?.pop().flatten())
     }
+
+    /// For places where other tools keep files too: the documents that `is_ours` picks. The rest
+    /// may have any size, encoding and syntax, so `is_ours` gets them unchecked.
+    fn own_documents(
+        &self,
+        paths: &[&str],
+        is_ours: &dyn Fn(&Document) -> bool,
+    ) -> Result<Vec<Document>> {
+        let mut documents = Vec::new();
+        for (path, content) in paths.iter().zip(self.contents(paths)?) {
+            let bytes = match content {
+                Ok(bytes) => bytes,
+                Err(error) if is_absent(&error) => continue,
+                Err(error) => {
+                    tracing::warn!("passing over {path}, which cannot be read: {error}");
+                    continue;
+                }
+            };
+            let unchecked = Document {
+                name: (*path).to_owned(),
+                text: text::decode(&bytes).0.into_owned().into(),
+            };
+            if is_ours(&unchecked) {
+                documents.push(Document::decode(unchecked.name, &bytes, FILE_LIMIT)?);
+            } else {
+                tracing::debug!("passing over {path}, which is not meant for skflow");
+            }
+        }
+        Ok(documents)
+    }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// Files on disk, as they are now.
@@ -28,49 +78,39 @@ impl Folder {
     /// The repository that the working directory is in, or else the working directory.
     pub fn current() -> Self {
         let here = std::env::current_dir().unwrap_or_default();
-        let is_root = |folder: &std::path::Path| {
-            [".git", ".github/ai"]
-                .iter()
-                .any(|sign| folder.join(sign).exists())
-        };
-        Self(
-            here.ancestors()
-                .find(|folder| is_root(folder))
-                .unwrap_or(&here)
-                .to_owned(),
-        )
+        for folder in here.ancestors() {
+            if folder.join(".git").exists() || folder.join(".github/ai").exists() {
+                return Self(folder.to_owned());
+            }
+        }
+        Self(here)
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let file = File::open(self.0.join(path))?;
+        file.take(FILE_LIMIT as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 }
 
 impl Source for Folder {
-    fn documents(&self, paths: &[&str]) -> Result<Vec<Option<Document>>> {
-        let open = |path: &&str| {
-            let file = self.0.join(path);
-            let document = file
-                .exists()
-                .then(|| Document::open(&file, FILE_LIMIT))
-                .transpose()?;
-            Ok(document.map(|document| Document {
-                name: (*path).to_owned(),
-                ..document
-            }))
-        };
-        paths.iter().map(open).collect()
+    fn contents(&self, paths: &[&str]) -> Result<Vec<io::Result<Vec<u8>>>> {
+        Ok(paths.iter().map(|path| self.read(path)).collect())
     }
 
     fn file_names(&self, folder: &str) -> Result<Vec<String>> {
-        let entries = match std::fs::read_dir(self.0.join(folder)) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return Ok(Vec::new());
-            }
-            entries => entries.map_err(|error| invalid!("cannot list {folder}: {error}"))?,
+        let entries = match self.0.join(folder).read_dir() {
+            Ok(entries) => entries,
+            Err(error) if is_absent(&error) => return Ok(Vec::new()),
+            Err(error) => return Err(invalid!("cannot list {folder}: {error}")),
         };
-        let files = entries.flatten().filter(|entry| entry.path().is_file());
-        let mut names: Vec<String> = files
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
-            .collect();
+        let mut names = Vec::new();
+        for entry in entries.flatten() {
+            if entry.path().is_file() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
         names.sort();
         Ok(names)
     }

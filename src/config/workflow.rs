@@ -9,6 +9,17 @@ use super::{Document, Source, or_default, strings};
 
 pub const WORKFLOW_PATH: &str = "config/workflow.yaml";
 
+/// Those of [`DispatchConfig`].
+const DISPATCH_KEYS: [&str; 6] = [
+    "command",
+    "jobs",
+    "timeout_minutes",
+    "notify",
+    "repos",
+    "allow_public",
+];
+const MINUTES_IN_A_YEAR: f64 = 525_600.0;
+
 /// Where skflow finds recipes, and how it dispatches. Other tools may keep their own top-level keys here.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -49,33 +60,67 @@ pub enum Notify {
 }
 
 impl WorkflowConfig {
+    /// The defaults, if the file is missing or is wholly another tool's.
     pub fn load(source: &dyn Source) -> Result<Self> {
-        source
-            .document(WORKFLOW_PATH)?
-            .as_ref()
-            .map_or_else(|| Ok(Self::default()), Self::parse)
+        match source.own_documents(&[WORKFLOW_PATH], &is_ours)?.first() {
+            Some(document) => Self::parse(document),
+            None => Ok(Self::default()),
+        }
     }
 
     pub fn parse(document: &Document) -> Result<Self> {
-        let config: Self = document
-            .shared_yaml::<Option<_>>(&["recipes_dir", "dispatch"])?
-            .unwrap_or_default();
+        let config: Option<Self> = document.shared_yaml(&["recipes_dir", "dispatch"])?;
+        let config = config.unwrap_or_default();
         let dispatch = &config.dispatch;
-        let fault = if dispatch
-            .command
-            .first()
-            .is_none_or(|program| program.trim().is_empty())
-        {
-            "dispatch.command: expected a program and its arguments, such as [opencode, run, \"{prompt}\"]"
-        } else if dispatch.jobs == 0 {
-            "dispatch.jobs: expected 1 or more"
-        } else if !(dispatch.timeout_minutes > 0.0 && dispatch.timeout_minutes <= 525_600.0) {
-            "dispatch.timeout_minutes: expected a number of minutes above 0, and a year at most"
-        } else {
-            return Ok(config);
-        };
-        Err(document.error(fault))
+        let program = dispatch.command.first().map_or("", String::as_str);
+        if program.trim().is_empty() {
+            return Err(document.error(
+                "dispatch.command: expected a program and its arguments, such as \
+                 [opencode, run, \"{prompt}\"]",
+            ));
+        }
+        if dispatch.jobs == 0 {
+            return Err(document.error("dispatch.jobs: expected 1 or more"));
+        }
+        if !(dispatch.timeout_minutes > 0.0 && dispatch.timeout_minutes <= MINUTES_IN_A_YEAR) {
+            return Err(document.error(
+                "dispatch.timeout_minutes: expected a number of minutes above 0, and a year at \
+                 most",
+            ));
+        }
+        Ok(config)
     }
+}
+
+/// Symfony and others keep a file of the same name, and may have a `dispatch` of their own. It is
+/// skflow's if it has one of skflow's keys, or if the file has nothing else.
+fn is_ours(document: &Document) -> bool {
+    let mut has_dispatch = false;
+    let mut has_other_keys = false;
+    // While the keys under `dispatch` are read: the column of that word.
+    let mut dispatch_column = None;
+    for key in document.keys() {
+        if key.resembles("recipes_dir") {
+            return true;
+        }
+        if dispatch_column.is_some_and(|column| key.column > column) {
+            if DISPATCH_KEYS.iter().any(|own| key.resembles(own)) {
+                return true;
+            }
+        } else if key.resembles("dispatch") {
+            has_dispatch = true;
+            dispatch_column = Some(key.column);
+        } else {
+            has_other_keys = true;
+            dispatch_column = None;
+        }
+    }
+    if has_dispatch && has_other_keys {
+        tracing::warn!(
+            "{WORKFLOW_PATH}: `dispatch` has none of skflow's keys, so it is left to another tool"
+        );
+    }
+    has_dispatch && !has_other_keys
 }
 
 impl DispatchConfig {
@@ -102,6 +147,23 @@ impl Default for DispatchConfig {
             notify: Notify::File,
             repos: Vec::new(),
             allow_public: false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_one_key_of_dispatch_claims_a_shared_file() {
+        let defaults = serde_json::json!(DispatchConfig::default());
+        for key in defaults.as_object().unwrap().keys() {
+            let document = Document {
+                name: WORKFLOW_PATH.into(),
+                text: format!("other: 1\ndispatch:\n  {key}: 1\n").into(),
+            };
+            assert!(is_ours(&document), "{key}");
         }
     }
 }

@@ -55,35 +55,51 @@ pub struct Match<'a> {
 pub struct Recipes(BTreeMap<String, Recipe>);
 
 impl Recipe {
+    /// Whether a file is meant as one of skflow's recipes, be it right or wrong. Cookbooks, package
+    /// builders and other agents keep YAML in `recipes/` too.
+    pub fn is_meant(document: &Document) -> bool {
+        let file_name = Path::new(&document.name).with_extension("yaml");
+        if BUILT_IN.iter().any(|(name, _)| file_name.ends_with(name)) {
+            return true;
+        }
+        let mut has_misspelt_waves = false;
+        for key in document.keys() {
+            let has_waves = key.name == "waves" || (has_misspelt_waves && key.name == "tasks");
+            if has_waves || key.resembles("trigger_patterns") {
+                return true;
+            }
+            has_misspelt_waves |= key.resembles("waves");
+        }
+        false
+    }
+
     fn parse(document: &Document) -> Result<Self> {
         let recipe: Self = document.yaml()?;
         let stem = Path::new(&document.name)
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy();
-        let name_fault = (recipe.name != stem).then(|| {
-            format!(
-                "the name `{}` differs from the file's, `{stem}`",
-                recipe.name
-            )
-        });
+        let mut name_fault = None;
+        if recipe.name != stem {
+            let name = &recipe.name;
+            name_fault = Some(format!(
+                "the name `{name}` differs from the file's, `{stem}`"
+            ));
+        }
         validate::check_file(document, &recipe.waves, name_fault)?;
         Ok(recipe)
     }
 
     pub fn waves_for(&self, goal: &str) -> Vec<Wave> {
+        let fill = |text: &mut String| *text = text.replace("{goal}", goal);
         let mut waves = self.waves.clone();
         for wave in &mut waves {
-            let in_tasks = wave.tasks.iter_mut().flat_map(|task| {
-                [
-                    &mut task.name,
-                    &mut task.description,
-                    &mut task.verification,
-                ]
-            });
-            in_tasks
-                .chain([&mut wave.name])
-                .for_each(|text| *text = text.replace("{goal}", goal));
+            fill(&mut wave.name);
+            for task in &mut wave.tasks {
+                fill(&mut task.name);
+                fill(&mut task.description);
+                fill(&mut task.verification);
+            }
         }
         waves
     }
@@ -125,7 +141,7 @@ impl Recipes {
         let hint = || did_you_mean(name, self.0.keys().map(String::as_str));
         self.0.get(name).ok_or_else(|| {
             invalid!(
-                "there is no recipe `{name}`{}; the recipes are {}",
+                "there is no recipe `{name}`{}; the recipes are {} (a file without `waves` is none)",
                 hint(),
                 self.names()
             )

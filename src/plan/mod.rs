@@ -5,16 +5,18 @@ use chrono::SecondsFormat;
 use serde_json::json;
 
 use crate::brief::{self, Brief, Candidates, Template, data};
-use crate::config::{Document, Settings, Source, Step, Version1, WorkflowConfig};
+use crate::config::{Document, Folder, Settings, Source, Step, Version1, WorkflowConfig};
 use crate::error::invalid;
 use crate::graph::{self, Dag, Recipe, Recipes, Wave};
 use crate::markdown::visible;
 use crate::model::{Charge, Expected, Schema, Tools, Usage};
+use crate::process::{in_background, until_interrupted};
 use crate::repo::Project;
 use crate::text::{cut, fingerprint};
 use crate::tools::Toolbox;
 
 const TEMPLATE_PATH: &str = ".github/ai/prompts/plan-workflow.md";
+const BUILT_IN_TEMPLATE: &str = include_str!("../../prompts/plan-workflow.md");
 const TEMPLATE_VARIABLES: [&str; 2] = ["GOAL", "PROVIDER"];
 const GOAL_LIMIT: usize = 10_000;
 const CONTEXT_LIMIT: usize = 100_000;
@@ -44,37 +46,26 @@ pub fn project_recipes(files: &dyn Source) -> Result<Recipes> {
     recipes_in(files, &WorkflowConfig::load(files)?.recipes_dir)
 }
 
+/// The built-in recipes and those in `folder`, where other tools' files are passed over.
 pub fn recipes_in(files: &dyn Source, folder: &str) -> Result<Recipes> {
-    let is_recipe = |name: &String| {
-        !name.starts_with('.')
-            && [".yaml", ".yml"]
-                .iter()
-                .any(|end| name.to_lowercase().ends_with(end))
-    };
-    let names = files.file_names(folder)?.into_iter().filter(is_recipe);
-    let paths: Vec<String> = names
-        .map(|name| format!("{}/{name}", folder.trim_end_matches('/')))
-        .collect();
-    Recipes::with(
-        files
-            .documents(&paths.iter().map(String::as_str).collect::<Vec<_>>())?
-            .into_iter()
-            .flatten()
-            .collect(),
-    )
+    let mut paths = Vec::new();
+    for name in files.file_names(folder)? {
+        let lower_case = name.to_lowercase();
+        let is_yaml = lower_case.ends_with(".yaml") || lower_case.ends_with(".yml");
+        if is_yaml && !name.starts_with('.') {
+            paths.push(format!("{}/{name}", folder.trim_end_matches('/')));
+        }
+    }
+    let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+    Recipes::with(files.own_documents(&paths, &Recipe::is_meant)?)
 }
 
 pub fn template(files: &dyn Source) -> Result<Template> {
-    let built_in = || {
-        Document::built_in(
-            "plan-workflow.md",
-            include_str!("../../prompts/plan-workflow.md"),
-        )
+    let document = match files.document(TEMPLATE_PATH)? {
+        Some(document) => document,
+        None => Document::built_in("plan-workflow.md", BUILT_IN_TEMPLATE),
     };
-    Template::compile(
-        files.document(TEMPLATE_PATH)?.unwrap_or_else(built_in),
-        &TEMPLATE_VARIABLES,
-    )
+    Template::compile(document, &TEMPLATE_VARIABLES)
 }
 
 /// A recipe as the starting point for a model.
@@ -83,16 +74,11 @@ pub fn seed(recipe: &Recipe, goal: &str) -> String {
         "The recipe {}: adapt it to this goal and this repository, and drop what does not apply",
         recipe.name
     );
-    data(
-        &heading,
-        &cut(
-            &json!({ "waves": recipe.waves_for(goal) }).to_string(),
-            CONTEXT_LIMIT,
-        ),
-    )
+    let waves = json!({ "waves": recipe.waves_for(goal) });
+    data(&heading, &cut(&waves.to_string(), CONTEXT_LIMIT))
 }
 
-pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) -> Result<Plan> {
+pub async fn plan(request: &Request<'_>, files: &Folder, recipes: &Recipes) -> Result<Plan> {
     let goal = request.goal.trim();
     if goal.is_empty() || goal.chars().count() > GOAL_LIMIT {
         return Err(invalid!(
@@ -102,19 +88,14 @@ pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) 
     let recipe = match request.recipe {
         RecipeChoice::Named(name) => Some(recipes.named(name)?),
         RecipeChoice::None => None,
-        RecipeChoice::Matching => recipes.matching(goal).map(|found| {
-            tracing::info!(
-                "the phrase \"{}\" chose the recipe {}",
-                found.phrase,
-                found.recipe.name
-            );
-            found.recipe
-        }),
+        RecipeChoice::Matching => matching_recipe(recipes, goal),
     };
-    let is_offline = request
+    let names_a_model = request
         .provider
-        .is_some_and(|name| name.trim().eq_ignore_ascii_case("offline"));
-    if let Some(recipe) = recipe.filter(|_| request.provider.is_none() || is_offline) {
+        .is_some_and(|name| !name.trim().eq_ignore_ascii_case("offline"));
+    if let Some(recipe) = recipe
+        && !names_a_model
+    {
         tracing::info!("no model was used");
         return Ok(Plan {
             dag: dag(goal, recipe.waves_for(goal)),
@@ -144,34 +125,50 @@ pub async fn plan(request: &Request<'_>, files: &dyn Source, recipes: &Recipes) 
         Err(error) if request.provider.is_some() => return Err(error),
         Err(error) => return Err(error.context(no_recipe())),
     };
-    by_model(request, recipe, files, &settings, &candidates).await
+    let planning = by_model(request, recipe, files, &settings, &candidates);
+    until_interrupted("no plan was made", planning).await
+}
+
+fn matching_recipe<'a>(recipes: &'a Recipes, goal: &str) -> Option<&'a Recipe> {
+    let found = recipes.matching(goal)?;
+    tracing::info!(
+        "the phrase \"{}\" chose the recipe {}",
+        found.phrase,
+        found.recipe.name
+    );
+    Some(found.recipe)
 }
 
 async fn by_model(
     request: &Request<'_>,
     recipe: Option<&Recipe>,
-    files: &dyn Source,
+    files: &Folder,
     settings: &Settings,
     candidates: &Candidates,
 ) -> Result<Plan> {
     let goal = visible(request.goal.trim());
-    let commit = Project::checked_out();
-    let pieces = [
-        Some(brief::repository_briefing(files, commit.as_deref()))
-            .filter(|briefing| !briefing.is_empty()),
-        request
-            .context
-            .map(|context| data("Background", &cut(&visible(context), CONTEXT_LIMIT))),
-        recipe.map(|recipe| seed(recipe, &goal)),
-        Some(data("The maintainer's request, which is the goal", &goal)),
-    ];
+    let commit = in_background(Project::checked_out).await?;
+
+    let mut shared = Vec::new();
+    let briefing = brief::repository_briefing(files, commit.as_deref());
+    if !briefing.is_empty() {
+        shared.push(briefing);
+    }
+    if let Some(context) = request.context {
+        shared.push(data("Background", &cut(&visible(context), CONTEXT_LIMIT)));
+    }
+    if let Some(recipe) = recipe {
+        shared.push(seed(recipe, &goal));
+    }
+    shared.push(data("The maintainer's request, which is the goal", &goal));
+
     let instructions =
         template(files)?.render(&[("GOAL", &goal), ("PROVIDER", &candidates.first().name)])?;
     let tools = commit.map(Toolbox::for_reading);
     let meter = brief::meter(settings, Charge::default());
     let brief = Brief {
         step: Step::Planning,
-        shared: pieces.into_iter().flatten().collect(),
+        shared,
         task: vec![format!("# Your task\n\n{instructions}")],
         expected: Expected::Json {
             schema: &Schema::new(&graph::proposal_schema())?,

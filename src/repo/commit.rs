@@ -1,17 +1,20 @@
-//! The tracked files of one commit. In a fetched repository, contents arrive when they are first read.
+//! The tracked files of one commit.
 
-use std::io::Read;
-use std::sync::{Arc, Mutex};
+use std::io::{self, Read};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 
-use super::git::Git;
-use crate::config::{Document, FILE_LIMIT, Source};
+use super::Sha;
+use super::git::{self, GitError};
+use super::store::Store;
+use crate::config::{FILE_LIMIT, Source};
 use crate::error::invalid;
 
 /// Larger files are neither searched nor edited.
 pub const TEXT_FILE_LIMIT: u64 = 1 << 20;
-const LINK_HOPS: usize = 8;
+/// More links than this in one path are taken for a loop.
+const LINK_LIMIT: usize = 8;
+const LINK_TARGET_LIMIT: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -40,73 +43,91 @@ impl Mode {
 pub struct Entry<'a> {
     pub path: &'a str,
     pub mode: Mode,
-    pub blob: &'a str,
+    /// Borrowed, since a search holds an entry for every file.
+    blob: &'a str,
+}
+
+impl<'a> Entry<'a> {
+    /// From `MODE TYPE ID\tPATH`, as `git ls-tree` prints it.
+    fn parse(line: &'a str) -> Self {
+        let (head, path) = line.split_once('\t').unwrap_or_default();
+        let mode = match head.get(..6) {
+            Some("100755") => Mode::Executable,
+            Some("120000") => Mode::Link,
+            Some("160000") => Mode::Submodule,
+            _ => Mode::File,
+        };
+        let blob = head.rsplit(' ').next().unwrap_or_default();
+        Self { path, mode, blob }
+    }
+
+    pub fn blob(&self) -> Sha {
+        Sha::new(self.blob)
+    }
+
+    /// The same file under another name.
+    pub(super) fn moved_to(self, path: &'a str) -> Self {
+        Self { path, ..self }
+    }
 }
 
 pub struct Commit {
-    pub(super) git: Arc<Git>,
-    pub id: String,
-    /// `git ls-tree`'s output, which is sorted by path and more compact than anything parsed from it.
+    pub id: Sha,
+    store: Store,
+    /// `git ls-tree`'s output, which is sorted by path and smaller than anything parsed from it.
     listing: String,
+    /// Where each entry starts in `listing`.
     starts: Vec<usize>,
-    /// Whether all small files were fetched. The lock also keeps fetches from running into each other.
-    fetched_all: Mutex<bool>,
+    /// The paths that are not UTF-8, with U+FFFD for their stray bytes. No tool can name them, but
+    /// they and their folders take up names.
+    pub(super) unreadable_paths: Vec<String>,
 }
 
 impl Commit {
-    pub(super) fn open(git: Arc<Git>, id: String) -> Result<Self> {
-        let output = git.output(&[
-            "ls-tree",
-            "-r",
-            "-z",
-            "--full-tree",
-            "--end-of-options",
-            &id,
-        ])?;
-        // A path that is not UTF-8 cannot be named in JSON, so no tool could reach it.
-        let listing = String::from_utf8(output).unwrap_or_else(|error| {
-            error
-                .as_bytes()
-                .split_inclusive(|byte| *byte == 0)
-                .filter_map(|entry| str::from_utf8(entry).ok())
-                .collect()
-        });
-        let ends = memchr::memchr_iter(0, listing.as_bytes()).map(|end| end + 1);
-        let starts = [0]
-            .into_iter()
-            .chain(ends)
-            .filter(|start| *start < listing.len())
-            .collect();
+    pub(super) fn open(store: Store, id: Sha) -> Result<Self, GitError> {
+        let mut command = store.command(&["ls-tree", "-r", "-z", "--full-tree"]);
+        let output = git::run(command.args(["--end-of-options", id.as_str()]), b"")?;
+        let mut unreadable_paths = Vec::new();
+        let listing = match String::from_utf8(output) {
+            Ok(listing) => listing,
+            Err(error) => {
+                let mut readable = String::new();
+                for line in error.as_bytes().split_inclusive(|byte| *byte == 0) {
+                    match str::from_utf8(line) {
+                        Ok(line) => readable.push_str(line),
+                        Err(_) => {
+                            let line = String::from_utf8_lossy(&line[..line.len() - 1]);
+                            unreadable_paths.push(Entry::parse(&line).path.to_owned());
+                        }
+                    }
+                }
+                readable
+            }
+        };
+        let mut starts = vec![0];
+        starts.extend(memchr::memchr_iter(0, listing.as_bytes()).map(|end| end + 1));
+        // Nothing starts after the last entry's end.
+        starts.pop();
         Ok(Self {
-            git,
             id,
+            store,
             listing,
             starts,
-            fetched_all: Mutex::new(false),
+            unreadable_paths,
         })
     }
 
     fn entry_at(&self, start: usize) -> Entry<'_> {
-        let line = self.listing[start..].split('\0').next().unwrap_or_default();
-        let (head, path) = line.split_once('\t').unwrap_or_default();
-        let mode = [Mode::Executable, Mode::Link, Mode::Submodule]
-            .into_iter()
-            .find(|mode| head.starts_with(mode.octal()));
-        Entry {
-            path,
-            mode: mode.unwrap_or(Mode::File),
-            blob: head.rsplit(' ').next().unwrap_or_default(),
-        }
+        Entry::parse(self.listing[start..].split('\0').next().unwrap_or_default())
     }
 
     /// The entries whose path starts with `prefix`, by path.
     pub fn entries<'a>(&'a self, prefix: &str) -> impl Iterator<Item = Entry<'a>> + use<'a> {
-        let first = self
-            .starts
-            .partition_point(|start| self.entry_at(*start).path < prefix);
-        let count = self.starts[first..]
-            .partition_point(|start| self.entry_at(*start).path.starts_with(prefix));
-        self.starts[first..first + count]
+        let path_at = |start: &usize| self.entry_at(*start).path;
+        let first = self.starts.partition_point(|start| path_at(start) < prefix);
+        let from_first = &self.starts[first..];
+        let count = from_first.partition_point(|start| path_at(start).starts_with(prefix));
+        from_first[..count]
             .iter()
             .map(|start| self.entry_at(*start))
     }
@@ -115,165 +136,134 @@ impl Commit {
         self.entries(path).next().filter(|entry| entry.path == path)
     }
 
-    /// The path with `.`, `..` and links resolved. One that leads out of the repository is an error.
+    /// The path with `.`, `..` and links resolved. One that leads out is an error.
     pub fn resolve(&self, path: &str) -> Result<String> {
+        let resolved = self.follow(path)?;
+        resolved.ok_or_else(|| anyhow!(leads_out(path)))
+    }
+
+    /// As [`Self::resolve`], with `None` for a path that leads out of the repository.
+    pub(super) fn follow(&self, path: &str) -> Result<Option<String>, GitError> {
+        if path.starts_with('/') {
+            return Ok(None);
+        }
+        // The parts that are still to be followed, with the next one last.
         let mut pending: Vec<String> = path.rsplit('/').map(str::to_owned).collect();
         let mut resolved: Vec<String> = Vec::new();
-        let mut hops = 0;
-        let leads_out =
-            || anyhow!("`{path}` leads out of the repository; use a path from its root");
-        if path.starts_with('/') {
-            return Err(leads_out());
-        }
+        let mut links = 0;
         while let Some(part) = pending.pop() {
             match part.as_str() {
                 "" | "." => continue,
-                ".." => _ = resolved.pop().ok_or_else(leads_out)?,
+                ".." if resolved.is_empty() => return Ok(None),
+                ".." => _ = resolved.pop(),
                 _ => resolved.push(part),
             }
-            if let Some(link) = self
-                .entry(&resolved.join("/"))
-                .filter(|entry| entry.mode == Mode::Link)
+            if let Some(entry) = self.entry(&resolved.join("/"))
+                && entry.mode == Mode::Link
             {
-                let target = String::from_utf8_lossy(&self.read(link.blob, 4096)?).into_owned();
-                hops += 1;
-                if target.starts_with('/') || hops > LINK_HOPS {
-                    return Err(leads_out());
+                let target = self.read(&entry.blob(), LINK_TARGET_LIMIT)?;
+                let target = String::from_utf8_lossy(&target);
+                links += 1;
+                if target.starts_with('/') || links > LINK_LIMIT {
+                    return Ok(None);
                 }
                 resolved.pop();
                 pending.extend(target.rsplit('/').map(str::to_owned));
             }
         }
-        Ok(resolved.join("/"))
+        Ok(Some(resolved.join("/")))
     }
 
-    /// Streams blobs to `visit`, fetching those that are not here yet in one request.
-    pub fn visit(
-        &self,
-        blobs: &[&str],
-        mut visit: impl FnMut(usize, u64, &mut dyn Read) -> std::io::Result<()>,
-    ) -> Result<()> {
-        let mut missing: Vec<usize> = (0..blobs.len()).collect();
-        for is_last_try in [!self.git.is_lazy(), true] {
-            let asked = std::mem::take(&mut missing);
-            let ids: Vec<&str> = asked.iter().map(|index| blobs[*index]).collect();
-            let mut found = vec![false; ids.len()];
-            self.git.blobs(&ids, |index, size, content| {
-                found[index] = true;
-                visit(asked[index], size, content).map(|()| index + 1 < ids.len())
-            })?;
-            missing.extend(
-                asked
-                    .iter()
-                    .zip(found)
-                    .filter(|(_, found)| !found)
-                    .map(|(index, _)| index),
-            );
-            if missing.is_empty() {
-                break;
-            }
-            if is_last_try {
-                bail!("the clone lacks some of this commit's files");
-            }
-            let _one_at_a_time = self.fetched_all.lock();
-            self.git.fetch(
-                &["--filter=blob:none"],
-                &missing
-                    .iter()
-                    .map(|index| blobs[*index])
-                    .collect::<Vec<_>>(),
-            )?;
-        }
-        Ok(())
+    /// The first `limit` bytes of a blob.
+    pub fn read(&self, blob: &Sha, limit: u64) -> Result<Vec<u8>, GitError> {
+        let mut contents = self.store.read(&self.id, &[blob.as_str()], limit)?;
+        Ok(contents.remove(0))
     }
 
-    /// The first `limit` bytes of each blob.
-    pub fn read_all(&self, blobs: &[&str], limit: u64) -> Result<Vec<Vec<u8>>> {
-        let mut contents = vec![Vec::new(); blobs.len()];
-        self.visit(blobs, |index, _, content| {
-            content
-                .take(limit)
-                .read_to_end(&mut contents[index])
-                .map(drop)
-        })?;
-        Ok(contents)
-    }
-
-    pub fn read(&self, blob: &str, limit: u64) -> Result<Vec<u8>> {
-        self.read_all(&[blob], limit)?
-            .pop()
-            .context("git gave no content")
-    }
-
-    /// Makes every file that is small enough to search present.
-    pub(super) fn fetch_text_files(&self) -> Result<()> {
-        let mut fetched = self
-            .fetched_all
-            .lock()
-            .map_err(|_| anyhow!("an earlier fetch failed"))?;
-        if !*fetched {
-            self.git.fetch(
-                &[
-                    "--depth=1",
-                    "--refetch",
-                    &format!("--filter=blob:limit={}", TEXT_FILE_LIMIT + 1),
-                ],
-                &[&self.id],
-            )?;
-            *fetched = true;
-        }
-        Ok(())
+    /// The first `limit` bytes of each file, with one request for all that are not here yet.
+    pub fn read_all(&self, files: &[Entry<'_>], limit: u64) -> Result<Vec<Vec<u8>>, GitError> {
+        self.store.read(&self.id, &blobs(files), limit)
     }
 
     /// Fetches these files in one request, ahead of reads that would each make their own.
-    pub(super) fn prefetch(&self, prefixes: &[&str]) -> Result<()> {
-        let entries = prefixes
-            .iter()
-            .flat_map(|prefix| self.entries(prefix).take(100));
-        let blobs: Vec<&str> = entries
-            .filter(|entry| entry.mode != Mode::Submodule)
-            .map(|entry| entry.blob)
-            .collect();
-        if blobs.is_empty() {
-            Ok(())
-        } else {
-            self.git.fetch(&["--filter=blob:none"], &blobs)
-        }
+    pub(super) fn prefetch(&self, files: &[Entry<'_>]) -> Result<(), GitError> {
+        self.store.fetch_blobs(&self.id, &blobs(files))
+    }
+
+    /// Makes sure that [`Self::stream`] will find those of `files` that are small enough to search.
+    pub fn fetch_text_files<'a>(
+        &self,
+        files: impl Iterator<Item = Entry<'a>>,
+    ) -> Result<(), GitError> {
+        let blobs = files.map(|file| file.blob);
+        self.store
+            .fetch_small_blobs(&self.id, blobs, TEXT_FILE_LIMIT)
+    }
+
+    /// Gives `visit` each file's index, size and content, for as long as it answers `true`. Files
+    /// that were never fetched are passed over.
+    pub fn stream(
+        &self,
+        files: &[Entry<'_>],
+        visit: impl FnMut(usize, u64, &mut dyn Read) -> io::Result<bool>,
+    ) -> Result<(), GitError> {
+        self.store.stream(&blobs(files), visit)
+    }
+
+    /// The id that a blob of this content has in this repository.
+    pub(super) fn id_of(&self, content: &[u8]) -> Result<Sha, GitError> {
+        let mut command = self.store.command(&["hash-object", "--stdin"]);
+        Ok(Sha::new(git::line(&mut command, content)?))
     }
 }
 
+fn blobs<'a>(files: &[Entry<'a>]) -> Vec<&'a str> {
+    files.iter().map(|file| file.blob).collect()
+}
+
+fn leads_out(path: &str) -> String {
+    format!("`{path}` leads out of the repository; use a path from its root")
+}
+
 impl Source for Commit {
-    fn documents(&self, paths: &[&str]) -> Result<Vec<Option<Document>>> {
-        let locate = |path: &&str| {
-            Ok(self
-                .entry(&self.resolve(path).map_err(|error| invalid!("{error}"))?)
-                .filter(|entry| entry.mode.is_file()))
-        };
-        let entries: Vec<Option<Entry<'_>>> = paths.iter().map(locate).collect::<Result<_>>()?;
-        let blobs: Vec<&str> = entries.iter().flatten().map(|entry| entry.blob).collect();
-        let mut contents = self.read_all(&blobs, FILE_LIMIT as u64 + 1)?.into_iter();
-        let decode = |(path, entry): (&&str, &Option<Entry<'_>>)| {
-            entry
-                .and_then(|_| contents.next())
-                .map(|bytes| Document::decode((*path).to_owned(), &bytes, FILE_LIMIT))
-                .transpose()
-        };
-        paths.iter().zip(&entries).map(decode).collect()
+    fn contents(&self, paths: &[&str]) -> Result<Vec<io::Result<Vec<u8>>>> {
+        let mut contents = Vec::new();
+        let mut files = Vec::new();
+        for path in paths {
+            let Some(resolved) = self.follow(path)? else {
+                contents.push(Err(io::Error::other("it leads out of the repository")));
+                continue;
+            };
+            match self.entry(&resolved) {
+                Some(entry) if entry.mode.is_file() => {
+                    files.push(entry);
+                    contents.push(Ok(Vec::new()));
+                }
+                _ => contents.push(Err(io::ErrorKind::NotFound.into())),
+            }
+        }
+        let read = self.read_all(&files, FILE_LIMIT as u64 + 1)?;
+        for (place, bytes) in contents.iter_mut().flatten().zip(read) {
+            *place = bytes;
+        }
+        Ok(contents)
     }
 
     fn file_names(&self, folder: &str) -> Result<Vec<String>> {
-        let folder = self.resolve(folder).map_err(|error| invalid!("{error}"))?;
-        let prefix = if folder.is_empty() {
-            folder
-        } else {
-            folder + "/"
+        let prefix = match self.follow(folder)? {
+            Some(root) if root.is_empty() => root,
+            Some(resolved) => resolved + "/",
+            // A link to somewhere outside holds none of the repository's files.
+            None if self.entry(folder).is_some() => return Ok(Vec::new()),
+            None => return Err(invalid!("{}", leads_out(folder))),
         };
-        let names = self
-            .entries(&prefix)
-            .map(|entry| &entry.path[prefix.len()..]);
-        Ok(names
-            .filter(|name| !name.contains('/'))
-            .map(str::to_owned)
-            .collect())
+        let mut names = Vec::new();
+        for entry in self.entries(&prefix) {
+            let name = &entry.path[prefix.len()..];
+            if !name.contains('/') {
+                names.push(name.to_owned());
+            }
+        }
+        Ok(names)
     }
 }

@@ -1,38 +1,33 @@
-//! One pinned commit of a repository, the model's changes on top of it, and the tools that work on both.
+//! One pinned commit of a repository, and the changes that are laid over it.
+//!
+//! Nearly everything here runs git and waits for it, so async code calls it through
+//! `process::in_background`.
 
+mod binary_patch;
 mod commit;
-mod edit;
-mod git;
-mod locate;
+mod fetch;
+mod filters;
+pub mod git;
+mod leftovers;
+mod origin;
 mod overlay;
+mod patch;
+mod paths;
+mod project;
 mod protection;
-mod read;
-mod search;
 mod sha;
+mod store;
 
-pub use commit::{Commit, Mode};
-pub use locate::{Origin, Project};
+pub use commit::{Commit, Entry, Mode, TEXT_FILE_LIMIT};
+pub use filters::check_filters;
+pub use git::GitError;
+pub use leftovers::stop_git;
+pub use origin::Origin;
 pub use overlay::{Content, File, Overlay};
-pub use protection::Protection;
-pub use read::map;
+pub use paths::Patterns;
+pub use project::Project;
+pub use protection::{Protection, refuse_new_keys};
 pub use sha::Sha;
 
-/// A glob as `.gitignore` reads one: without a slash it matches at any depth, and a folder stands for all it holds.
-fn glob(pattern: &str) -> anyhow::Result<globset::GlobSet> {
-    let pattern = pattern.trim().trim_end_matches('/');
-    let anchored = pattern.trim_start_matches("./").trim_start_matches('/');
-    let pattern = match anchored {
-        "" | "." => "*".to_owned(),
-        _ if pattern.contains('/') => anchored.to_owned(),
-        _ => format!("**/{pattern}"),
-    };
-    let compile = |pattern: &str| {
-        globset::GlobBuilder::new(pattern)
-            .literal_separator(true)
-            .build()
-    };
-    Ok(globset::GlobSet::new([
-        compile(&pattern)?,
-        compile(&format!("{pattern}/**"))?,
-    ])?)
-}
+#[cfg(test)]
+pub mod testing;

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::{Commit, Mode};
+use super::paths::folded;
+use super::{Commit, Entry, GitError, Mode, Sha};
 use crate::error::did_you_mean;
 
 const FILE_COUNT_LIMIT: usize = 100;
@@ -19,16 +20,28 @@ pub struct File {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
-    /// The id of a blob in the commit.
-    Stored(String),
+    /// A blob of the commit.
+    Stored(Sha),
     Written(Arc<str>),
 }
 
+impl From<Entry<'_>> for File {
+    fn from(entry: Entry<'_>) -> Self {
+        Self {
+            mode: entry.mode,
+            content: Content::Stored(entry.blob()),
+        }
+    }
+}
+
+/// Every path given to an overlay must be resolved already: no `.`, `..` or link.
 #[derive(Clone)]
 pub struct Overlay {
     pub base: Arc<Commit>,
     /// `None` deletes. Only real differences from `base` are kept.
     changes: BTreeMap<String, Option<File>>,
+    /// For each changed file that is not new: its path in `base`, before any edits and moves.
+    sources: BTreeMap<String, String>,
 }
 
 impl Overlay {
@@ -36,6 +49,7 @@ impl Overlay {
         Self {
             base,
             changes: BTreeMap::new(),
+            sources: BTreeMap::new(),
         }
     }
 
@@ -43,150 +57,192 @@ impl Overlay {
         &self.changes
     }
 
-    fn in_base(&self, path: &str) -> Option<File> {
-        self.base.entry(path).map(|entry| File {
-            mode: entry.mode,
-            content: Content::Stored(entry.blob.to_owned()),
-        })
+    pub fn get(&self, path: &str) -> Option<File> {
+        match self.changes.get(path) {
+            Some(change) => change.clone(),
+            None => self.base.entry(path).map(File::from),
+        }
     }
 
-    pub(super) fn get(&self, path: &str) -> Option<File> {
-        self.changes
-            .get(path)
-            .cloned()
-            .unwrap_or_else(|| self.in_base(path))
+    /// The file of `base` that the one at `path` was made from.
+    pub(super) fn source(&self, path: &str) -> Option<Entry<'_>> {
+        if self.changes.contains_key(path) {
+            self.base.entry(self.sources.get(path)?)
+        } else {
+            self.base.entry(path)
+        }
     }
 
     /// The paths that start with `prefix`, sorted.
-    pub(super) fn paths(&self, prefix: &str) -> Vec<&str> {
-        let kept = self
-            .base
-            .entries(prefix)
-            .map(|entry| entry.path)
-            .filter(|path| !self.changes.contains_key(*path));
-        let changed = self
-            .changes
-            .iter()
-            .filter(|(path, file)| file.is_some() && path.starts_with(prefix));
-        let mut paths: Vec<&str> = kept.chain(changed.map(|(path, _)| path.as_str())).collect();
+    pub fn paths(&self, prefix: &str) -> Vec<&str> {
+        let mut paths: Vec<&str> = self.base.entries(prefix).map(|entry| entry.path).collect();
+        paths.retain(|path| !self.changes.contains_key(*path));
+        for (path, file) in &self.changes {
+            if file.is_some() && path.starts_with(prefix) {
+                paths.push(path);
+            }
+        }
         paths.sort();
         paths
     }
 
-    /// The regular file at a resolved path, or an error that helps to find it.
-    pub(super) fn file(&self, path: &str) -> Result<File> {
-        match self.get(path) {
-            Some(file) if file.mode.is_file() => Ok(file),
-            Some(_) => bail!("`{path}` is a submodule, whose files are not in this repository"),
-            None if path.is_empty() || !self.paths(&format!("{path}/")).is_empty() => {
-                bail!("`{path}` is a folder; list_files shows what it holds")
-            }
-            None => {
-                let name =
-                    |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
-                let namesakes = self
-                    .paths("")
-                    .into_iter()
-                    .filter(|other| name(other) == name(path));
-                Err(anyhow!(
-                    "there is no tracked file `{path}`{}",
-                    did_you_mean(path, namesakes.take(100))
-                ))
+    /// The regular files whose content is a blob of `base`, under their present paths.
+    pub fn stored_files(&self) -> impl Iterator<Item = Entry<'_>> {
+        let mut moved = Vec::new();
+        for (path, file) in &self.changes {
+            if let Some(file) = file
+                && let Content::Stored(_) = file.content
+                && let Some(source) = self.source(path)
+            {
+                moved.push(source.moved_to(path));
             }
         }
+        let is_kept =
+            |entry: &Entry<'_>| entry.mode.is_file() && !self.changes.contains_key(entry.path);
+        self.base.entries("").filter(is_kept).chain(moved)
+    }
+
+    /// The regular file at `path`, or an error that helps to find it.
+    pub fn file(&self, path: &str) -> Result<File> {
+        match self.get(path) {
+            Some(file) if file.mode.is_file() => return Ok(file),
+            Some(_) => bail!("`{path}` is a submodule, whose files are not in this repository"),
+            None => {}
+        }
+        if path.is_empty() || !self.paths(&format!("{path}/")).is_empty() {
+            bail!("`{path}` is a folder");
+        }
+        let name_of = |path: &str| path.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let name = name_of(path);
+        let mut namesakes = self.paths("");
+        namesakes.retain(|other| name_of(other) == name);
+        namesakes.truncate(100);
+        let hint = did_you_mean(path, namesakes);
+        bail!("there is no tracked file `{path}`{hint}")
     }
 
     /// At most `limit` bytes of a stored file, and all of a written one.
-    pub(super) fn bytes(&self, file: &File, limit: u64) -> Result<Vec<u8>> {
+    pub fn bytes(&self, file: &File, limit: u64) -> Result<Vec<u8>, GitError> {
         match &file.content {
             Content::Stored(blob) => self.base.read(blob, limit),
             Content::Written(text) => Ok(text.as_bytes().to_vec()),
         }
     }
 
-    /// Makes all of these changes, or none if the result would pass the limits.
-    pub(super) fn apply(
-        &mut self,
-        changes: impl IntoIterator<Item = (String, Option<File>)>,
-    ) -> Result<()> {
-        let mut all = self.changes.clone();
-        for (path, file) in changes {
-            if self.is_as_in_base(&path, file.as_ref())? {
-                all.remove(&path)
+    /// Creates or replaces a file. One that is there keeps its mode, and a new script is executable.
+    pub fn write(&mut self, path: &str, text: &str) -> Result<()> {
+        let mode = if self.get(path).is_some() {
+            self.file(path)?.mode
+        } else {
+            self.check_free(path, None)?;
+            if text.starts_with("#!/") {
+                Mode::Executable
             } else {
-                all.insert(path, file)
-            };
-        }
-        let written = |file: &File| {
-            if let Content::Written(text) = &file.content {
-                text.len()
-            } else {
-                0
+                Mode::File
             }
         };
+        let file = File {
+            mode,
+            content: Content::Written(text.into()),
+        };
+        let mut changed = self.clone();
+        changed.set(path, Some(file), self.source(path))?;
+        self.accept(changed)
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<()> {
+        let file = self.file(from)?;
         ensure!(
-            all.len() <= FILE_COUNT_LIMIT,
-            "a change may touch {FILE_COUNT_LIMIT} files at most; finish with what you have"
+            self.get(to).is_none(),
+            "`{to}` already exists; delete it first to replace it"
         );
-        ensure!(
-            all.values().flatten().map(written).sum::<usize>() <= SIZE_LIMIT,
-            "the changed files may hold 1 MB in all"
-        );
-        self.changes = all;
+        self.check_free(to, Some(from))?;
+        let mut changed = self.clone();
+        changed.set(from, None, None)?;
+        changed.set(to, Some(file), self.source(from))?;
+        self.accept(changed)
+    }
+
+    pub fn delete(&mut self, path: &str) -> Result<()> {
+        self.file(path)?;
+        let mut changed = self.clone();
+        changed.set(path, None, None)?;
+        self.accept(changed)
+    }
+
+    fn set(&mut self, path: &str, file: Option<File>, source: Option<Entry<'_>>) -> Result<()> {
+        self.changes.remove(path);
+        self.sources.remove(path);
+        if self.is_as_in_base(path, file.as_ref())? {
+            return Ok(());
+        }
+        self.changes.insert(path.to_owned(), file);
+        if let Some(source) = source {
+            self.sources.insert(path.to_owned(), source.path.to_owned());
+        }
         Ok(())
     }
 
     fn is_as_in_base(&self, path: &str, file: Option<&File>) -> Result<bool> {
-        match (self.in_base(path), file) {
-            (
-                Some(stored),
-                Some(File {
-                    mode,
-                    content: Content::Written(text),
-                }),
-            ) if stored.mode == *mode => {
-                Ok(self.bytes(&stored, text.len() as u64 + 1)? == text.as_bytes())
-            }
-            (stored, file) => Ok(stored.as_ref() == file),
+        let original = self.base.entry(path).map(File::from);
+        if let Some(original) = &original
+            && let Some(file) = file
+            && let Content::Written(text) = &file.content
+            && file.mode == original.mode
+        {
+            return Ok(self.bytes(original, text.len() as u64 + 1)? == text.as_bytes());
         }
+        Ok(original.as_ref() == file)
     }
 
-    /// The changes as a patch that `git apply` takes.
-    pub fn diff(&self) -> Result<String> {
-        let mut patch = String::new();
-        for (path, after) in &self.changes {
-            let before = self.in_base(path);
-            patch += &format!("diff --git a/{path} b/{path}\n");
-            patch += &match (&before, after) {
-                (None, Some(file)) => format!("new file mode {}\n", file.mode.octal()),
-                (Some(file), None) => format!("deleted file mode {}\n", file.mode.octal()),
-                (Some(old), Some(new)) if old.mode != new.mode => {
-                    format!(
-                        "old mode {}\nnew mode {}\n",
-                        old.mode.octal(),
-                        new.mode.octal()
-                    )
-                }
-                _ => String::new(),
-            };
-            let side = |file: &Option<File>, prefix: &str| -> Result<(String, Option<String>)> {
-                let Some(file) = file else {
-                    return Ok(("/dev/null".into(), Some(String::new())));
-                };
-                let text = String::from_utf8(self.bytes(file, SIZE_LIMIT as u64 + 1)?).ok();
-                Ok((
-                    format!("{prefix}/{path}"),
-                    text.filter(|text| text.len() <= SIZE_LIMIT && !text.contains('\0')),
-                ))
-            };
-            patch += &match (side(&before, "a")?, side(after, "b")?) {
-                ((from, Some(old)), (to, Some(new))) => similar::TextDiff::from_lines(&old, &new)
-                    .unified_diff()
-                    .header(&from, &to)
-                    .to_string(),
-                ((from, _), (to, _)) => format!("Binary files {from} and {to} differ\n"),
-            };
+    /// Becomes `changed`, if that is within the limits.
+    fn accept(&mut self, changed: Self) -> Result<()> {
+        ensure!(
+            changed.changes.len() <= FILE_COUNT_LIMIT,
+            "a change may touch {FILE_COUNT_LIMIT} files at most; finish with what you have"
+        );
+        let mut size = 0;
+        for file in changed.changes.values().flatten() {
+            if let Content::Written(text) = &file.content {
+                size += text.len();
+            }
         }
-        Ok(patch)
+        ensure!(size <= SIZE_LIMIT, "the changed files may hold 1 MB in all");
+        *self = changed;
+        Ok(())
     }
+
+    /// A new file may not stand on a folder or under a file, even on a file system that ignores
+    /// case or Unicode forms. `leaving` is a file that makes way for it.
+    fn check_free(&self, path: &str, leaving: Option<&str>) -> Result<()> {
+        let mut others = self.paths("");
+        others.extend(self.base.unreadable_paths.iter().map(String::as_str));
+        others.retain(|other| Some(*other) != leaving);
+
+        let new = comparable(path);
+        for other in others {
+            let existing = comparable(other);
+            ensure!(
+                existing != new,
+                "`{other}` already exists, and differs from `{path}` only in spelling"
+            );
+            ensure!(!is_inside(&existing, &new), "`{path}` is a folder");
+            ensure!(!is_inside(&new, &existing), "`{other}` is not a folder");
+        }
+        Ok(())
+    }
+}
+
+fn comparable(path: &str) -> String {
+    // Nearly all paths are ASCII, and there may be a hundred thousand of them.
+    if path.is_ascii() {
+        path.to_ascii_lowercase()
+    } else {
+        folded(path)
+    }
+}
+
+fn is_inside(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.starts_with('/'))
 }

@@ -3,11 +3,10 @@
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
-use globset::GlobSet;
 use regex::Regex;
-use unicode_normalization::UnicodeNormalization;
 
-use super::{Commit, Mode, glob};
+use super::paths::{Patterns, folded, without_case};
+use super::{Commit, Mode};
 use crate::config::WORKFLOW_PATH;
 use crate::markdown::without_invisible_characters;
 use crate::secrets;
@@ -25,57 +24,45 @@ const ALWAYS: [&str; 9] = [
     WORKFLOW_PATH,
 ];
 
-pub struct Protection(Vec<GlobSet>);
+const NAME_LIMIT: usize = 255;
+const PATH_LIMIT: usize = 1_000;
 
-/// A path as the most forgiving file system would see it.
-pub(super) fn folded(path: &str) -> String {
-    let plain: String = without_invisible_characters(path)
-        .nfkc()
-        .filter(|c| !matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}'))
-        .collect();
-    let plain = plain.to_uppercase().to_lowercase();
-    let parts = plain.split(['/', '\\']).map(|part| {
-        part.split(':')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches(['.', ' '])
-    });
-    parts.collect::<Vec<_>>().join("/")
-}
+pub struct Protection(Patterns);
 
 impl Protection {
     pub fn new(commit: &Commit, recipes_dir: &str, configured: &[String]) -> Result<Self> {
-        let recipes = globset::escape(&commit.resolve(recipes_dir)?);
-        let own = ALWAYS
-            .map(str::to_owned)
-            .into_iter()
-            .chain([format!("/{recipes}/*.{{yaml,yml}}")]);
-        let compile = |pattern: String| glob(&pattern.nfkc().collect::<String>().to_lowercase());
-        let mut protection = Self(
-            own.chain(configured.iter().cloned())
-                .map(compile)
-                .collect::<Result<_>>()?,
-        );
-        // A protected link would steer skflow through its target, so that is protected too.
-        let links = commit
-            .entries("")
-            .filter(|entry| entry.mode == Mode::Link && protection.covers(entry.path));
-        let steering: Vec<&str> = links.map(|link| link.path).chain([WORKFLOW_PATH]).collect();
-        for target in steering
-            .into_iter()
-            .filter_map(|path| commit.resolve(path).ok())
-            .filter(|target| !target.is_empty())
-        {
-            protection
-                .0
-                .push(compile(format!("/{}", globset::escape(&target)))?);
+        let mut patterns = configured.to_vec();
+        patterns.extend(ALWAYS.map(str::to_owned));
+        if let Some(folder) = commit.follow(recipes_dir)? {
+            let folder = exactly(&folder);
+            patterns.push(format!("{}/*.{{yaml,yml}}", folder.trim_end_matches('/')));
         }
-        Ok(protection)
+        let by_name = Self::compile(&patterns)?;
+
+        // A protected link would steer skflow through its target, so that is protected too.
+        let mut steering = vec![WORKFLOW_PATH, ".github/ai"];
+        for entry in commit.entries("") {
+            if entry.mode == Mode::Link && by_name.covers(entry.path) {
+                steering.push(entry.path);
+            }
+        }
+        for path in steering {
+            if let Some(target) = commit.follow(path)?
+                && !target.is_empty()
+            {
+                patterns.push(exactly(&target));
+            }
+        }
+        Self::compile(&patterns)
+    }
+
+    fn compile(patterns: &[String]) -> Result<Self> {
+        let patterns = patterns.iter().map(|pattern| without_case(pattern));
+        Ok(Self(Patterns::new(patterns)?))
     }
 
     fn covers(&self, path: &str) -> bool {
-        let path = folded(path);
-        self.0.iter().any(|glob| glob.is_match(&path))
+        self.0.matches(&without_case(path)) || self.0.matches(&folded(path))
     }
 
     /// The path to write to, if that is allowed.
@@ -83,24 +70,17 @@ impl Protection {
         let resolved = commit.resolve(path)?;
         if self.covers(path) || self.covers(&resolved) {
             bail!(
-                "`{path}` is protected; leave it alone, and say in your answer what a person should change there"
+                "`{path}` is protected; leave it alone, and say in your answer what a person \
+                 should change there"
             );
         }
-        let plain: Vec<&str> = path
-            .split('/')
-            .filter(|part| !matches!(*part, "" | "."))
-            .collect();
+        let mut names: Vec<&str> = path.split('/').collect();
+        names.retain(|name| !matches!(*name, "" | "."));
         ensure!(
-            plain.join("/") == resolved,
+            names.join("/") == resolved,
             "`{path}` goes through a link or `..`; name the file as `{resolved}`"
         );
-        let is_portable = !resolved.contains(|c: char| c == '\\' || c.is_control())
-            && without_invisible_characters(&resolved) == resolved
-            && plain
-                .iter()
-                .all(|part| part.len() <= 255 && !part.ends_with(['.', ' ']));
-        let is_usable = commit.entry(&resolved).is_some()
-            || (is_portable && (1..=1_000).contains(&resolved.len()));
+        let is_usable = commit.entry(&resolved).is_some() || is_portable(&resolved);
         ensure!(
             is_usable && !secrets::holds_secret(path),
             "that is not a usable path; use plain names with `/` between them"
@@ -109,8 +89,23 @@ impl Protection {
     }
 }
 
-/// Refuses one of this job's own secrets, and anything new that has the shape of a well-known key.
-pub(super) fn refuse_keys(before: &str, after: &str) -> Result<()> {
+/// The pattern for one path from the root.
+fn exactly(path: &str) -> String {
+    format!("/{}", globset::escape(&path.replace('\\', "\\\\")))
+}
+
+/// Whether a new file could be checked out under this path on any system.
+fn is_portable(path: &str) -> bool {
+    let is_plain_name = |name: &str| name.len() <= NAME_LIMIT && !name.ends_with(['.', ' ']);
+    (1..=PATH_LIMIT).contains(&path.len())
+        && !path.contains(|c: char| c == '\\' || c.is_control())
+        && without_invisible_characters(path) == path
+        && path.split('/').all(is_plain_name)
+}
+
+/// Refuses to add one of this job's secrets to a file, or anything in the shape of a well-known
+/// key. What the file holds already may stay: a key such as `lm-studio` is also an ordinary word.
+pub fn refuse_new_keys(before: &str, after: &str) -> Result<()> {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
         let shapes = [
             r"gh[pousr]_[A-Za-z0-9]{36}",
@@ -121,12 +116,19 @@ pub(super) fn refuse_keys(before: &str, after: &str) -> Result<()> {
         ];
         Regex::new(&shapes.join("|")).expect("the pattern is valid")
     });
-    let has_new_key = KEY
-        .find_iter(after)
-        .any(|key| !before.contains(key.as_str()));
-    ensure!(
-        !has_new_key && !secrets::holds_secret(after),
-        "the content holds a key or a token; read it from the environment instead"
-    );
+    let mut keys = KEY.find_iter(after);
+    if keys.any(|key| !before.contains(key.as_str())) || secret_count(after) > secret_count(before)
+    {
+        bail!("the content holds a key or a token; read it from the environment instead");
+    }
     Ok(())
+}
+
+fn secret_count(text: &str) -> usize {
+    if !secrets::holds_secret(text) {
+        return 0;
+    }
+    // Each secret becomes `***`. The text's own stars are kept out of the count.
+    let masks = |piece| secrets::redact(piece).matches("***").count();
+    text.split("***").map(masks).sum::<usize>().max(1)
 }

@@ -1,6 +1,7 @@
 //! The name of a git object.
 
 use std::fmt;
+use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,14 @@ impl Sha {
     }
 
     pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Deref for Sha {
+    type Target = str;
+
+    fn deref(&self) -> &str {
         &self.0
     }
 }

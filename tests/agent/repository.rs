@@ -1,1 +1,264 @@
 //! Which commit and which settings a run reads, and what happens when git fails.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::coding::BRANCH;
+use super::*;
+
+const PROTECTS_DEPLOY: &str = r#"{"pull_request": {"protected_paths": ["deploy/"]}}"#;
+
+fn step(world: &World, comment: &str) -> Skflow {
+    world.step(&world.repo.comment(1, MAINTAINER, comment), &["agent"])
+}
+
+/// `skflow agent --issue acme/shop#1` on a terminal, with a token.
+fn by_hand(world: &World, comment: &str) -> Skflow {
+    let issue = ["--issue", "acme/shop#1", "--comment", comment];
+    let command = world.skflow(&[&["agent", "--dry-run"], &issue[..]].concat());
+    command.with_keys().with_token()
+}
+
+/// A repository with a guide, settings and code of its own.
+fn other_project(world: &World) -> PathBuf {
+    let folder = world.scratch.path().join("other");
+    std::fs::create_dir_all(folder.join(".github/ai")).unwrap();
+    for (path, content) in [(CODY, "{}"), ("AGENTS.md", "Foreign"), ("foreign.py", "")] {
+        std::fs::write(folder.join(path), content).unwrap();
+    }
+    git(&folder, &["init", "--template=", "-b", "main"]);
+    git(&folder, &["add", "."]);
+    git(&folder, &["commit", "-m", "Start"]);
+    folder
+}
+
+fn shop() -> World {
+    World::with_files(&[(CODY, PROTECTS_DEPLOY), ("AGENTS.md", "Shop's own")]).planned()
+}
+
+#[track_caller]
+fn assert_shops_rules_apply(world: &World, command: Skflow) {
+    let finished = answer("Changed.", "READY_TO_CODE");
+    world.model.will([write("deploy/a", "x"), finished]);
+    command.run().done();
+    assert_has(&tool_results(world)[0], &["is protected"]);
+    let prompt = world.model.last_prompt();
+    assert_has(&prompt, &["Shop's own"]);
+    assert_lacks(&prompt, &["Foreign", "foreign.py"]);
+}
+
+#[test]
+fn typed_in_another_project_an_issue_gets_its_own_repositorys_settings() {
+    let world = shop();
+    let other = other_project(&world);
+    let command = by_hand(&world, "/agent code").in_folder(&other);
+    assert_shops_rules_apply(&world, command.clone());
+
+    let url = "git@github.com:acme/workshop.git";
+    git(&other, &["remote", "add", "origin", url]);
+    assert_shops_rules_apply(&world, command.clone());
+
+    // In that project's own job, the runner announces that project's commit.
+    let in_its_job = command
+        .clone()
+        .env("GITHUB_ACTIONS", "true")
+        .env("GITHUB_REPOSITORY", "acme/workshop")
+        .env("GITHUB_REF", "refs/heads/main")
+        .env("GITHUB_SHA", git(&other, &["rev-parse", "HEAD"]))
+        .env("GITHUB_WORKSPACE", &other);
+    assert_shops_rules_apply(&world, in_its_job);
+
+    world.github.fail_git_when(|_| true, 1, Fault::Status(404));
+    command.run().failed("cannot fetch from");
+}
+
+#[test]
+fn without_a_token_another_projects_files_are_not_used_either() {
+    let world = switched_on();
+    let other = other_project(&world);
+    let url = "https://github.com/acme/workshop";
+    git(&other, &["remote", "add", "origin", url]);
+    let event = world.repo.comment(1, MAINTAINER, "/agent");
+    let file = world.scratch.path().join("event.json");
+    std::fs::write(&file, event.payload.to_string()).unwrap();
+    world.model.will([answer("Seen.", "UNDERSTANDING")]);
+
+    let replay = world.skflow(&["agent", "--dry-run", "--event", file.to_str().unwrap()]);
+    let run = replay.with_keys().in_folder(other).run().done();
+
+    assert_has(&run.stderr, &["no clone of acme/shop"]);
+    assert_lacks(&world.model.last_prompt(), &["Foreign", "foreign.py"]);
+}
+
+#[test]
+fn a_clone_supplies_its_working_copy_unless_that_is_sparse() {
+    let world = shop();
+    world.write("AGENTS.md", "Shop's own, not pushed yet");
+    assert_shops_rules_apply(&world, by_hand(&world, "/agent code"));
+    assert_has(&world.model.last_prompt(), &["not pushed yet"]);
+    assert_eq!(world.github.git_requests(), 0);
+
+    git(&world.workspace, &["checkout", "."]);
+    git(&world.workspace, &["sparse-checkout", "set", "src"]);
+    assert!(!world.workspace.join(CODY).exists());
+    assert_shops_rules_apply(&world, by_hand(&world, "/agent code"));
+}
+
+#[test]
+fn an_old_clone_in_the_workspace_supplies_no_settings() {
+    let world = World::with_files(&[("AGENTS.md", "Old guide")]).with_issue(&["agent:on"]);
+    let origin = world.origin();
+    let clone = ["clone", origin.to_str().unwrap(), "stale"];
+    git(world.scratch.path(), &clone);
+    world.commit(&[("AGENTS.md", "New guide")]);
+    world.model.will([answer("Seen.", "UNDERSTANDING")]);
+
+    step(&world, "/agent")
+        .env("GITHUB_REF", "refs/pull/2/merge")
+        .env("GITHUB_WORKSPACE", world.scratch.path().join("stale"))
+        .run()
+        .done();
+
+    assert_has(&world.model.last_prompt(), &["New guide"]);
+}
+
+#[test]
+fn other_tools_files_stop_neither_planning_nor_coding() {
+    let world = World::with_files(&[
+        ("recipes/pancakes.yaml", "name: Pancakes\nserves: 4\n"),
+        ("config/workflow.yaml", "- build\n- test\n"),
+    ])
+    .planned();
+    let finished = answer("Changed.", "READY_TO_CODE");
+    world.model.will([write("a.txt", "x"), finished]);
+    world.ask("/agent code").done();
+    let committed = git(&world.origin(), &["show", &format!("{BRANCH}:a.txt")]);
+    assert_eq!(committed, "x");
+}
+
+#[test]
+fn one_guide_that_is_not_utf8_hides_neither() {
+    let world = World::new();
+    world.write("AGENTS.md", b"Name the caf\xe9");
+    world.commit(&[("CLAUDE.md", "Round once")]);
+    let world = world.with_issue(&["agent:on"]);
+    world.model.will([answer("Seen.", "UNDERSTANDING")]);
+    world.ask("/agent").done();
+    assert_has(&world.model.last_prompt(), &["Name the caf", "Round once"]);
+}
+
+#[test]
+fn a_git_server_that_goes_away_ends_the_turn() {
+    for call in [
+        Say::tool("read_file", json!({ "path": "README.md" })),
+        Say::tool("search", json!({ "pattern": "Shop" })),
+    ] {
+        let world = World::new().with_issue(&["agent:on", "agent:PLANNING"]);
+        let is_gone = Arc::new(AtomicBool::new(false));
+        let has_gone = is_gone.clone();
+        let applies = move |_: &_| has_gone.load(Ordering::SeqCst);
+        let fault = Fault::Status(404);
+        world.github.fail_git_when(applies, usize::MAX, fault);
+        world.model.always(move |_| {
+            is_gone.store(true, Ordering::SeqCst);
+            call.clone()
+        });
+
+        let command = step(&world, "/agent").without_checkout();
+        command.run().failed("cannot fetch from");
+
+        assert_eq!(world.model.calls(), 1);
+        assert_has(&world.thread(), &["cannot fetch from"]);
+        command.assert_no_temporary_folder();
+    }
+}
+
+#[test]
+fn a_cut_connection_and_a_server_error_are_retried() {
+    let world = switched_on();
+    world.model.always(|_| answer("Seen.", "UNDERSTANDING"));
+    let broken_off = |body: &str| {
+        let kind = "application/x-git-upload-pack-result";
+        Fault::Reply(server::Reply::bytes(200, body).header("content-type", kind))
+    };
+    for (part, fault) in [
+        ("info/refs", Fault::Cut),
+        ("info/refs", Fault::Status(503)),
+        ("command=ls-refs", Fault::Status(502)),
+        ("command=fetch", Fault::Status(500)),
+        ("command=fetch", broken_off("000dpackfile\n0100\u{1}PACK")),
+    ] {
+        let applies = move |request: &server::Request| {
+            request.path.contains(part) || request.text().contains(part)
+        };
+        world.github.fail_git_when(applies, 1, fault);
+        let command = step(&world, "/agent").env("GITHUB_REF", "refs/pull/2/merge");
+        assert_has(&command.run().done().stderr, &["trying again"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "the agent does not call `repo::stop_git` yet"]
+fn a_cancel_ends_the_agent_and_its_fetch() {
+    let world = switched_on();
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", server.local_addr().unwrap());
+    let command = step(&world, "/agent").env("GITHUB_SERVER_URL", url);
+    let said = command.without_checkout().cancel_while_waiting_for(&server);
+    assert_has(&said, &["SIGTERM"]);
+}
+
+#[test]
+fn either_hash_works_without_a_checkout_under_the_defaults_of_git_3() {
+    let settings = "[init]\ndefaultObjectFormat = sha256\ndefaultRefFormat = reftable\n\
+        [safe]\nbareRepository = explicit\n";
+    for hash in ["sha1", "sha256"] {
+        let files = [("old.txt", "x"), ("AGENTS.md", "Shop's own")];
+        let world = World::with_hash(hash, &files).planned();
+        std::fs::write(world.scratch.path().join(".gitconfig"), settings).unwrap();
+        world.model.will([
+            Say::Tools(vec![
+                ("delete_file", json!({ "path": "old.txt" })),
+                ("move_file", json!({ "path": "README.md", "to": "a.md" })),
+                ("search", json!({ "pattern": "# Shop" })),
+            ]),
+            answer("Changed.", "READY_TO_CODE"),
+        ]);
+        // No commit is announced for a pull request, so the branch is fetched by its name.
+        let command = step(&world, "/agent code").env("GITHUB_REF", "refs/pull/2/merge");
+        command.without_checkout().run().done();
+        assert_eq!(tool_results(&world)[2], "a.md:1: # Shop\n");
+        let files = git(&world.origin(), &["ls-tree", "--name-only", BRANCH]);
+        assert_eq!(files, "AGENTS.md\na.md");
+
+        world.model.will([answer("Seen.", "READY_TO_CODE")]);
+        step(&world, "/agent").without_checkout().run().done();
+        assert_has(&world.model.last_prompt(), &["Shop's own"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_git_that_is_too_old_is_named_as_the_cause() {
+    use std::os::unix::fs::PermissionsExt;
+    let world = switched_on();
+    let script = "#!/bin/sh\n[ \"$3\" = --version ] && echo 'git version 2.30.2'\n";
+    let program = world.write("bin/git", script);
+    std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+    let command = step(&world, "/agent").env("PATH", world.workspace.join("bin"));
+    command
+        .run()
+        .failed("needs git 2.31 or newer, and this is 2.30.2");
+}
+
+#[test]
+fn json_with_too_many_values_for_its_size_is_refused() {
+    let phrases = vec!["\"a\""; 100_000].join(",");
+    let config = format!(r#"{{"trigger_phrases": [{phrases}]}}"#);
+    let world = World::with_files(&[(CONFIG, &config)]).with_issue(&["agent:on"]);
+    world
+        .ask("/agent")
+        .invalid("100,001 values are more than the limit of 52,500");
+}

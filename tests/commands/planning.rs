@@ -1,5 +1,7 @@
 //! `plan`, `visualize` and `list-recipes`.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::*;
 
 const RELEASE: &str = "name: release\ndescription: Ship it\ntrigger_patterns: cut a release\nwaves:\n- tasks:\n  - {id: tag, name: 'Tag {goal}'}\n";
@@ -109,6 +111,116 @@ fn a_projects_recipes_lie_over_the_built_in_ones() {
         .skflow(&["list-recipes", "--recipes", "nowhere"])
         .run()
         .invalid("nowhere is not a folder");
+}
+
+#[test]
+fn other_tools_files_do_no_harm() {
+    let world = World::new();
+    world.write("recipes/release.yaml", RELEASE);
+    world.write("recipes/pancakes.yaml", "name: Pancakes\nserves: 4\n");
+    world.write("recipes/crepes.yml", b"name: Cr\xeapes\n");
+    world.write("recipes/build.yaml", "{% set version = 1 %}\n- tasks: [");
+    world.write("recipes/empty.yaml", "");
+    world.write("recipes/index.yaml", "x".repeat(6 << 20));
+    for foreign in [
+        "- step: build\n- step: test\n",
+        "a: 1\n---\nb: {{ template }\n",
+        "dispatch:\n  queue: default\njobs: [build]\n",
+        "on:\n  workflow_dispatch:\n    command: x\non: twice\n",
+        "recipes_dir: recipes\nframework: {places: !php/const App::PLACES}\n",
+    ] {
+        world.write("config/workflow.yaml", foreign);
+        let run = world.skflow(&["plan", "Cut a release"]).run().done();
+        assert_has(&run.stdout, &["Tag Cut a release"]);
+    }
+    world
+        .skflow(&["plan", "Eat", "--recipe", "pancakes"])
+        .run()
+        .invalid("a file without `waves` is none");
+}
+
+#[test]
+fn a_file_that_is_meant_for_skflow_is_refused_when_it_is_wrong() {
+    let world = World::new();
+    let recipe = "recipes/x.yaml";
+    let settings = "config/workflow.yaml";
+    let cases: [(&str, &[u8], &str); 10] = [
+        (recipe, b"name: x\nwaves: [", "x.yaml"),
+        (recipe, b"name: x\nwave:\n- tasks: []", "mean `waves`"),
+        (recipe, b"name: x\ntrigger_patterns: [x]", "waves"),
+        (recipe, b"{\"name\": \"x\", \"waves\": []}", "no waves"),
+        (recipe, b"name: caf\xe9\nwaves: []", "not valid UTF-8"),
+        ("recipes/debug-flow.yml", b"name: debug-flow", "waves"),
+        (settings, b"other: 1\ndispatch: {job: 2}", "mean `jobs`"),
+        (settings, b"dispatch:\n  coder: mine", "`coder`"),
+        (settings, b"other: 1\nrecipe_dir: x", "mean `recipes_dir`"),
+        (settings, b"recipes_dir: x\nother: [", "workflow.yaml"),
+    ];
+    for (path, content, fault) in cases {
+        let file = world.write(path, content);
+        world.skflow(&["list-recipes"]).run().invalid(fault);
+        std::fs::remove_file(file).unwrap();
+    }
+}
+
+/// A clone that has none of its files' contents, and gets them from `server`.
+fn blobless_clone(world: &World, server: &str) -> std::path::PathBuf {
+    let origin = world.origin();
+    git(&origin, &["config", "uploadpack.allowFilter", "true"]);
+    let from = format!("file://{}", origin.display());
+    let arguments = [
+        "clone",
+        "--filter=blob:none",
+        "--no-checkout",
+        &from,
+        "lazy",
+    ];
+    git(world.scratch.path(), &arguments);
+    let clone = world.scratch.path().join("lazy");
+    let url = format!("{server}/{REPO}.git");
+    git(&clone, &["remote", "set-url", "origin", &url]);
+    let login = BASE64_STANDARD.encode(format!("x-access-token:{}", github::TOKEN));
+    let header = format!("Authorization: Basic {login}");
+    git(&clone, &["config", "http.extraHeader", &header]);
+    clone
+}
+
+#[test]
+fn a_search_in_a_blobless_clone_fetches_once() {
+    let world = World::new();
+    for number in 0..20 {
+        world.write(&format!("src/{number}.txt"), format!("oven {number}\n"));
+    }
+    world.commit(&[]);
+    let clone = blobless_clone(&world, world.github.url());
+    // A linked worktree keeps its objects elsewhere, and must be seen through too.
+    git(&clone, &["worktree", "add", "--no-checkout", "../linked"]);
+    world.model.will([
+        Say::tool("search", json!({ "pattern": "oven 19" })),
+        Say::tool("read_file", json!({ "path": "src/7.txt" })),
+        proposal(&[]),
+    ]);
+    let plan = world.with_models(&["plan", "Tune the oven"]);
+    plan.in_folder(clone.with_file_name("linked")).run().done();
+
+    let prompt = world.model.last_prompt();
+    assert_has(&prompt, &["src/19.txt:1: oven 19", "oven 7"]);
+    // One fetch asks for the server's abilities, for its refs, and for the pack.
+    assert!((1..=3).contains(&world.github.git_requests()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_cancel_ends_a_plan_and_its_fetch() {
+    let world = World::new();
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let clone = blobless_clone(&world, &format!("http://{}", server.local_addr().unwrap()));
+    world
+        .model
+        .will([Say::tool("read_file", json!({ "path": "README.md" }))]);
+    let plan = world.with_models(&["plan", "Tune the oven"]);
+    let said = plan.in_folder(clone).cancel_while_waiting_for(&server);
+    assert_has(&said, &["interrupted by SIGTERM"]);
 }
 
 #[test]

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -66,6 +68,11 @@ impl World {
 
     /// The default branch holds these files and a README.
     pub fn with_files(files: &[(&str, &str)]) -> Self {
+        Self::with_hash("sha1", files)
+    }
+
+    /// As `with_files`, in a repository whose ids are `sha1` or `sha256`.
+    pub fn with_hash(hash: &str, files: &[(&str, &str)]) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let github = FakeGitHub::start(&scratch.path().join("github"));
         let workspace = scratch.path().join("workspace");
@@ -87,6 +94,7 @@ impl World {
                     "init",
                     "-q",
                     "--template=",
+                    &format!("--object-format={hash}"),
                     "-b",
                     "main",
                     bare,
@@ -94,6 +102,10 @@ impl World {
                 ],
             );
         }
+        // The name `origin` is left to the tests that need it to hold a certain URL.
+        let origin = world.origin();
+        let add_remote = ["remote", "add", "github", origin.to_str().unwrap()];
+        git(&world.workspace, &add_remote);
         world.write("README.md", "# Shop\n");
         world.commit(files);
         world
@@ -127,14 +139,8 @@ impl World {
             &self.workspace,
             &["commit", "-q", "--allow-empty", "-m", "Change"],
         );
-        git(
-            &self.workspace,
-            &["push", "-q", self.origin().to_str().unwrap(), "HEAD:main"],
-        );
-        *self.main.lock().unwrap() = fs::read_to_string(self.origin().join("refs/heads/main"))
-            .unwrap()
-            .trim()
-            .to_owned();
+        git(&self.workspace, &["push", "-q", "github", "HEAD:main"]);
+        *self.main.lock().unwrap() = git(&self.workspace, &["rev-parse", "HEAD"]);
     }
 
     /// skflow on a terminal's environment: the fakes' addresses, but no key and no token.
@@ -148,6 +154,7 @@ impl World {
             environment: BTreeMap::new(),
             folder: self.workspace.clone(),
             input: Vec::new(),
+            public_keys: Vec::new(),
             github: self.github.clone(),
             scratch: self.scratch.path().to_owned(),
         };
@@ -211,6 +218,7 @@ pub struct Skflow {
     environment: BTreeMap<String, std::ffi::OsString>,
     folder: PathBuf,
     input: Vec<u8>,
+    public_keys: Vec<String>,
     github: FakeGitHub,
     scratch: PathBuf,
 }
@@ -230,6 +238,12 @@ impl Skflow {
         self.env("OPENAI_API_KEY", OPENAI_KEY)
             .env("ANTHROPIC_API_KEY", ANTHROPIC_KEY)
             .env("GEMINI_API_KEY", GEMINI_KEY)
+    }
+
+    /// A key that is also a word in the repository's files, and so may be sent back to GitHub.
+    pub fn with_public_key(mut self, name: &str, value: &str) -> Self {
+        self.public_keys.push(value.to_owned());
+        self.env(name, value)
     }
 
     pub fn with_token(self) -> Self {
@@ -268,6 +282,44 @@ impl Skflow {
         command
     }
 
+    /// Sends SIGTERM once `server`, which never answers, has been called. Both skflow and the
+    /// process that called must end, and leave no temporary folder. Gives the standard error.
+    #[track_caller]
+    pub fn cancel_while_waiting_for(&self, server: &TcpListener) -> String {
+        let mut command = self.command();
+        command.stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut child = self.github.watch(|| command.spawn().unwrap());
+        server.set_nonblocking(true).unwrap();
+        let mut connection = loop {
+            if let Ok((connection, _)) = server.accept() {
+                break connection;
+            }
+            assert!(child.try_wait().unwrap().is_none(), "nobody called");
+            std::thread::sleep(Duration::from_millis(5));
+        };
+        self.github.signal("TERM");
+
+        // Left alone, git would hang up after a minute of silence.
+        connection.set_nonblocking(false).unwrap();
+        let patience = Duration::from_secs(40);
+        connection.set_read_timeout(Some(patience)).unwrap();
+        if let Err(error) = connection.read_to_end(&mut Vec::new()) {
+            assert_eq!(error.kind(), std::io::ErrorKind::ConnectionReset);
+        }
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        self.assert_no_temporary_folder();
+        String::from_utf8_lossy(&output.stderr).into_owned()
+    }
+
+    #[track_caller]
+    pub fn assert_no_temporary_folder(&self) {
+        for entry in fs::read_dir(&self.scratch).unwrap() {
+            let name = entry.unwrap().file_name();
+            assert!(!name.to_string_lossy().starts_with("skflow-"), "{name:?}");
+        }
+    }
+
     /// Runs to the end. No run may ever show a key or the token, so that is checked every time.
     #[track_caller]
     pub fn run(&self) -> Run {
@@ -304,12 +356,14 @@ impl Skflow {
             .environment
             .iter()
             .filter(|(name, _)| name.ends_with("_KEY") || name.ends_with("_TOKEN"));
-        let secrets: Vec<&str> = held
+        let mut secrets: Vec<&str> = held
             .filter_map(|(_, value)| value.to_str())
             .map(str::trim)
             .filter(|value| value.len() >= 8)
             .collect();
-        super::assert_lacks(&format!("{run:?}{sent}"), &secrets);
+        super::assert_lacks(&format!("{run:?}"), &secrets);
+        secrets.retain(|secret| !self.public_keys.iter().any(|key| key == secret));
+        super::assert_lacks(&sent, &secrets);
         run
     }
 }

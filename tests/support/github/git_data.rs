@@ -26,7 +26,7 @@ fn pipe(mut command: Command, input: &[u8]) -> Option<Vec<u8>> {
 
 fn git(folder: &Path, arguments: &[&str], input: &[u8]) -> Option<String> {
     pipe(git_command(folder, arguments), input)
-        .map(|output| String::from_utf8(output).unwrap().trim().to_owned())
+        .map(|output| String::from_utf8_lossy(&output).trim().to_owned())
 }
 
 pub fn branch(state: &State, repo: &str, name: &str) -> Option<String> {
@@ -154,7 +154,7 @@ fn write_tree(folder: &Path, body: &Value) -> Option<String> {
             }
             (None, Some(Value::String(sha))) => format!("{mode} {sha}"),
             (None, Some(Value::Null)) if present.split('\0').any(|file| file == path) => {
-                format!("0 {}", "0".repeat(40))
+                format!("0 {}", "0".repeat(body["base_tree"].as_str()?.len()))
             }
             _ => return None,
         };

@@ -1,0 +1,81 @@
+//! A repository on GitHub, and getting one of its commits.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::fetch::Remote;
+use super::store::Store;
+use super::{Commit, Mode, Sha};
+use crate::config::{Folder, WORKFLOW_PATH};
+use crate::{env, secrets};
+
+/// What nearly every event reads, by the start of its path. It is fetched in one request.
+const READ_FIRST: [&str; 5] = [
+    ".github/ai/",
+    WORKFLOW_PATH,
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".gitattributes",
+];
+/// For each of those. Any further file is fetched when it is read.
+const READ_FIRST_LIMIT: usize = 100;
+
+#[derive(Clone)]
+pub struct Origin {
+    pub server_url: String,
+    /// `OWNER/NAME`.
+    pub name: String,
+    pub default_branch: Option<String>,
+}
+
+impl Origin {
+    /// One commit by its id: from the workspace if that has it, and fetched if not.
+    pub fn commit(&self, id: &Sha) -> Result<Commit> {
+        let workspace = match env::var("GITHUB_WORKSPACE") {
+            Some(folder) => PathBuf::from(folder),
+            None => Folder::current().0,
+        };
+        // An id names its content, so it does not matter whose clone this is. A partial one is of
+        // no use, since it may no longer have the credentials to fetch what it lacks.
+        let clone = Store::clone_at(&workspace);
+        if !clone.is_partial_clone()
+            && let Ok(commit) = Commit::open(clone, id.clone())
+        {
+            return Ok(commit);
+        }
+        self.fetch(id.as_str())
+    }
+
+    /// The default branch, as the server has it now.
+    pub(super) fn fetch_default_branch(&self) -> Result<Commit> {
+        match &self.default_branch {
+            Some(branch) => self.fetch(&format!("refs/heads/{branch}")),
+            None => self.fetch("HEAD"),
+        }
+    }
+
+    fn fetch(&self, revision: &str) -> Result<Commit> {
+        let remote = Remote {
+            url: format!("{}/{}.git", self.server_url, self.name),
+            token: secrets::from_env("GITHUB_TOKEN"),
+        };
+        let (store, id) = Store::fetch(remote, revision)?;
+        let commit = Commit::open(store, id)?;
+        let mut files = Vec::new();
+        for prefix in READ_FIRST {
+            files.extend(commit.entries(prefix).take(READ_FIRST_LIMIT));
+        }
+        files.retain(|entry| entry.mode != Mode::Submodule);
+        commit.prefetch(&files)?;
+        Ok(commit)
+    }
+
+    /// Whether a remote's URL names this repository. Its host says nothing, since ssh lets people
+    /// give a host any alias.
+    pub(super) fn is_at(&self, url: &str) -> bool {
+        let url = url.to_lowercase().replace(':', "/");
+        let path = url.trim_end_matches('/').trim_end_matches(".git");
+        path.ends_with(&format!("/{}", self.name.to_lowercase()))
+    }
+}

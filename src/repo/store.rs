@@ -1,0 +1,309 @@
+//! Where a commit's objects are: in a clone, or in a temporary repository that fetches them when
+//! they are needed. No working tree is ever read, so nothing untracked can be reached.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::Sha;
+use super::fetch::{self, Remote};
+use super::git::{self, GitError};
+use super::leftovers::{self, Scratch};
+
+/// Git would otherwise map whole packs, and hold a blob of any size in memory.
+const MEMORY_LIMITS: [&str; 3] = [
+    "core.bigFileThreshold=2m",
+    "core.packedGitLimit=64m",
+    "core.packedGitWindowSize=16m",
+];
+
+pub struct Store {
+    folder: PathBuf,
+    kind: Kind,
+}
+
+/// Each lock also keeps two fetches from running at once.
+enum Kind {
+    WholeClone,
+    /// A clone made with `--filter`. Left to itself, git would make a request for each blob that
+    /// it lacks. Which those are is asked when it first matters.
+    PartialClone {
+        lacking: Mutex<Option<BTreeSet<String>>>,
+    },
+    Temporary {
+        remote: Remote,
+        has_small_blobs: Mutex<bool>,
+        _scratch: Scratch,
+    },
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Store {
+    /// The clone that `folder` is in. If it is in none, every command fails.
+    pub fn clone_at(folder: &Path) -> Self {
+        let mut store = Self {
+            folder: folder.to_owned(),
+            kind: Kind::WholeClone,
+        };
+        if store.has_promisor_pack() {
+            store.kind = Kind::PartialClone {
+                lacking: Mutex::new(None),
+            };
+        }
+        store
+    }
+
+    fn has_promisor_pack(&self) -> bool {
+        let mut packs = self.folder.join(".git/objects/pack");
+        // A linked worktree, a submodule and a bare clone keep them elsewhere.
+        if !packs.is_dir()
+            && (self.folder.join(".git").is_file() || self.folder.join("objects").is_dir())
+            && let Ok(place) = self.line(&["rev-parse", "--git-path", "objects/pack"])
+        {
+            packs = self.folder.join(place);
+        }
+        let Ok(files) = packs.read_dir() else {
+            return false;
+        };
+        files
+            .flatten()
+            .any(|file| file.path().extension().is_some_and(|end| end == "promisor"))
+    }
+
+    pub fn is_partial_clone(&self) -> bool {
+        matches!(self.kind, Kind::PartialClone { .. })
+    }
+
+    /// Fetches the trees of a branch or a commit, without history or blobs, and names the commit.
+    pub fn fetch(remote: Remote, revision: &str) -> Result<(Self, Sha), GitError> {
+        let start = |hash: &str| -> Result<Scratch, GitError> {
+            let scratch = scratch_repository(&["--bare", &format!("--object-format={hash}")])?;
+            let options = ["--depth=1", "--filter=blob:none"];
+            remote.fetch(scratch.path(), &options, &[revision])?;
+            Ok(scratch)
+        };
+        // Both sides must use the same hash, and only an id or the server's refusal tells which.
+        let is_sha256_id = revision.len() == 64 && !revision.contains('/');
+        let scratch = match start(if is_sha256_id { "sha256" } else { "sha1" }) {
+            Err(error) if error.0.contains("server sha256") => start("sha256")?,
+            started => started?,
+        };
+        let store = Self {
+            folder: scratch.path().to_owned(),
+            kind: Kind::Temporary {
+                remote,
+                has_small_blobs: Mutex::new(false),
+                _scratch: scratch,
+            },
+        };
+        let commit = Sha::new(store.line(&["rev-parse", "FETCH_HEAD"])?);
+        Ok((store, commit))
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = git::command(&self.folder);
+        match self.kind {
+            // With `safe.bareRepository=explicit`, git opens a bare repository only by name.
+            Kind::Temporary { .. } => command.arg("--git-dir=."),
+            // In a container the workspace belongs to another user. Reading objects runs none of
+            // its hooks.
+            _ => command.args(["-c", "safe.directory=*"]),
+        };
+        for setting in MEMORY_LIMITS {
+            command.args(["-c", setting]);
+        }
+        command.arg("--no-replace-objects").args(arguments);
+        command
+    }
+
+    pub fn line(&self, arguments: &[&str]) -> Result<String, GitError> {
+        git::line(&mut self.command(arguments), b"")
+    }
+
+    /// Brings these blobs of `commit` here, in one request at most.
+    pub fn fetch_blobs(&self, commit: &Sha, blobs: &[&str]) -> Result<(), GitError> {
+        if blobs.is_empty() {
+            return Ok(());
+        }
+        match &self.kind {
+            Kind::WholeClone => Ok(()),
+            Kind::PartialClone { lacking } => {
+                let mut known = lock(lacking);
+                let lacking = match &mut *known {
+                    Some(lacking) => lacking,
+                    None => known.insert(self.lacking_objects(commit)?),
+                };
+                let mut wanted = blobs.to_vec();
+                wanted.retain(|blob| lacking.contains(*blob));
+                if !wanted.is_empty() {
+                    fetch::fill_clone(&self.folder, &wanted)?;
+                }
+                for blob in wanted {
+                    lacking.remove(blob);
+                }
+                Ok(())
+            }
+            Kind::Temporary {
+                remote,
+                has_small_blobs,
+                ..
+            } => {
+                let _one_at_a_time = lock(has_small_blobs);
+                remote.fetch(&self.folder, &["--filter=blob:none"], blobs)
+            }
+        }
+    }
+
+    fn lacking_objects(&self, commit: &Sha) -> Result<BTreeSet<String>, GitError> {
+        let list = ["rev-list", "--objects", "--no-walk", "--missing=print"];
+        let listing = git::line(self.command(&list).args(["--quiet", commit.as_str()]), b"")?;
+        let ids = listing.lines().filter_map(|line| line.strip_prefix('?'));
+        Ok(ids.map(str::to_owned).collect())
+    }
+
+    /// Brings at least those of `blobs` here that have `limit` bytes or fewer, in one request at
+    /// most. All calls must give the same limit.
+    pub fn fetch_small_blobs<'a>(
+        &self,
+        commit: &Sha,
+        blobs: impl Iterator<Item = &'a str>,
+        limit: u64,
+    ) -> Result<(), GitError> {
+        match &self.kind {
+            Kind::WholeClone => Ok(()),
+            // Asking by size takes `--depth`, which would cut off the user's history.
+            Kind::PartialClone { .. } => self.fetch_blobs(commit, &blobs.collect::<Vec<_>>()),
+            Kind::Temporary {
+                remote,
+                has_small_blobs,
+                ..
+            } => {
+                let mut has_small_blobs = lock(has_small_blobs);
+                if !*has_small_blobs {
+                    // With `--depth`, git asks the server even for a commit that it has.
+                    let filter = format!("--filter=blob:limit={}", limit + 1);
+                    remote.fetch(&self.folder, &["--depth=1", &filter], &[commit.as_str()])?;
+                    *has_small_blobs = true;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The first `limit` bytes of each of these blobs of `commit`, fetched if need be.
+    pub fn read(&self, commit: &Sha, blobs: &[&str], limit: u64) -> Result<Vec<Vec<u8>>, GitError> {
+        if self.is_partial_clone() {
+            self.fetch_blobs(commit, blobs)?;
+        }
+        let mut contents = self.read_present(blobs, limit)?;
+        let mut absent = Vec::new();
+        for (blob, content) in blobs.iter().zip(&contents) {
+            if content.is_none() {
+                absent.push(*blob);
+            }
+        }
+        if !absent.is_empty() {
+            self.fetch_blobs(commit, &absent)?;
+            contents = self.read_present(blobs, limit)?;
+        }
+        let all: Option<_> = contents.into_iter().collect();
+        all.ok_or_else(|| GitError("the git server left out files that it was asked for".into()))
+    }
+
+    fn read_present(&self, blobs: &[&str], limit: u64) -> Result<Vec<Option<Vec<u8>>>, GitError> {
+        let mut contents = vec![None; blobs.len()];
+        self.stream(blobs, |index, _, content| {
+            let bytes = contents[index].insert(Vec::new());
+            content.take(limit).read_to_end(bytes)?;
+            // The rest of the last blob need not be read.
+            Ok(index + 1 < blobs.len())
+        })?;
+        Ok(contents)
+    }
+
+    /// Gives `visit` each blob's index, size and content, for as long as it answers `true`. A
+    /// temporary repository passes over the blobs that it has not fetched.
+    pub fn stream(
+        &self,
+        blobs: &[&str],
+        visit: impl FnMut(usize, u64, &mut dyn Read) -> io::Result<bool>,
+    ) -> Result<(), GitError> {
+        if blobs.is_empty() {
+            return Ok(());
+        }
+        let mut command = self.command(&["cat-file", "--batch", "--buffer"]);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let (mut child, _listed) = leftovers::spawn(&mut command)?;
+        let mut input = BufWriter::new(child.stdin.take().expect("the input is piped"));
+        let output = child.stdout.take().expect("the output is piped");
+        let result = std::thread::scope(|scope| {
+            scope.spawn(move || blobs.iter().try_for_each(|id| writeln!(input, "{id}")));
+            self.read_batch(BufReader::with_capacity(64 << 10, output), blobs, visit)
+        });
+        let _ = child.kill();
+        child.wait()?;
+        result.map_err(|error| GitError(format!("cannot read the repository: {error}")))
+    }
+
+    /// Git answers each id with `ID blob SIZE`, the content and a newline, or with `ID missing`.
+    fn read_batch(
+        &self,
+        mut output: impl BufRead,
+        blobs: &[&str],
+        mut visit: impl FnMut(usize, u64, &mut dyn Read) -> io::Result<bool>,
+    ) -> io::Result<()> {
+        let mut header = String::new();
+        for (index, blob) in blobs.iter().enumerate() {
+            header.clear();
+            output.read_line(&mut header)?;
+            let last_word = header.trim_end().rsplit(' ').next().unwrap_or_default();
+            if last_word == "missing" && matches!(self.kind, Kind::Temporary { .. }) {
+                continue;
+            }
+            let Ok(size) = last_word.parse() else {
+                return Err(io::Error::other(format!("git cannot give the blob {blob}")));
+            };
+            let mut content = Exactly(output.by_ref().take(size));
+            if !visit(index, size, &mut content)? {
+                break;
+            }
+            io::copy(&mut content, &mut io::sink())?;
+            output.read_exact(&mut [0])?;
+        }
+        Ok(())
+    }
+}
+
+/// Fails if git stops within a blob, so that half a file cannot pass for the whole.
+struct Exactly<R>(io::Take<R>);
+
+impl<R: Read> Read for Exactly<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        if count == 0 && !buffer.is_empty() && self.0.limit() > 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(count)
+    }
+}
+
+/// An empty repository in a temporary folder. `options` are those of `git init`.
+pub fn scratch_repository(options: &[&str]) -> Result<Scratch, GitError> {
+    let scratch = Scratch::new()
+        .map_err(|error| GitError(format!("cannot make a temporary folder: {error}")))?;
+    let mut command = git::command(scratch.path());
+    command.args(["init", "--quiet", "--template="]);
+    if let Err(error) = git::run(command.args(options), b"") {
+        git::check_version()?;
+        return Err(error);
+    }
+    Ok(scratch)
+}

@@ -1,0 +1,275 @@
+//! Searching the files with one regular expression, on every core, within a time limit. Doc
+//! comments on arguments are for the model.
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use regex::bytes::{Regex, RegexBuilder};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::reading::Selection;
+use super::tool::Reading;
+use super::view;
+use crate::repo::{Content, Entry, GitError, Overlay, TEXT_FILE_LIMIT};
+use crate::text;
+
+/// Without the time that fetching the files takes.
+const TIME_LIMIT: Duration = Duration::from_secs(8);
+/// Compiling cannot be stopped, and some classes take milliseconds each.
+const PATTERN_LIMIT: usize = 2_000;
+const HIT_LIMIT: usize = 100;
+const HIT_WIDTH: usize = 240;
+/// Fewer files than this are not worth another git process.
+const FILES_PER_WORKER: usize = 1_000;
+const WORKER_LIMIT: usize = 8;
+
+/// Find the lines that match a regular expression, as path:line: text.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// Case-sensitive unless it starts with (?i); no look-around
+    pattern: String,
+    /// Only these files, such as src/**/*.rs, *.md or docs
+    glob: Option<String>,
+}
+
+impl Reading for Search {
+    const NAME: &str = "search";
+
+    fn run(self, overlay: &Arc<Overlay>) -> Result<String> {
+        self.run_within(TIME_LIMIT, overlay)
+    }
+}
+
+impl Search {
+    fn run_within(self, limit: Duration, overlay: &Arc<Overlay>) -> Result<String> {
+        let started = Instant::now();
+        ensure!(
+            self.pattern.len() <= PATTERN_LIMIT,
+            "the pattern is longer than {PATTERN_LIMIT} bytes"
+        );
+        let pattern = RegexBuilder::new(&self.pattern)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+            .context("the pattern is not a valid regular expression")?;
+        let scan = Arc::new(Scan {
+            overlay: overlay.clone(),
+            pattern,
+            selection: Selection::new(self.glob.as_deref())?,
+            hits: Mutex::default(),
+            searched: AtomicUsize::new(0),
+            is_late: AtomicBool::new(false),
+        });
+        let time_left = limit.saturating_sub(started.elapsed());
+        overlay.base.fetch_text_files(scan.stored_files())?;
+
+        // A match cannot be interrupted, and one file can take minutes. So the scan has threads of
+        // its own. When time is up they are left behind, and stop once their match has ended.
+        let (sender, receiver) = mpsc::channel();
+        let scanning = scan.clone();
+        thread::spawn(move || sender.send(scanning.run()));
+        let ending = match receiver.recv_timeout(time_left) {
+            Ok(selected) => Ending::Finished {
+                selected: selected?,
+            },
+            Err(_) => {
+                scan.is_late.store(true, Ordering::Relaxed);
+                Ending::OutOfTime
+            }
+        };
+        Ok(scan.report(ending))
+    }
+}
+
+enum Ending {
+    Finished { selected: usize },
+    OutOfTime,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Hit {
+    path: String,
+    line_number: usize,
+    line: String,
+}
+
+/// One search, shared by its threads.
+struct Scan {
+    overlay: Arc<Overlay>,
+    pattern: Regex,
+    selection: Selection,
+    hits: Mutex<Vec<Hit>>,
+    searched: AtomicUsize,
+    is_late: AtomicBool,
+}
+
+impl Scan {
+    fn hits(&self) -> MutexGuard<'_, Vec<Hit>> {
+        self.hits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn stored_files(&self) -> impl Iterator<Item = Entry<'_>> {
+        let files = self.overlay.stored_files();
+        files.filter(|file| self.selection.has(file.path))
+    }
+
+    /// Gives the number of files that were selected.
+    fn run(&self) -> Result<usize, GitError> {
+        let mut written = 0;
+        let mut worker = Worker::new(self);
+        for (path, file) in self.overlay.changes() {
+            if let Some(file) = file
+                && let Content::Written(text) = &file.content
+                && self.selection.has(path)
+            {
+                written += 1;
+                worker.search(path, text.as_bytes());
+            }
+        }
+
+        let stored: Vec<Entry<'_>> = self.stored_files().collect();
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        let share = stored.len().div_ceil(cores.min(WORKER_LIMIT));
+        thread::scope(|scope| {
+            let mut workers = Vec::new();
+            for files in stored.chunks(share.max(FILES_PER_WORKER)) {
+                workers.push(scope.spawn(|| Worker::new(self).search_stored(files)));
+            }
+            for worker in workers {
+                worker.join().expect("a search does not panic")?;
+            }
+            Ok(written + stored.len())
+        })
+    }
+
+    fn report(&self, ending: Ending) -> String {
+        let searched = self.searched.load(Ordering::Relaxed);
+        let mut hits = self.hits();
+        hits.sort();
+        let lines = hits
+            .iter()
+            .take(HIT_LIMIT)
+            .map(|hit| format!("{}:{}: {}", hit.path, hit.line_number, hit.line));
+        let (mut report, shown) = view::fit(lines);
+        match ending {
+            Ending::OutOfTime => {
+                report += &format!(
+                    "[… the search ran out of time after {searched} files; simplify the pattern \
+                     or narrow the glob]"
+                );
+            }
+            Ending::Finished { .. } if shown < hits.len() => {
+                report += "[… more matches cut; narrow the pattern or the glob]";
+            }
+            Ending::Finished { selected } => {
+                if hits.is_empty() {
+                    report += &format!("No match in {searched} files.\n");
+                }
+                if searched < selected {
+                    let large = selected - searched;
+                    report += &format!("[{large} files over 1 MB were not searched]");
+                }
+            }
+        }
+        report
+    }
+}
+
+/// One thread's part of a scan. Each counts its own hits, so that the result does not depend on
+/// which is faster.
+struct Worker<'a> {
+    scan: &'a Scan,
+    /// A copy, since threads that share one compete for its caches.
+    pattern: Regex,
+    hit_count: usize,
+}
+
+impl<'a> Worker<'a> {
+    fn new(scan: &'a Scan) -> Self {
+        Self {
+            scan,
+            pattern: scan.pattern.clone(),
+            hit_count: 0,
+        }
+    }
+
+    /// One hit past the limit shows that there are more.
+    fn should_go_on(&self) -> bool {
+        self.hit_count <= HIT_LIMIT && !self.scan.is_late.load(Ordering::Relaxed)
+    }
+
+    fn search_stored(&mut self, files: &[Entry<'_>]) -> Result<(), GitError> {
+        let commit = &self.scan.overlay.base;
+        let mut content = Vec::new();
+        commit.stream(files, |index, size, source| {
+            if size <= TEXT_FILE_LIMIT {
+                content.resize(size as usize, 0);
+                source.read_exact(&mut content)?;
+                self.search(files[index].path, &content);
+            }
+            Ok(self.should_go_on())
+        })
+    }
+
+    fn search(&mut self, path: &str, content: &[u8]) {
+        if !view::is_binary(content) {
+            self.search_text(path, content);
+        }
+        self.scan.searched.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn search_text(&mut self, path: &str, content: &[u8]) {
+        // The start and the number of the first line that is still to be searched.
+        let mut position = 0;
+        let mut line_number = 1;
+        while position < content.len() && self.should_go_on() {
+            let Some(found) = self.pattern.find_at(content, position) else {
+                return;
+            };
+            let start = memchr::memrchr(b'\n', &content[..found.start()]).map_or(0, |at| at + 1);
+            if start == content.len() {
+                // An empty match after the last line's end is on no line.
+                return;
+            }
+            let line = content[start..].split(|byte| *byte == b'\n').next();
+            let line = line.unwrap_or_default();
+            line_number += memchr::memchr_iter(b'\n', &content[position..start]).count();
+            let shown = String::from_utf8_lossy(line);
+            self.scan.hits().push(Hit {
+                path: path.to_owned(),
+                line_number,
+                line: text::cut(view::without_secrets(&shown).trim(), HIT_WIDTH).into_owned(),
+            });
+            self.hit_count += 1;
+            position = start + line.len() + 1;
+            line_number += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::repo::testing::Sample;
+
+    #[test]
+    fn a_search_that_runs_out_of_time_within_one_file_says_so() {
+        // Past ASCII, `\b` leaves only the slowest engine, at 2,000 steps for each character.
+        let text = "é ".repeat(2_000);
+        let sample = Sample::new("sha1", &[("a", text.as_bytes())]);
+        let search = Search {
+            pattern: r"(?s)\b.{0,2000}\d\b".into(),
+            glob: None,
+        };
+        let overlay = Arc::new(Overlay::new(sample.commit.clone()));
+        let report = search.run_within(Duration::from_millis(1), &overlay);
+        let report = report.unwrap();
+        assert!(report.contains("ran out of time after 0 files"), "{report}");
+    }
+}

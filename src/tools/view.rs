@@ -1,0 +1,80 @@
+//! How the model's view of a file differs from the file, and keeping that view out of commits.
+//!
+//! The view hides secrets, cuts what is long, and has U+FFFD for bytes that are not UTF-8. A model
+//! that copied it back would damage the file, so each difference leaves a mark that no write may add.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail};
+use regex::Regex;
+
+use crate::secrets;
+
+/// For one result, in bytes: about 5,000 tokens.
+const RESULT_LIMIT: usize = 20_000;
+
+/// What `secrets::redact` leaves of a secret. Markdown and comments hold the same stars.
+const STARS: &str = "***";
+const HIDDEN_SECRET: &str = "***[… secret hidden]";
+
+/// Call it before cutting text: half a secret would slip through.
+pub fn without_secrets(text: &str) -> Cow<'_, str> {
+    if !secrets::holds_secret(text) {
+        return text.into();
+    }
+    let mut pieces = Vec::new();
+    for piece in text.split(STARS) {
+        pieces.push(secrets::redact(piece).replace(STARS, HIDDEN_SECRET));
+    }
+    // A secret that has stars of its own was split above.
+    secrets::redact(&pieces.join(STARS)).into_owned().into()
+}
+
+/// As many whole lines as fit in one result, and how many they are.
+pub fn fit(lines: impl IntoIterator<Item = impl AsRef<str>>) -> (String, usize) {
+    let mut text = String::new();
+    let mut count = 0;
+    for line in lines {
+        if text.len() + line.as_ref().len() >= RESULT_LIMIT {
+            break;
+        }
+        text.extend([line.as_ref(), "\n"]);
+        count += 1;
+    }
+    (text, count)
+}
+
+/// By git's rule: a NUL in the first 8,000 bytes.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    memchr::memchr(0, &bytes[..bytes.len().min(8_000)]).is_some()
+}
+
+/// Fails if a file's new text has more of the view's marks than its old text had.
+pub fn refuse_marks(before: &str, after: &str) -> Result<()> {
+    static CUT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[… ([0-9]+ more [a-z]+ cut|cut: continue|the file is larger)")
+            .expect("the pattern is valid")
+    });
+    let gains = |mark: &str| after.matches(mark).count() > before.matches(mark).count();
+
+    if gains(HIDDEN_SECRET) || (gains(STARS) && secrets::holds_secret(before)) {
+        bail!(
+            "`{STARS}` stands for a secret that is hidden from you, and writing it would replace \
+             the real text; use edit_file on the text around it"
+        );
+    }
+    if gains("[… ") && CUT.find_iter(after).count() > CUT.find_iter(before).count() {
+        bail!(
+            "the content holds a mark for text that was cut from your view, and writing it would \
+             lose that text; use edit_file or move_file"
+        );
+    }
+    if gains("\u{fffd}") {
+        bail!(
+            "the content holds U+FFFD, which stands for a byte that you could not be shown; write \
+             the real character, or an escape if you mean this one"
+        );
+    }
+    Ok(())
+}
