@@ -8,6 +8,7 @@ use super::fetch::Remote;
 use super::store::Store;
 use super::{Commit, Mode, Sha};
 use crate::config::{Folder, WORKFLOW_PATH};
+use crate::error::invalid;
 use crate::{env, secrets};
 
 /// What nearly every event reads, by the start of its path. It is fetched in one request.
@@ -56,6 +57,9 @@ impl Origin {
     }
 
     fn fetch(&self, revision: &str) -> Result<Commit> {
+        if env::var("GITHUB_SERVER_URL").is_none() {
+            check_default_server(&self.server_url, env::var("GITHUB_API_URL").as_deref())?;
+        }
         let remote = Remote {
             url: format!("{}/{}.git", self.server_url, self.name),
             token: secrets::from_env("GITHUB_TOKEN"),
@@ -77,5 +81,32 @@ impl Origin {
         let url = url.to_lowercase().replace(':', "/");
         let path = url.trim_end_matches('/').trim_end_matches(".git");
         path.ends_with(&format!("/{}", self.name.to_lowercase()))
+    }
+}
+
+/// A token for another server's API must not be sent to github.com just because that is the default.
+fn check_default_server(server_url: &str, api_url: Option<&str>) -> Result<()> {
+    if let Some(api_url) = api_url
+        && api_url.trim_end_matches('/') != "https://api.github.com"
+        && server_url == "https://github.com"
+    {
+        return Err(invalid!(
+            "GITHUB_API_URL names a server of its own; set GITHUB_SERVER_URL too, so that skflow \
+             can fetch the repository from there"
+        ));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_default_server;
+
+    #[test]
+    fn an_enterprise_servers_token_is_not_sent_to_the_default_server() {
+        let default = "https://github.com";
+        assert!(check_default_server(default, Some("https://git.example/api/v3")).is_err());
+        assert!(check_default_server(default, Some("https://api.github.com/")).is_ok());
+        assert!(check_default_server(default, None).is_ok());
     }
 }
