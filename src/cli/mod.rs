@@ -17,8 +17,8 @@ use clap::{CommandFactory, Parser};
 pub use arguments::Cli;
 use arguments::Mode;
 
-use crate::console;
 use crate::github::runner::{Outcome, Status};
+use crate::{console, repo};
 
 pub fn main() -> ExitCode {
     console::start_logging();
@@ -48,7 +48,8 @@ fn run(cli: Cli) -> Result<Outcome> {
         .enable_all()
         .build()?;
     let outcome = runtime.block_on(run_mode(cli));
-    // After an interruption, git may still be at work for a tool that nobody waits for.
+    // After an interruption, git may still be at work on a thread that nobody waits for.
+    repo::stop_git();
     runtime.shutdown_background();
     outcome
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use super::words;
 use crate::config::{Document, FILE_LIMIT};
+use crate::repo::git::run_as_user as git;
 use crate::text;
 
 const OWN_FOLDERS: [&str; 2] = [".github/ai/", ".github/workflows/"];
@@ -25,7 +25,7 @@ pub struct Checkout {
 impl Checkout {
     pub fn find() -> Result<Self> {
         let root = git(Path::new("."), &["rev-parse", "--show-toplevel"])
-            .map_err(words::not_a_repository)?;
+            .map_err(|cause| words::not_a_repository(cause.into()))?;
         let root = PathBuf::from(String::from_utf8_lossy(&root).trim_end_matches(['\r', '\n']));
         let list = [
             "ls-files",
@@ -108,19 +108,4 @@ impl Checkout {
 fn names(listing: &[u8]) -> Vec<String> {
     let listing = String::from_utf8_lossy(listing);
     listing.split_terminator('\0').map(String::from).collect()
-}
-
-fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    let output = Command::new("git")
-        .arg("-C")
-        .arg(folder)
-        .args(arguments)
-        .output()
-        .context("cannot run git")?;
-    anyhow::ensure!(
-        output.status.success(),
-        "{}",
-        text::one_line(&String::from_utf8_lossy(&output.stderr))
-    );
-    Ok(output.stdout)
 }
