@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use http::HeaderMap;
+use http::{HeaderMap, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Url, redirect};
 
@@ -26,32 +26,44 @@ pub struct Broken {
     pub transient: bool,
 }
 
+impl Broken {
+    fn late(host: &str) -> Self {
+        Self {
+            message: format!("{host} did not answer in time"),
+            transient: true,
+        }
+    }
+
+    fn lasting(message: String) -> Self {
+        Self {
+            message,
+            transient: false,
+        }
+    }
+}
+
 impl From<reqwest::Error> for Broken {
     fn from(error: reqwest::Error) -> Self {
-        let host = error
-            .url()
-            .and_then(Url::host_str)
-            .unwrap_or("the server")
-            .to_owned();
+        let host = error.url().map_or("the server", host).to_owned();
         if error.is_timeout() {
-            return Self {
-                message: format!("{host} did not answer in time"),
-                transient: true,
-            };
+            return Self::late(&host);
         }
         let was_sendable = !error.is_builder() && !error.is_redirect();
         let cause = anyhow!(error.without_url()).root_cause().to_string();
-        let is_untrusted = cause.contains("certificate");
-        let advice = if is_untrusted {
-            "; to trust a private authority, set SSL_CERT_FILE"
-        } else {
-            ""
-        };
+        let message = format!("the connection to {host} failed: {cause}");
+        if cause.contains("certificate") {
+            let advice = "to trust a private authority, set SSL_CERT_FILE";
+            return Self::lasting(format!("{message}; {advice}"));
+        }
         Self {
-            message: format!("the connection to {host} failed: {cause}{advice}"),
-            transient: was_sendable && !is_untrusted,
+            message,
+            transient: was_sendable,
         }
     }
+}
+
+fn host(url: &Url) -> &str {
+    url.host_str().unwrap_or("the server")
 }
 
 /// The base URL in a variable, without a trailing slash.
@@ -83,28 +95,70 @@ pub async fn exchange(
 ) -> Result<Response, Broken> {
     let mut request = reqwest::Request::try_from(request)?;
     *request.timeout_mut() = Some(timeout);
-    let client = client(request.url()).map_err(|error| Broken {
-        message: format!("{error:#}"),
-        transient: false,
-    })?;
-    let mut reply = client.execute(request).await?;
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await? {
-        if body.len() + chunk.len() > limit {
-            return Err(Broken {
-                message: format!("the reply is larger than {} MB", limit >> 20),
-                transient: false,
-            });
-        }
-        body.extend_from_slice(&chunk);
-    }
-    let mut response = Response::new(body.into());
-    *response.status_mut() = reply.status();
-    *response.headers_mut() = std::mem::take(reply.headers_mut());
+    let mut incoming = Incoming::of(request, timeout).await?;
+    let mut response = Response::new(incoming.whole(limit).await?.into());
+    *response.status_mut() = incoming.status();
+    *response.headers_mut() = std::mem::take(incoming.reply.headers_mut());
     Ok(response)
 }
 
-/// Loading the system's root certificates takes milliseconds, so it waits for the first request that needs TLS.
+/// Sends one request, once. The reply may take any time, but may not pause for `silence`.
+pub async fn open(request: http::Request<Bytes>, silence: Duration) -> Result<Incoming, Broken> {
+    Incoming::of(request.try_into()?, silence).await
+}
+
+/// A reply whose body has yet to be read.
+pub struct Incoming {
+    reply: reqwest::Response,
+    /// How long to wait for each piece of the body.
+    pub silence: Duration,
+}
+
+impl Incoming {
+    async fn of(request: reqwest::Request, silence: Duration) -> Result<Self, Broken> {
+        let url = request.url().clone();
+        let client = client(&url).map_err(|error| Broken::lasting(format!("{error:#}")))?;
+        match tokio::time::timeout(silence, client.execute(request)).await {
+            Ok(reply) => Ok(Self {
+                reply: reply?,
+                silence,
+            }),
+            Err(_) => Err(Broken::late(host(&url))),
+        }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        self.reply.status()
+    }
+
+    pub fn headers(&self) -> &HeaderMap {
+        self.reply.headers()
+    }
+
+    /// The next piece of the body, or `None` at its end.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Broken> {
+        match tokio::time::timeout(self.silence, self.reply.chunk()).await {
+            Ok(chunk) => Ok(chunk?),
+            Err(_) => Err(Broken::late(host(self.reply.url()))),
+        }
+    }
+
+    /// The rest of the body, which may have at most `limit` bytes.
+    pub async fn whole(&mut self, limit: usize) -> Result<Vec<u8>, Broken> {
+        let mut body = Vec::new();
+        while let Some(chunk) = self.chunk().await? {
+            if body.len() + chunk.len() > limit {
+                let message = format!("the reply is larger than {} MB", limit >> 20);
+                return Err(Broken::lasting(message));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+}
+
+/// Loading the system's root certificates takes milliseconds, so it waits for the first request
+/// that needs TLS.
 fn client(url: &Url) -> Result<&'static Client> {
     static WITH_TLS: OnceLock<Client> = OnceLock::new();
     static PLAIN: OnceLock<Client> = OnceLock::new();
@@ -150,27 +204,63 @@ pub enum Retry<E> {
     Later(E, Option<Duration>),
 }
 
-/// Repeats `attempt` after failures that may pass: five tries at most, and no wait that would outlast `patience`.
-pub async fn with_retries<T, E: fmt::Display>(
-    patience: Duration,
-    mut attempt: impl AsyncFnMut() -> Result<T, Retry<E>>,
-) -> Result<T, E> {
-    let started = Instant::now();
-    let mut delays = backoff().build();
-    loop {
-        let (error, asked) = match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(Retry::Never(error)) => return Err(error),
-            Err(Retry::Later(error, asked)) => (error, asked),
-        };
-        match delays.next().map(|delay| asked.unwrap_or(delay)) {
-            Some(delay) if delay <= patience.saturating_sub(started.elapsed()) => {
-                tracing::warn!("{error}; trying again in {:.1} s", delay.as_secs_f64());
-                tokio::time::sleep(delay).await;
+/// How long to go on after the first failure. No wait is begun that was asked to outlast it.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    FiveTriesWithin(Duration),
+    /// For when giving up would waste work that is paid for.
+    AllOf(Duration),
+}
+
+impl Patience {
+    /// The wait after the failure with this number, from 1, or `None` to give up.
+    fn wait(self, failure: usize, elapsed: Duration, asked: Option<Duration>) -> Option<Duration> {
+        let (Self::FiveTriesWithin(limit) | Self::AllOf(limit)) = self;
+        let left = limit.checked_sub(elapsed)?;
+        let wait = match (backoff().build().nth(failure - 1), self) {
+            (Some(delay), Self::FiveTriesWithin(_)) => asked.unwrap_or(delay),
+            (Some(delay), Self::AllOf(_)) => asked.unwrap_or(delay.min(left)),
+            (None, Self::FiveTriesWithin(_)) => return None,
+            // A server that keeps asking for no wait must not get a flood of requests.
+            (None, Self::AllOf(_)) => {
+                let seconds = (1 << (failure - 5).min(5)).min(30);
+                let delay = Duration::from_secs(seconds).min(left);
+                delay.max(asked.unwrap_or_default())
             }
-            _ => return Err(error),
+        };
+        if wait <= left { Some(wait) } else { None }
+    }
+
+    /// Repeats `attempt` after failures that may pass.
+    pub async fn retry<T, E: fmt::Display>(
+        self,
+        mut attempt: impl AsyncFnMut() -> Result<T, Retry<E>>,
+    ) -> Result<T, E> {
+        let mut first_failure = None;
+        let mut failures = 0;
+        loop {
+            let (error, asked) = match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(Retry::Never(error)) => return Err(error),
+                Err(Retry::Later(error, asked)) => (error, asked),
+            };
+            failures += 1;
+            let elapsed = first_failure.get_or_insert_with(Instant::now).elapsed();
+            let Some(wait) = self.wait(failures, elapsed, asked) else {
+                return Err(error);
+            };
+            tracing::warn!("{error}; trying again in {:.1} s", wait.as_secs_f64());
+            tokio::time::sleep(wait).await;
         }
     }
+}
+
+/// Repeats `attempt` after failures that may pass: five tries at most, within `patience`.
+pub async fn with_retries<T, E: fmt::Display>(
+    patience: Duration,
+    attempt: impl AsyncFnMut() -> Result<T, Retry<E>>,
+) -> Result<T, E> {
+    Patience::FiveTriesWithin(patience).retry(attempt).await
 }
 
 /// About 0.1, 0.5, 2.5 and 12.5 seconds: a blip costs little, and an overload gets time to pass.
@@ -188,33 +278,56 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 
 /// The wait that a reply asks for, in milliseconds, in seconds or as a date.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| header(headers, name)?.parse::<f64>().ok();
-    if let Some(seconds) = number("retry-after-ms")
-        .map(|millis| millis / 1000.0)
-        .or_else(|| number("retry-after"))
+    if let Some(millis) = header(headers, "retry-after-ms")
+        && let Ok(millis) = millis.parse::<f64>()
     {
+        return Duration::try_from_secs_f64(millis / 1000.0).ok();
+    }
+    let asked = header(headers, "retry-after")?;
+    if let Ok(seconds) = asked.parse() {
         return Duration::try_from_secs_f64(seconds).ok();
     }
-    Some(time_until(
-        headers,
-        DateTime::parse_from_rfc2822(header(headers, "retry-after")?)
-            .ok()?
-            .to_utc(),
-    ))
+    let moment = DateTime::parse_from_rfc2822(asked).ok()?;
+    Some(time_until(headers, moment.to_utc()))
 }
 
 /// How far off a server's `moment` is, by that server's own clock.
 pub fn time_until(headers: &HeaderMap, moment: DateTime<Utc>) -> Duration {
-    let server_time =
-        header(headers, "date").and_then(|date| DateTime::parse_from_rfc2822(date).ok());
-    (moment - server_time.map_or_else(Utc::now, |time| time.to_utc()))
-        .to_std()
-        .unwrap_or_default()
+    let now = match header(headers, "date").map(DateTime::parse_from_rfc2822) {
+        Some(Ok(server_time)) => server_time.to_utc(),
+        _ => Utc::now(),
+    };
+    (moment - now).to_std().unwrap_or_default()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// How many tries a server that always fails gets, and when the last one is made.
+    fn tries(patience: Patience, asked: Option<Duration>) -> (usize, Duration) {
+        let mut elapsed = Duration::ZERO;
+        let mut tries = 1;
+        // Each try takes a moment.
+        while let Some(wait) = patience.wait(tries, elapsed, asked) {
+            elapsed += wait + Duration::from_millis(1);
+            tries += 1;
+        }
+        (tries, elapsed)
+    }
+
+    #[test]
+    fn full_patience_lasts_its_whole_time_with_few_requests() {
+        let minutes = Duration::from_secs(300);
+        for asked in [None, Some(Duration::ZERO), Some(Duration::from_secs(1))] {
+            let (count, last) = tries(Patience::AllOf(minutes), asked);
+            assert_eq!(last.as_secs(), 300);
+            assert!(count < 25, "{count}");
+            assert_eq!(tries(Patience::FiveTriesWithin(minutes), asked).0, 5);
+        }
+        let an_hour = Some(Duration::from_secs(3_600));
+        assert_eq!(tries(Patience::AllOf(minutes), an_hour).0, 1);
+    }
 
     #[test]
     fn every_spelling_of_a_requested_wait_is_read() {
