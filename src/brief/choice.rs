@@ -30,12 +30,12 @@ pub fn choose(settings: &Settings, step: Step, named: Option<&str>) -> Result<Ca
         let mut candidates: Vec<Provider> = Vec::new();
         for name in [name].into_iter().chain(&choice.fallback_order) {
             let provider = Provider::named(name, settings)?;
-            candidates.extend(
-                candidates
-                    .iter()
-                    .all(|earlier| earlier.name != provider.name)
-                    .then_some(provider),
-            );
+            if candidates
+                .iter()
+                .all(|earlier| earlier.name != provider.name)
+            {
+                candidates.push(provider);
+            }
         }
         return Ok(Candidates(candidates));
     }
@@ -46,6 +46,7 @@ pub fn choose(settings: &Settings, step: Step, named: Option<&str>) -> Result<Ca
         }
     }
     bail!(
-        "no provider has a key: set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or LOCAL_BASE_URL and LOCAL_MODEL"
+        "no provider has a key: set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or \
+         LOCAL_BASE_URL and LOCAL_MODEL"
     )
 }

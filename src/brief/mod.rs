@@ -1,6 +1,7 @@
 //! What a model is given for one turn. The agent, `skflow plan` and the kit's one turn all ask
 //! through a [`Brief`].
 
+mod caps;
 mod choice;
 mod parts;
 mod template;
@@ -9,16 +10,38 @@ pub use choice::{Candidates, choose};
 pub use parts::{data, repository_briefing};
 pub use template::Template;
 
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
 use crate::config::{Settings, Step};
-use crate::model::{Answer, Charge, Expected, Failure, Meter, Prompt, Tools, Turn};
+use crate::model::{self, Answer, Charge, Expected, Failure, Meter, Prompt, Tools, Turn};
+use crate::secrets;
 
 /// Coding reads and writes many more files than the other steps look at.
 const CODING_TOOL_CALLS_FACTOR: usize = 5;
 
+/// The end of `budget.max_minutes` is kept for committing: this long, or a tenth if that is less.
+const TIME_TO_COMMIT: Duration = Duration::from_secs(120);
+
+/// When the run began, which is the first time that this is called.
+pub fn start_clock() -> Instant {
+    static STARTED: OnceLock<Instant> = OnceLock::new();
+    *STARTED.get_or_init(Instant::now)
+}
+
 /// The meter for one turn, where earlier turns have `used` that much of the budget.
 pub fn meter(settings: &Settings, used: Charge) -> Meter {
     let budget = &settings.agent.budget;
-    Meter::new(budget.max_tokens_per_issue.saturating_sub(used.tokens))
+    let granted = Charge {
+        tokens: budget.max_tokens_per_issue,
+        micro_usd: (budget.max_cost_per_issue * 1e6).ceil() as u64,
+    };
+    let time = Duration::from_millis((budget.max_minutes * 60_000.0) as u64);
+    Meter::new(
+        granted.since(used),
+        start_clock(),
+        time - TIME_TO_COMMIT.min(time / 10),
+    )
 }
 
 pub struct Brief<'a> {
@@ -41,18 +64,33 @@ impl Brief<'_> {
         settings: &Settings,
         meter: &Meter,
     ) -> Result<Answer, Failure> {
+        let makes_edits = self.step == Step::Code;
         let mut max_tool_calls = settings.agent.budget.max_tool_calls;
-        if self.step == Step::Code {
+        if makes_edits {
             max_tool_calls = max_tool_calls.saturating_mul(CODING_TOOL_CALLS_FACTOR);
         }
         let turn = Turn {
-            step: self.step,
-            prompt: Prompt::new(self.shared, self.task),
+            name: self.step.name(),
+            prompt: Prompt {
+                system: include_str!("../../prompts/system.md"),
+                shared: join(&self.shared),
+                task: join(&self.task),
+            },
             expected: self.expected,
             tools: self.tools,
+            makes_edits,
             max_tool_calls,
             meter,
         };
-        turn.take(&candidates.0).await
+        let candidates: Vec<_> = candidates
+            .0
+            .iter()
+            .map(|provider| caps::with_caps(provider, self.step, settings))
+            .collect();
+        model::take_turn(&turn, &candidates).await
     }
+}
+
+fn join(parts: &[String]) -> String {
+    secrets::redact(parts.join("\n\n").trim()).into_owned()
 }

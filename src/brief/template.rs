@@ -63,19 +63,21 @@ impl Template {
     }
 }
 
+/// How deep blocks and subexpressions go.
 fn nesting(source: &str) -> usize {
     let mut blocks = 0_usize;
-    let depth = |tag: &str| {
-        let inside = tag
-            .split("}}")
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches(['~', ' ']);
-        blocks = (blocks + usize::from(inside.starts_with('#')))
-            .saturating_sub(inside.starts_with('/').into());
-        blocks + inside.matches('(').count()
-    };
-    source.split("{{").skip(1).map(depth).max().unwrap_or(0)
+    let mut deepest = 0;
+    for tag in source.split("{{").skip(1) {
+        let inside = tag.split("}}").next().unwrap_or_default();
+        let inside = inside.trim_start_matches(['~', ' ']);
+        if inside.starts_with('#') {
+            blocks += 1;
+        } else if inside.starts_with('/') {
+            blocks = blocks.saturating_sub(1);
+        }
+        deepest = deepest.max(blocks + inside.matches('(').count());
+    }
+    deepest
 }
 
 fn check(template: &handlebars::Template, variables: &[&str]) -> Result<(), String> {
@@ -98,11 +100,11 @@ fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> 
             ));
         }
     };
-    let is_plain_variable = helper.params.is_empty() && !helper.block;
-    if let Some(name) = helper
-        .name
-        .as_name()
-        .filter(|name| !is_plain_variable && !HELPERS.contains(name))
+    if helper.params.is_empty() && !helper.block {
+        return check_parameter(&helper.name, variables, line);
+    }
+    if let Some(name) = helper.name.as_name()
+        && !HELPERS.contains(&name)
     {
         return Err(format!(
             "line {line}: unknown helper `{name}`{}; the helpers are {}",
@@ -110,30 +112,27 @@ fn check_element(element: &TemplateElement, variables: &[&str], line: usize) -> 
             HELPERS.join(", ")
         ));
     }
-    for parameter in helper
-        .params
-        .iter()
-        .chain(is_plain_variable.then_some(&helper.name))
-    {
-        match (parameter, parameter.as_name()) {
-            (Parameter::Subexpression(inner), _) => {
-                check_element(inner.as_element(), variables, line)?
-            }
-            (_, Some(name)) if !variables.contains(&name) && name != "this" => {
-                let hint = did_you_mean(name, variables.iter().copied());
-                return Err(format!(
-                    "line {line}: unknown variable `{name}`{hint}; the variables are {}",
-                    variables.join(", ")
-                ));
-            }
-            _ => {}
-        }
+    for parameter in &helper.params {
+        check_parameter(parameter, variables, line)?;
     }
-    helper
-        .template
-        .iter()
-        .chain(&helper.inverse)
-        .try_for_each(|branch| check(branch, variables))
+    for branch in helper.template.iter().chain(&helper.inverse) {
+        check(branch, variables)?;
+    }
+    Ok(())
+}
+
+fn check_parameter(parameter: &Parameter, variables: &[&str], line: usize) -> Result<(), String> {
+    if let Parameter::Subexpression(inner) = parameter {
+        return check_element(inner.as_element(), variables, line);
+    }
+    match parameter.as_name() {
+        Some(name) if name != "this" && !variables.contains(&name) => Err(format!(
+            "line {line}: unknown variable `{name}`{}; the variables are {}",
+            did_you_mean(name, variables.iter().copied()),
+            variables.join(", ")
+        )),
+        _ => Ok(()),
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use super::{State, Step, Version1, strings};
+use super::{BUILT_IN_PROVIDERS, ProviderConfig, State, Version1, strings};
 
 /// skflow's providers, labels, triggers and limits.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -34,60 +34,9 @@ pub struct AgentConfig {
     pub comment_thread: CommentThread,
     pub context: ContextLimits,
     pub budget: Budget,
-    /// The output cap for coding, and for asking again after an answer was cut off.
-    pub max_output_tokens_ceiling: NonZeroU32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-pub enum ProviderKind {
-    Openai,
-    Anthropic,
-    Gemini,
-    OpenaiCompatible,
-    Offline,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-pub struct ProviderConfig {
-    /// The wire format. A new provider needs one.
-    pub kind: Option<ProviderKind>,
-    pub model: Option<String>,
-    /// How hard the model thinks, in the vendor's own words, such as `low` or `high`.
-    pub reasoning_effort: Option<String>,
-    /// The cap on the visible answer, by step.
-    pub max_output_tokens_by_state: BTreeMap<Step, NonZeroU32>,
-    /// The same as `max_output_tokens_by_state`.
-    pub max_tokens_by_state: BTreeMap<Step, NonZeroU32>,
-    /// Overrides the top-level `max_output_tokens_ceiling`.
+    /// The output cap for coding, and for asking again after an answer was cut off. Unless set,
+    /// it is 64,000 for the three vendors and 20,000 for compatible servers.
     pub max_output_tokens_ceiling: Option<NonZeroU32>,
-    /// Anthropic only: beta features to ask for.
-    pub betas: Vec<String>,
-    /// Gemini only: the API version in the URL.
-    pub api_version: GeminiVersion,
-    /// Compatible servers only: the request field that carries the cap.
-    pub max_tokens_field: CapField,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub enum GeminiVersion {
-    V1,
-    #[default]
-    V1beta,
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum CapField {
-    #[default]
-    MaxTokens,
-    MaxCompletionTokens,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -141,8 +90,30 @@ pub struct ContextLimits {
 pub struct Budget {
     /// Uncached input plus output, across all runs on an issue.
     pub max_tokens_per_issue: u64,
+    /// US dollars, across all runs on an issue. A model without a price counts nothing.
+    pub max_cost_per_issue: f64,
+    /// How long one run may take. The model is stopped early enough to commit its work.
+    pub max_minutes: f64,
     /// Tool calls in one turn; coding gets five times as many. 0 offers no tools.
     pub max_tool_calls: usize,
+}
+
+impl AgentConfig {
+    /// Built-in providers first, in lower case.
+    pub fn provider_names(&self) -> Vec<&str> {
+        let mut names = BUILT_IN_PROVIDERS.map(|(name, ..)| name).to_vec();
+        for name in self.providers.keys() {
+            if !names.contains(&name.as_str()) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    /// What the file says of a provider, which may be nothing.
+    pub fn provider(&self, name: &str) -> ProviderConfig {
+        self.providers.get(name).cloned().unwrap_or_default()
+    }
 }
 
 impl StateLabels {
@@ -172,7 +143,7 @@ impl Default for AgentConfig {
             comment_thread: CommentThread::default(),
             context: ContextLimits::default(),
             budget: Budget::default(),
-            max_output_tokens_ceiling: const { NonZeroU32::new(20_000).expect("not zero") },
+            max_output_tokens_ceiling: None,
         }
     }
 }
@@ -215,6 +186,8 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             max_tokens_per_issue: 2_000_000,
+            max_cost_per_issue: 20.0,
+            max_minutes: 50.0,
             max_tool_calls: 40,
         }
     }

@@ -2,7 +2,11 @@
 
 use anyhow::Result;
 
-use super::{BUILT_IN_PROVIDERS, CommentThread, ProviderKind, Settings, is_label_name, same_name};
+use super::labels::own_labels;
+use super::{
+    AgentConfig, CodyConfig, CommentThread, ProviderConfig, ProviderKind, PullRequestConfig,
+    is_label_name, same_name,
+};
 use crate::error::{did_you_mean, invalid};
 use crate::text::fill;
 
@@ -10,9 +14,14 @@ const CLOSING_KEYWORDS: [&str; 9] = [
     "close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved",
 ];
 
-pub(super) fn check(settings: &Settings, agent_file: &str, cody_file: &str) -> Result<()> {
+pub(super) fn check(
+    agent: &AgentConfig,
+    agent_file: &str,
+    cody: &CodyConfig,
+    cody_file: &str,
+) -> Result<()> {
     let mut faults = Vec::new();
-    let own_labels = settings.own_labels();
+    let own_labels = own_labels(agent, cody);
     for (index, (key, label)) in own_labels.iter().enumerate() {
         let file = if *key == "labels.enabled" || key.starts_with("labels.triggers") {
             cody_file
@@ -32,16 +41,12 @@ pub(super) fn check(settings: &Settings, agent_file: &str, cody_file: &str) -> R
             ));
         }
     }
-    faults.extend(
-        agent_faults(settings)
-            .into_iter()
-            .map(|fault| format!("{agent_file}: {fault}")),
-    );
-    faults.extend(
-        cody_faults(settings)
-            .into_iter()
-            .map(|fault| format!("{cody_file}: {fault}")),
-    );
+    for fault in agent_faults(agent) {
+        faults.push(format!("{agent_file}: {fault}"));
+    }
+    for fault in cody_faults(cody, agent) {
+        faults.push(format!("{cody_file}: {fault}"));
+    }
     if faults.is_empty() {
         Ok(())
     } else {
@@ -49,64 +54,79 @@ pub(super) fn check(settings: &Settings, agent_file: &str, cody_file: &str) -> R
     }
 }
 
-fn agent_faults(settings: &Settings) -> Vec<String> {
-    let agent = &settings.agent;
+fn agent_faults(agent: &AgentConfig) -> Vec<String> {
     let mut faults = thread_faults(&agent.comment_thread);
     for (name, provider) in &agent.providers {
-        let built_in = BUILT_IN_PROVIDERS
-            .iter()
-            .find(|(built_in, ..)| built_in == name);
-        let kind = provider.kind.or(built_in.map(|(_, kind, _)| *kind));
-        let fault = if name.is_empty()
-            || name.len() > 40
-            || !name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        {
-            "expected a name of up to 40 letters, digits, `-` and `_`"
-        } else if kind.is_none() {
-            "expected a `kind`: openai, anthropic, gemini or openai-compatible"
-        } else if (kind == Some(ProviderKind::Offline)) != (name == "offline") {
-            "the name `offline` and the kind `offline` only go together"
-        } else if provider
-            .model
-            .as_ref()
-            .is_some_and(|model| model.trim().is_empty() || model.len() > 200)
-        {
-            "model: expected a model's name"
-        } else {
-            continue;
-        };
-        faults.push(format!("providers.{name}: {fault}"));
+        if let Some(fault) = provider_fault(name, provider) {
+            faults.push(format!("providers.{name}: {fault}"));
+        }
     }
-    faults.extend(
-        agent
-            .provider_labels
-            .iter()
-            .filter_map(|name| unknown_provider(settings, "provider_labels", name)),
-    );
-    let lists = [
-        ("trigger_phrases", &agent.trigger_phrases),
+    for name in &agent.provider_labels {
+        faults.extend(unknown_provider(agent, "provider_labels", name));
+    }
+    let patterns = [
+        ("trigger_phrases", &agent.trigger_phrases[..]),
         ("label_allowlist_prefixes", &agent.label_allowlist_prefixes),
+        (
+            "capability_label_prefix",
+            std::slice::from_ref(&agent.capability_label_prefix),
+        ),
     ];
-    let with_blank = lists
-        .iter()
-        .filter(|(_, list)| list.iter().any(|item| item.trim().is_empty()));
-    faults
-        .extend(with_blank.map(|(key, _)| format!("{key}: an empty text would match everything")));
-    if agent.capability_label_prefix.trim().is_empty() {
-        faults.push("capability_label_prefix: an empty text would match everything".into());
+    for (key, texts) in patterns {
+        if texts.iter().any(|text| text.trim().is_empty()) {
+            faults.push(format!("{key}: an empty text would match everything"));
+        }
+    }
+    let amounts = [
+        ("max_cost_per_issue", agent.budget.max_cost_per_issue),
+        ("max_minutes", agent.budget.max_minutes),
+    ];
+    for (key, amount) in amounts {
+        if amount <= 0.0 {
+            faults.push(format!("budget.{key}: expected a number above 0"));
+        }
     }
     faults
 }
 
-fn cody_faults(settings: &Settings) -> Vec<String> {
-    let cody = &settings.cody;
+fn provider_fault(name: &str, provider: &ProviderConfig) -> Option<&'static str> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    if name.is_empty() || name.len() > 40 || !name.chars().all(is_allowed) {
+        return Some("expected a name of up to 40 letters, digits, `-` and `_`");
+    }
+    let Some(kind) = provider.kind_for(name) else {
+        return Some("expected a `kind`: openai, anthropic, gemini or openai-compatible");
+    };
+    if (kind == ProviderKind::Offline) != (name == "offline") {
+        return Some("the name `offline` and the kind `offline` only go together");
+    }
+    if let Some(model) = &provider.model
+        && (model.trim().is_empty() || model.len() > 200)
+    {
+        return Some("model: expected a model's name");
+    }
+    if let Some(prices) = provider.prices {
+        let all = [
+            Some(prices.input),
+            prices.cached,
+            prices.cache_write,
+            Some(prices.output),
+        ];
+        if all.into_iter().flatten().any(|price| price < 0.0) {
+            return Some("prices: expected US dollars for a million tokens, from 0 up");
+        }
+    }
+    None
+}
+
+fn cody_faults(cody: &CodyConfig, agent: &AgentConfig) -> Vec<String> {
     let mut faults = thread_faults(&cody.comment_thread);
     let sequence = &cody.workflow.default_sequence;
     if sequence.is_empty() || !sequence.is_sorted_by(|a, b| a < b) {
         faults.push(
-            "workflow.default_sequence: expected some of UNDERSTANDING, PLANNING, READY_TO_CODE, in that order".into(),
+            "workflow.default_sequence: expected some of UNDERSTANDING, PLANNING, READY_TO_CODE, \
+             in that order"
+                .into(),
         );
     }
     if !cody
@@ -120,29 +140,19 @@ fn cody_faults(settings: &Settings) -> Vec<String> {
     }
 
     let choice = &cody.providers;
-    let named = (choice
-        .default
-        .iter()
-        .map(|name| ("providers.default", name)))
-    .chain(
-        choice
-            .by_step
-            .values()
-            .map(|name| ("providers.by_step", name)),
-    )
-    .chain(
-        choice
-            .fallback_order
-            .iter()
-            .map(|name| ("providers.fallback_order", name)),
-    )
-    .chain(
-        cody.check_mode
-            .required_secrets_by_provider
-            .keys()
-            .map(|name| ("check_mode.required_secrets_by_provider", name)),
-    );
-    faults.extend(named.filter_map(|(key, name)| unknown_provider(settings, key, name)));
+    if let Some(name) = &choice.default {
+        faults.extend(unknown_provider(agent, "providers.default", name));
+    }
+    for name in choice.by_step.values() {
+        faults.extend(unknown_provider(agent, "providers.by_step", name));
+    }
+    for name in &choice.fallback_order {
+        faults.extend(unknown_provider(agent, "providers.fallback_order", name));
+    }
+    for name in cody.check_mode.required_secrets_by_provider.keys() {
+        let key = "check_mode.required_secrets_by_provider";
+        faults.extend(unknown_provider(agent, key, name));
+    }
     if choice
         .fallback_order
         .iter()
@@ -153,8 +163,12 @@ fn cody_faults(settings: &Settings) -> Vec<String> {
                 .into(),
         );
     }
+    faults.extend(pull_request_faults(&cody.pull_request));
+    faults
+}
 
-    let pull = &cody.pull_request;
+fn pull_request_faults(pull: &PullRequestConfig) -> Vec<String> {
+    let mut faults = Vec::new();
     if !CLOSING_KEYWORDS.contains(&pull.closing_keyword.to_lowercase().as_str()) {
         faults.push(format!(
             "pull_request.closing_keyword: expected one that GitHub knows: {}",
@@ -170,7 +184,11 @@ fn cody_faults(settings: &Settings) -> Vec<String> {
             .chars()
             .all(|c| c.is_alphanumeric() || "/._-".contains(c))
     {
-        faults.push("pull_request.branch_prefix: expected the start of a branch name, such as `cody/issue-`".into());
+        faults.push(
+            "pull_request.branch_prefix: expected the start of a branch name, such as \
+             `cody/issue-`"
+                .into(),
+        );
     }
     let templates = [
         ("link", &pull.link_template),
@@ -185,7 +203,8 @@ fn cody_faults(settings: &Settings) -> Vec<String> {
                 .is_some_and(|(_, rest)| rest.contains('}'))
         {
             faults.push(format!(
-                "pull_request.{key}_template: expected text with only {{issue_number}} and {{issue_title}} in braces"
+                "pull_request.{key}_template: expected text with only {{issue_number}} and \
+                 {{issue_title}} in braces"
             ));
         }
     }
@@ -223,15 +242,14 @@ fn thread_faults(thread: &CommentThread) -> Vec<String> {
     faults
 }
 
-fn unknown_provider(settings: &Settings, key: &str, name: &str) -> Option<String> {
-    let known = settings.provider_names();
-    let hint = || did_you_mean(name, known.iter().copied());
-    let is_known = known.iter().any(|known| same_name(known, name));
-    (!is_known).then(|| {
-        format!(
-            "{key}: unknown provider `{name}`{}; expected one of {}",
-            hint(),
-            known.join(", ")
-        )
-    })
+fn unknown_provider(agent: &AgentConfig, key: &str, name: &str) -> Option<String> {
+    let known = agent.provider_names();
+    if known.iter().any(|known| same_name(known, name)) {
+        return None;
+    }
+    Some(format!(
+        "{key}: unknown provider `{name}`{}; expected one of {}",
+        did_you_mean(name, known.iter().copied()),
+        known.join(", ")
+    ))
 }

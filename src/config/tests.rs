@@ -1,3 +1,5 @@
+use anyhow::Result;
+
 use super::*;
 use crate::testing::assert_schema_file;
 
@@ -114,6 +116,32 @@ fn settings_that_cannot_work_are_refused() {
     assert!(cody_error(r#"{"comment_thread": {"marker": "hello"}}"#).contains("HTML comment"));
     assert!(agent(r#"{"version": "1"}"#).is_ok());
     assert!(cody_error(r#"{"version": 2}"#).contains("upgrade skflow"));
+}
+
+#[test]
+fn budgets_and_prices_that_cannot_work_are_refused() {
+    for (json, fault) in [
+        (r#"{"budget": {"max_minutes": 0}}"#, "budget.max_minutes"),
+        (
+            r#"{"budget": {"max_cost_per_issue": -1}}"#,
+            "budget.max_cost_per_issue",
+        ),
+        (
+            r#"{"providers": {"local": {"prices": {"input": 1}}}}"#,
+            "missing field `output`",
+        ),
+        (
+            r#"{"providers": {"local": {"prices": {"input": 1, "output": -2}}}}"#,
+            "providers.local: prices",
+        ),
+        (
+            r#"{"providers": {"local": {"context_window": 0}}}"#,
+            "context_window",
+        ),
+    ] {
+        let error = agent(json).unwrap_err().to_string();
+        assert!(error.contains(fault), "{error}");
+    }
 }
 
 #[test]

@@ -1,118 +1,105 @@
-//! One request to a provider, with retries.
+//! One request to a model: retried, kept within the budget, and metered however it ends.
 
-use std::time::Duration;
-
-use http::{HeaderValue, Method};
-use secrecy::ExposeSecret;
+use bytes::Bytes;
+use http::Method;
 use serde_json::Value;
 
-use super::conversation::{Reply, Request, items, text};
-use super::failure::{classify, not_a_reply};
-use super::{Failure, Provider};
-use crate::config::ProviderKind;
-use crate::http::{Response, Retry, exchange, with_retries};
-use crate::{env, secrets};
+use super::json::Size;
+use super::receive::{self, Received, lasting, not_a_reply};
+use super::rejection::Rejection;
+use super::wire::{Reply, Request};
+use super::{Meter, Provider, Usage};
+use crate::http::Patience;
 
-const REPLY_LIMIT: usize = 10 << 20;
-const PATIENCE: Duration = Duration::from_secs(300);
+/// No model reads or writes as many tokens in one request.
+const ABSURD_TOKENS: u64 = 10_000_000;
+const BYTES_PER_TOKEN: usize = 4;
 
-impl Provider {
-    /// The offline preflight.
-    pub(super) fn check_ready(&self) -> Result<(), Failure> {
-        match self.missing_variables().join(" and ") {
-            missing if missing.is_empty() => Ok(()),
-            missing => Err(Failure::unavailable(format!(
-                "{missing} is not set, or is empty"
-            ))),
-        }
+pub(super) struct Call<'a> {
+    pub provider: &'a Provider,
+    pub meter: &'a Meter,
+    pub request: &'a Request<'a>,
+    pub body: Bytes,
+    /// How much of `body` the provider has seen before. An estimate counts that as cached.
+    pub repeated_bytes: usize,
+}
+
+impl Call<'_> {
+    pub async fn make(&self, patience: Patience) -> Result<Reply, Rejection> {
+        self.meter.check()?;
+        let tries = patience.retry(async || self.try_once().await);
+        self.meter.in_time(tries).await?
     }
 
-    pub(super) async fn call(&self, request: &Request<'_>) -> Result<Reply, Failure> {
-        let (path, body) = self.wire().request(request);
-        let (response, reply) = self.send(Method::POST, &path, body.to_string()).await?;
-        self.wire()
-            .reply(&reply)
-            .ok_or_else(|| not_a_reply(self, &response))
-    }
-
-    /// Proves the key and the model's name without spending a token.
-    pub async fn check_live(&self) -> Result<(), Failure> {
-        self.check_ready()?;
-        let (_, found) = self
-            .send(Method::GET, &self.wire().model_path(self), String::new())
-            .await?;
-        let has_passed = |date: &Value| {
-            date.as_str()
-                .is_some_and(|date| *date < *chrono::Utc::now().to_rfc3339())
-        };
-        let is_served = if self.kind == ProviderKind::OpenaiCompatible {
-            // Ollama lists a model under its full tag.
-            items(&found["data"]).iter().any(|model| {
-                [&*self.model, &format!("{}:latest", self.model)].contains(&text(&model["id"]))
-            })
-        } else {
-            // Retired models can stay in a vendor's catalogue.
-            !(found["lifecycle"] == "retired"
-                || has_passed(&found["shutdown_date"])
-                || self.has_retired_model())
-        };
-        if is_served {
-            Ok(())
-        } else {
-            Err(Failure::unavailable(self.model_advice()))
-        }
-    }
-
-    async fn send(
-        &self,
-        method: Method,
-        path: &str,
-        body: String,
-    ) -> Result<(Response, Value), Failure> {
-        let timeout = env::seconds("SKFLOW_MODEL_TIMEOUT", 600)
-            .map_err(|error| Failure::unanswered(error.to_string()))?;
-        let url = format!("{}{path}", self.base_url.as_deref().unwrap_or_default());
-        let mut builder = http::Request::builder()
-            .method(method)
-            .uri(url)
-            .header("content-type", "application/json");
-        for (name, value) in secrets::from_env(&self.key_variable())
-            .iter()
-            .flat_map(|key| self.wire().headers(self, key.expose_secret()))
-        {
-            let unusable = |_| {
-                Failure::unavailable(format!(
-                    "{} or the provider's `betas` cannot be sent in a header",
-                    self.key_variable()
-                ))
+    async fn try_once(&self) -> Received<Reply> {
+        // Streams that broke off may have used up the rest.
+        self.meter.check().map_err(lasting)?;
+        let provider = self.provider;
+        let target = provider.wire.target(self.request);
+        let mut incoming =
+            receive::send(provider, Method::POST, &target, self.body.clone()).await?;
+        let body = if receive::is_stream(&incoming) {
+            let mut partial = Partial {
+                call: self,
+                body: Value::Null,
             };
-            let mut value = HeaderValue::try_from(value).map_err(unusable)?;
-            value.set_sensitive(true);
-            builder = builder.header(name, value);
+            receive::stream(provider, &mut incoming, self.request.cap, &mut partial.body).await?;
+            partial.body.take()
+        } else {
+            receive::whole(provider, &mut incoming).await?
+        };
+        let misfit = |_| not_a_reply(provider, "something other than its API's JSON");
+        let mut reply = provider
+            .wire
+            .reply(body, self.request.features)
+            .map_err(misfit)?;
+        let mut written = 0;
+        if !reply.is_empty() {
+            written = reply.items.iter().map(|item| Size::of(item).bytes).sum();
         }
-        let request = builder
-            .body(body.into())
-            .map_err(|error| Failure::unavailable(format!("{}: {error}", self.url_variable())))?;
-        with_retries(PATIENCE, async || {
-            let response = exchange(request.clone(), timeout, REPLY_LIMIT)
-                .await
-                .map_err(|broken| {
-                    let failure = Failure::unavailable(broken.to_string());
-                    if broken.transient {
-                        Retry::Later(failure, None)
-                    } else {
-                        Retry::Never(failure)
-                    }
-                })?;
-            let reply: Value = serde_json::from_slice(response.body()).unwrap_or_default();
-            let is_fine =
-                response.status().is_success() && reply.is_object() && reply["error"].is_null();
-            if is_fine {
-                Ok((response, reply))
-            } else {
-                Err(classify(self, &response, &reply))
-            }
-        })
-        .await
+        reply.usage = self.record(reply.usage, written);
+        Ok(reply)
+    }
+
+    /// Meters what the server has `reported`. What is missing or absurd in it is estimated, the
+    /// output from the bytes that were `written`.
+    fn record(&self, reported: Usage, written: usize) -> Usage {
+        let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+        let mut usage = reported;
+        if !(1..ABSURD_TOKENS).contains(&usage.input) {
+            usage.input = tokens(self.body.len());
+            usage.cached = tokens(self.repeated_bytes);
+            usage.cache_write = 0;
+            usage.is_estimated = true;
+        }
+        if usage.output >= ABSURD_TOKENS || (usage.output == 0 && written > 0) {
+            usage.output = tokens(written);
+            usage.is_estimated = true;
+        }
+        usage.cached = usage.cached.min(usage.input);
+        usage.cache_write = usage.cache_write.min(usage.input - usage.cached);
+        usage.micro_usd = self.provider.tariff.map(|tariff| tariff.micro_usd(usage));
+        self.meter.add(&self.provider.model, usage);
+        usage
+    }
+}
+
+/// A reply while it streams. One that breaks off, or is given up when the run is cancelled or out
+/// of time, is billed all the same, so dropping it meters it.
+struct Partial<'a> {
+    call: &'a Call<'a>,
+    /// Null before the first event, and after a complete reply was taken out.
+    body: Value,
+}
+
+impl Drop for Partial<'_> {
+    fn drop(&mut self) {
+        if self.body.is_null() {
+            return;
+        }
+        let mut reported = self.call.provider.wire.usage(&self.body);
+        // A count from the middle of a stream lags behind what was written.
+        reported.output = 0;
+        self.call.record(reported, Size::of(&self.body).bytes);
     }
 }

@@ -1,133 +1,75 @@
-//! A conversation in skflow's own terms. A wire format only translates to and from these.
+//! The history of one conversation. It can only grow: providers sign the model's reasoning
+//! together with all that came before it, and their caches match from the start.
 
+use bytes::Bytes;
 use serde_json::Value;
 
-use super::{Failure, Provider, ToolResult, ToolSpec, Usage};
+use super::ToolResult;
+use super::wire::{Frame, ToolCall, Wire};
 
-/// Ordered from the most stable part to the least, so that providers' caches hit.
-pub struct Prompt {
-    pub(super) system: &'static str,
-    pub(super) shared: String,
-    pub(super) task: String,
+#[derive(Default)]
+pub(super) struct Conversation {
+    /// The items as JSON, with commas between them. Each is written once, so each request repeats
+    /// the last one byte for byte.
+    history: String,
+    has_replies: bool,
+    ends_with_reply: bool,
 }
 
-impl Prompt {
-    /// `shared` is what every step of a run sees, and `task` what only this one does.
-    pub fn new(
-        shared: impl IntoIterator<Item = String>,
-        task: impl IntoIterator<Item = String>,
-    ) -> Self {
-        let join =
-            |pieces: Vec<String>| crate::secrets::redact(pieces.join("\n\n").trim()).into_owned();
-        let (shared, task) = (
-            join(shared.into_iter().collect()),
-            join(task.into_iter().collect()),
-        );
-        Self {
-            system: include_str!("../../prompts/system.md"),
-            shared,
-            task,
-        }
+impl Conversation {
+    pub fn new(opening: &[Value]) -> Self {
+        let mut conversation = Self::default();
+        conversation.push(opening);
+        conversation
     }
 
-    pub(super) fn user_text(&self) -> String {
-        format!("{}\n\n{}", self.shared, self.task)
+    pub fn bytes(&self) -> usize {
+        self.history.len()
     }
-}
 
-/// What follows the prompt.
-pub(super) enum Message {
-    User(String),
-    /// Exactly as the provider sent it: reasoning items are signed.
-    Model(Value),
-    Results(Vec<(ToolCall, ToolResult)>),
-}
+    pub fn has_replies(&self) -> bool {
+        self.has_replies
+    }
 
-#[derive(Clone, Debug)]
-pub(super) struct ToolCall {
-    pub id: Value,
-    pub name: String,
-    pub arguments: Value,
-}
+    pub fn add_reply(&mut self, items: &[Value]) {
+        self.push(items);
+        self.has_replies = true;
+        self.ends_with_reply = true;
+    }
 
-impl ToolCall {
-    /// Some formats send the arguments as JSON inside a string. Text that is no JSON is left for the tool to refuse.
-    pub fn new(id: &Value, name: &Value, arguments: &Value) -> Self {
-        let arguments = match arguments {
-            Value::String(text) if !text.trim().is_empty() => {
-                serde_json::from_str(text).unwrap_or_else(|_| arguments.clone())
+    pub fn add_results(&mut self, wire: &dyn Wire, results: &[(ToolCall, ToolResult)]) {
+        self.push(&wire.results(results));
+        self.ends_with_reply = false;
+    }
+
+    /// Adds skflow's own words.
+    pub fn add_remark(&mut self, wire: &dyn Wire, text: &str) {
+        self.push(&wire.remark(text, self.ends_with_reply));
+        self.ends_with_reply = false;
+    }
+
+    fn push(&mut self, items: &[Value]) {
+        for item in items {
+            if !self.history.is_empty() {
+                self.history.push(',');
             }
-            Value::String(_) | Value::Null => serde_json::json!({}),
-            _ => arguments.clone(),
-        };
-        Self {
-            id: id.clone(),
-            name: text(name).to_owned(),
-            arguments,
+            self.history.push_str(&item.to_string());
         }
     }
-}
 
-pub(super) struct Request<'a> {
-    pub provider: &'a Provider,
-    pub prompt: &'a Prompt,
-    pub messages: &'a [Message],
-    /// They stay declared to the end of a turn, since earlier messages refer to them.
-    pub tools: &'a [ToolSpec],
-    pub may_call_tools: bool,
-    pub schema: Option<&'a super::Schema>,
-    pub cap: u32,
-}
-
-pub(super) struct Reply {
-    pub raw: Value,
-    pub text: String,
-    pub calls: Vec<ToolCall>,
-    pub ending: Ending,
-    pub usage: Usage,
-}
-
-pub(super) enum Ending {
-    Complete,
-    CutOff,
-    /// The provider wants its own message back in order to go on.
-    Paused,
-    /// A mishap that a second try may not have.
-    Glitch(String),
-    Failed(Failure),
-}
-
-/// A wire format.
-pub(super) trait Wire {
-    /// The path after the base URL, and the body.
-    fn request(&self, request: &Request<'_>) -> (String, Value);
-
-    /// `None` if the body is not this format's reply at all.
-    fn reply(&self, body: &Value) -> Option<Reply>;
-
-    /// Where a GET describes the model, at no cost.
-    fn model_path(&self, provider: &Provider) -> String;
-
-    fn headers(&self, _provider: &Provider, key: &str) -> Vec<(&'static str, String)> {
-        vec![("authorization", format!("Bearer {key}"))]
+    /// A request's body: one object with the fields of `frame` around the history.
+    pub fn body(&self, frame: &Frame) -> Bytes {
+        let before = frame.before.to_string();
+        let after = frame.after.to_string();
+        let pieces = [
+            before.strip_suffix('}').expect("it is an object"),
+            if before == "{}" { "\"" } else { ",\"" },
+            frame.history_key,
+            "\":[",
+            &self.history,
+            "],",
+            after.strip_prefix('{').expect("it is an object"),
+        ];
+        pieces.concat().into()
     }
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Token counts are whatever a server says, so they are kept too small to overflow a sum.
-pub(super) fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0).min(u32::MAX.into())
-}
-
-pub(super) fn result_text(result: &ToolResult) -> String {
-    result
-        .clone()
-        .unwrap_or_else(|error| format!("Error: {error}"))
 }

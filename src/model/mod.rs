@@ -1,22 +1,41 @@
-//! Talking to models: one conversation type, a file per wire format, and one loop of tools, repair, retry and failover.
+//! Talking to models. From the top down:
+//!
+//! - `failover` takes a [`Turn`] to one provider after another.
+//! - `dialogue` is the loop with one of them, and decides what follows each reply.
+//! - `session` holds the `conversation`, and keeps it inside the `window`.
+//! - `call` makes one request and meters it. `receive` reads the reply, `rejection` an error.
+//! - A [`Provider`] is a model, a `wire` format and an `endpoint`.
 
-mod anthropic;
 mod call;
-mod compatible;
+mod catalog;
 mod conversation;
+mod dialogue;
+mod endpoint;
+mod failover;
 mod failure;
-mod gemini;
-mod openai;
+mod feature;
+mod json;
+mod live;
+mod meter;
+mod mishap;
 mod provider;
+mod receive;
+mod rejection;
+mod remarks;
 mod schema;
+mod session;
 mod spend;
 mod tools;
 mod turn;
+mod window;
+mod wire;
 
-pub use conversation::Prompt;
+pub use failover::{Answer, take_turn};
 pub use failure::{Failure, FailureKind};
+pub use meter::Meter;
 pub use provider::Provider;
 pub use schema::Schema;
-pub use spend::{Charge, Meter, Spend, Usage};
+pub use spend::{Charge, Spend, Usage};
 pub use tools::{ToolResult, ToolSpec, Tools};
-pub use turn::{Answer, Expected, Turn};
+pub use turn::{Candidate, Expected, Turn};
+pub use wire::Prompt;

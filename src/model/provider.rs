@@ -1,17 +1,17 @@
-//! A provider as configured. Its endpoint and its key come from the environment alone, and always as a pair.
+//! A provider as configured: a model, the wire format that it speaks, and its endpoint.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::conversation::Wire;
-use super::{anthropic, compatible, gemini, openai};
-use crate::config::{
-    BUILT_IN_PROVIDERS, ProviderConfig, ProviderKind, RETIRED_MODELS, Settings, Step, same_name,
-};
+use super::Failure;
+use super::catalog::{self, Tariff};
+use super::endpoint::{Endpoint, Key, KeyHeader};
+use super::wire::{ChatCompletions, GenerateContent, Messages, Responses, Wire};
+use crate::config::{ProviderConfig, ProviderKind, RETIRED_MODELS, Settings, same_name};
+use crate::env;
 use crate::error::{did_you_mean, invalid};
-use crate::{env, http};
-
-/// Vendors count reasoning against the output cap, which is configured for the visible answer.
-const REASONING_ROOM: u32 = 8_000;
 
 #[derive(Clone, Debug)]
 pub struct Provider {
@@ -19,26 +19,21 @@ pub struct Provider {
     pub kind: ProviderKind,
     /// Empty if nothing names one.
     pub model: String,
-    pub(super) base_url: Option<String>,
-    pub(super) config: ProviderConfig,
-    pub(super) ceiling: u32,
+    pub(super) wire: Arc<dyn Wire>,
+    pub(super) endpoint: Endpoint,
+    pub(super) reasoning_effort: Option<String>,
+    /// In tokens, if it is known.
+    pub(super) context_window: Option<u32>,
+    pub(super) tariff: Option<Tariff>,
     /// Further variables that `check_mode` wants set.
-    required: Vec<String>,
+    required_variables: Vec<String>,
 }
 
 impl Provider {
     pub fn named(name: &str, settings: &Settings) -> Result<Self> {
         let name = name.trim().to_lowercase();
-        let config = settings
-            .agent
-            .providers
-            .get(&name)
-            .cloned()
-            .unwrap_or_default();
-        let built_in = BUILT_IN_PROVIDERS
-            .iter()
-            .find(|(built_in, ..)| *built_in == name);
-        let Some(kind) = config.kind.or(built_in.map(|(_, kind, _)| *kind)) else {
+        let config = settings.agent.provider(&name);
+        let Some(kind) = config.kind_for(&name) else {
             let known = settings.provider_names();
             return Err(invalid!(
                 "unknown provider `{name}`{}; expected one of {}",
@@ -46,91 +41,28 @@ impl Provider {
                 known.join(", ")
             ));
         };
-        let ceiling = config
-            .max_output_tokens_ceiling
-            .unwrap_or(settings.agent.max_output_tokens_ceiling)
-            .get();
-        let check_mode = &settings.cody.check_mode;
-        let listed = check_mode
-            .required_secrets_by_provider
-            .iter()
-            .filter(|(listed, _)| check_mode.validate_required_secrets && same_name(listed, &name));
-        let required = listed
-            .flat_map(|(_, variables)| variables.clone())
-            .collect();
-        let mut provider = Self {
+        let model = match config.model.as_deref().or(kind.default_model()) {
+            Some(model) => model.trim().to_owned(),
+            None => env::var(&own_variable(&name, "MODEL")).unwrap_or_default(),
+        };
+        let known = catalog::look_up(&model);
+        let configured_window = config.context_window.map(NonZeroU32::get);
+        let configured_tariff = config.prices.map(Tariff::flat);
+        Ok(Self {
+            wire: wire(kind, &config),
+            endpoint: endpoint(kind, &name)?,
+            reasoning_effort: config.reasoning_effort,
+            context_window: configured_window.or(known.map(|entry| entry.window)),
+            tariff: configured_tariff.or(known.map(|entry| entry.tariff)),
+            required_variables: required_variables(&name, settings),
             name,
             kind,
-            model: String::new(),
-            base_url: None,
-            config,
-            ceiling,
-            required,
-        };
-        let unconfigured = || {
-            provider
-                .default_model()
-                .map(str::to_owned)
-                .or_else(|| env::var(&provider.own_variable("MODEL")))
-        };
-        provider.model = provider
-            .config
-            .model
-            .clone()
-            .or_else(unconfigured)
-            .unwrap_or_default()
-            .trim()
-            .to_owned();
-        provider.base_url = http::base_url(&provider.url_variable())?
-            .or(provider.vendor().map(|(.., url)| url.to_owned()));
-        Ok(provider)
-    }
-
-    /// The key's variable, the URL's variable and the default URL.
-    fn vendor(&self) -> Option<(&'static str, &'static str, &'static str)> {
-        match self.kind {
-            ProviderKind::Openai => Some((
-                "OPENAI_API_KEY",
-                "OPENAI_BASE_URL",
-                "https://api.openai.com/v1",
-            )),
-            ProviderKind::Anthropic => Some((
-                "ANTHROPIC_API_KEY",
-                "ANTHROPIC_BASE_URL",
-                "https://api.anthropic.com",
-            )),
-            ProviderKind::Gemini => Some((
-                "GEMINI_API_KEY",
-                "GOOGLE_GEMINI_BASE_URL",
-                "https://generativelanguage.googleapis.com",
-            )),
-            ProviderKind::OpenaiCompatible | ProviderKind::Offline => None,
-        }
-    }
-
-    pub(super) fn wire(&self) -> &'static dyn Wire {
-        match self.kind {
-            ProviderKind::Openai => &openai::Responses,
-            ProviderKind::Anthropic => &anthropic::Messages,
-            ProviderKind::Gemini => &gemini::GenerateContent,
-            ProviderKind::OpenaiCompatible | ProviderKind::Offline => &compatible::ChatCompletions,
-        }
-    }
-
-    fn own_variable(&self, suffix: &str) -> String {
-        format!("{}_{suffix}", self.name.to_uppercase().replace('-', "_"))
+            model,
+        })
     }
 
     pub fn key_variable(&self) -> String {
-        self.vendor()
-            .map_or_else(|| self.own_variable("API_KEY"), |(key, ..)| key.to_owned())
-    }
-
-    pub(super) fn url_variable(&self) -> String {
-        self.vendor().map_or_else(
-            || self.own_variable("BASE_URL"),
-            |(_, url, _)| url.to_owned(),
-        )
+        self.endpoint.key.variable.clone()
     }
 
     pub fn is_offline(&self) -> bool {
@@ -139,38 +71,34 @@ impl Provider {
 
     /// The variables that must be set before it can be called.
     pub fn missing_variables(&self) -> Vec<String> {
-        let needs = [
-            (
-                self.vendor().is_some() && env::var(&self.key_variable()).is_none(),
-                self.key_variable(),
-            ),
-            (self.base_url.is_none(), self.url_variable()),
-            (self.model.is_empty(), self.own_variable("MODEL")),
-        ];
-        let mut missing: Vec<String> = needs
-            .into_iter()
-            .filter(|(missing, _)| *missing && !self.is_offline())
-            .map(|(_, variable)| variable)
-            .collect();
-        let unset: Vec<String> = self
-            .required
-            .iter()
-            .filter(|variable| env::var(variable).is_none() && !missing.contains(variable))
-            .cloned()
-            .collect();
-        missing.extend(unset);
+        let mut missing = Vec::new();
+        if !self.is_offline() {
+            missing = self.endpoint.missing_variables();
+        }
+        if self.model.is_empty() {
+            missing.push(own_variable(&self.name, "MODEL"));
+        }
+        for variable in &self.required_variables {
+            if env::var(variable).is_none() && !missing.contains(variable) {
+                missing.push(variable.clone());
+            }
+        }
         missing
     }
 
-    fn default_model(&self) -> Option<&'static str> {
-        BUILT_IN_PROVIDERS
-            .iter()
-            .find(|(_, kind, _)| *kind == self.kind)
-            .and_then(|(.., model)| *model)
+    pub(super) fn check_ready(&self) -> Result<(), Failure> {
+        let missing = self.missing_variables();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let names = missing.join(" and ");
+        Err(Failure::unavailable(format!(
+            "{names} is not set, or is empty"
+        )))
     }
 
     pub fn has_retired_model(&self) -> bool {
-        self.vendor().is_some() && RETIRED_MODELS.contains(&self.model.as_str())
+        self.kind.is_vendor() && RETIRED_MODELS.contains(&self.model.as_str())
     }
 
     /// What to change when the provider does not serve this model.
@@ -180,33 +108,74 @@ impl Provider {
         } else {
             "is unknown or retired"
         };
-        let otherwise = match self.default_model() {
+        let otherwise = match self.kind.default_model() {
             Some(default) => format!("; today's default is {default}"),
-            None => format!(", or {}", self.own_variable("MODEL")),
+            None => format!(", or {}", own_variable(&self.name, "MODEL")),
         };
         format!(
             "the model {} {fate}: change providers.{}.model in agent.config.json{otherwise}",
             self.model, self.name
         )
     }
+}
 
-    /// The output cap of a step's first request.
-    pub(super) fn cap(&self, step: Step) -> u32 {
-        let room = if self.vendor().is_some() {
-            REASONING_ROOM
-        } else {
-            0
-        };
-        let configured = self
-            .config
-            .max_output_tokens_by_state
-            .get(&step)
-            .or(self.config.max_tokens_by_state.get(&step));
-        match (step, configured) {
-            (Step::Code, _) => self.ceiling,
-            (_, Some(cap)) => cap.get().saturating_add(room),
-            (Step::Planning, None) => self.ceiling.min(6_000 + room),
-            (_, None) => self.ceiling.min(2_000 + room),
+fn wire(kind: ProviderKind, config: &ProviderConfig) -> Arc<dyn Wire> {
+    match kind {
+        ProviderKind::Openai => Arc::new(Responses),
+        ProviderKind::Anthropic => Arc::new(Messages {
+            betas: config.betas.clone(),
+        }),
+        ProviderKind::Gemini => Arc::new(GenerateContent {
+            version: config.api_version,
+        }),
+        ProviderKind::OpenaiCompatible | ProviderKind::Offline => Arc::new(ChatCompletions {
+            cap_field: config.max_tokens_field,
+        }),
+    }
+}
+
+fn endpoint(kind: ProviderKind, name: &str) -> Result<Endpoint> {
+    let key = |variable: &str, header| Key {
+        variable: variable.to_owned(),
+        header,
+        is_required: kind.is_vendor(),
+    };
+    match kind {
+        ProviderKind::Openai => Endpoint::from_env(
+            "OPENAI_BASE_URL".into(),
+            Some("https://api.openai.com/v1"),
+            key("OPENAI_API_KEY", KeyHeader::Bearer),
+        ),
+        ProviderKind::Anthropic => Endpoint::from_env(
+            "ANTHROPIC_BASE_URL".into(),
+            Some("https://api.anthropic.com"),
+            key("ANTHROPIC_API_KEY", KeyHeader::Named("x-api-key")),
+        ),
+        ProviderKind::Gemini => Endpoint::from_env(
+            "GOOGLE_GEMINI_BASE_URL".into(),
+            Some("https://generativelanguage.googleapis.com"),
+            key("GEMINI_API_KEY", KeyHeader::Named("x-goog-api-key")),
+        ),
+        ProviderKind::OpenaiCompatible | ProviderKind::Offline => Endpoint::from_env(
+            own_variable(name, "BASE_URL"),
+            None,
+            key(&own_variable(name, "API_KEY"), KeyHeader::Bearer),
+        ),
+    }
+}
+
+/// Such as `MY_LLM_MODEL` for the provider `my-llm`.
+fn own_variable(name: &str, suffix: &str) -> String {
+    format!("{}_{suffix}", name.to_uppercase().replace('-', "_"))
+}
+
+fn required_variables(name: &str, settings: &Settings) -> Vec<String> {
+    let check_mode = &settings.cody.check_mode;
+    let mut required = Vec::new();
+    for (listed, variables) in &check_mode.required_secrets_by_provider {
+        if check_mode.validate_required_secrets && same_name(listed, name) {
+            required.extend_from_slice(variables);
         }
     }
+    required
 }

@@ -1,6 +1,5 @@
 //! What requests to models have cost.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Add;
@@ -39,6 +38,10 @@ impl Usage {
             ("cached_tokens", self.cached.to_string()),
             ("output_tokens", self.output.to_string()),
         ]
+    }
+
+    fn dollars(self) -> Option<f64> {
+        Some(self.micro_usd? as f64 / 1e6)
     }
 
     pub fn charge(self) -> Charge {
@@ -96,7 +99,16 @@ impl fmt::Display for Usage {
             thousands(self.input),
             thousands(self.cached),
             thousands(self.output)
-        )
+        )?;
+        if self.is_estimated {
+            formatter.write_str(" (estimated)")?;
+        }
+        match self.dollars() {
+            None => Ok(()),
+            // In cents, a small amount would read as nothing.
+            Some(dollars) if dollars < 0.1 => write!(formatter, ", about ${dollars:.4}"),
+            Some(dollars) => write!(formatter, ", about ${dollars:.2}"),
+        }
     }
 }
 
@@ -136,34 +148,27 @@ impl Spend {
     }
 }
 
-/// Counts while a turn runs, so that one that fails or is cancelled is still accounted for.
-pub struct Meter {
-    spend: RefCell<Spend>,
-    /// How many charged tokens the turn may use.
-    allowance: u64,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Meter {
-    pub fn new(allowance: u64) -> Self {
-        Self {
-            spend: RefCell::default(),
-            allowance,
-        }
-    }
-
-    pub fn spend(&self) -> Spend {
-        self.spend.borrow().clone()
-    }
-
-    pub fn used(&self) -> Usage {
-        self.spend.borrow().total()
-    }
-
-    pub(super) fn add(&self, model: &str, usage: Usage) {
-        self.spend.borrow_mut().add(model, usage);
-    }
-
-    pub(super) fn is_spent(&self) -> bool {
-        self.used().charge().tokens >= self.allowance
+    #[test]
+    fn a_usage_shows_its_price_if_it_has_one_and_says_when_it_is_estimated() {
+        let mut usage = Usage {
+            input: 12_000,
+            cached: 9_000,
+            output: 5,
+            ..Usage::default()
+        };
+        assert_eq!(usage.to_string(), "12,000 tokens in (9,000 cached), 5 out");
+        usage.micro_usd = Some(1_234_567);
+        assert!(usage.to_string().ends_with("5 out, about $1.23"));
+        usage.micro_usd = Some(2_360);
+        usage.is_estimated = true;
+        assert!(
+            usage
+                .to_string()
+                .ends_with("5 out (estimated), about $0.0024")
+        );
     }
 }

@@ -3,6 +3,20 @@
 use super::server::{Reply, Server};
 use super::*;
 
+mod errors;
+mod streams;
+
+fn good_text() -> String {
+    let Say::Text(text) = good() else {
+        unreachable!()
+    };
+    text
+}
+
+fn refusing(status: u16, message: &str) -> Say {
+    Say::error(status, json!({ "message": message }))
+}
+
 fn good() -> Say {
     answer("Fine.", "PLANNING")
 }
@@ -28,7 +42,15 @@ fn caps(world: &World) -> Vec<u64> {
 #[test]
 fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
     let world = World::new();
-    world.write(CONFIG, r#"{"providers": {"claude": {"betas": ["a", "b"]}, "gemini": {"api_version": "v1"}, "local": {"max_tokens_field": "max_completion_tokens"}}}"#);
+    world.write(
+        CONFIG,
+        json!({ "providers": {
+        "claude": { "betas": ["a", "b"] },
+        "gemini": { "api_version": "v1" },
+        "local": { "max_tokens_field": "max_completion_tokens" },
+    } })
+        .to_string(),
+    );
     world.model.always(|_| good());
     PROVIDERS.into_iter().for_each(|provider| {
         _ = world
@@ -54,7 +76,7 @@ fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
         ("/v1/responses", format!("Bearer {OPENAI_KEY}")),
         ("/v1/messages", ANTHROPIC_KEY.into()),
         (
-            "/v1/models/gemini-4-hydrogen:generateContent",
+            "/v1/models/gemini-4-hydrogen:streamGenerateContent",
             GEMINI_KEY.into(),
         ),
         ("/v1/chat/completions", String::new()),
@@ -91,9 +113,7 @@ fn a_key_follows_no_redirect_to_another_host() {
 fn an_invalid_answer_goes_back_twice_at_most_and_a_fence_costs_nothing() {
     for provider in PROVIDERS {
         let world = World::new();
-        let Say::Text(valid) = good() else {
-            unreachable!()
-        };
+        let valid = good_text();
         world.model.will([
             Say::Text("Sure!".into()),
             good().with("next_state", "DONE".into()),
@@ -129,9 +149,13 @@ fn a_cut_off_answer_is_asked_for_once_more_at_the_ceiling() {
             .model
             .will([Say::CutOff, good(), Say::CutOff, Say::CutOff]);
         world.turn(provider).run().done();
-        world.turn(provider).run().failed("cut off at 20000 tokens");
-        let first = if provider == "local" { 1_200 } else { 9_200 };
-        assert_eq!(caps(&world), [first, 20_000, first, 20_000]);
+        let [first, ceiling] = match provider {
+            "local" => [1_200, 20_000],
+            _ => [26_200, 64_000],
+        };
+        let advice = format!("cut off at {ceiling} tokens; raise max_output_tokens_ceiling");
+        world.turn(provider).run().failed(&advice);
+        assert_eq!(caps(&world), [first, ceiling, first, ceiling]);
     }
 }
 
@@ -205,11 +229,6 @@ fn lasting_trouble_is_named_and_not_retried() {
             "change providers.claude.model in agent.config.json; today's default is claude-",
         ),
         (
-            "local",
-            Say::error(400, json!({ "type": "exceed_context_size_error" })),
-            "too long for this model",
-        ),
-        (
             "codex",
             Say::Raw(Reply::json(429, &json!({ "error": {} })).header("retry-after", "3600")),
             "limiting requests",
@@ -250,9 +269,7 @@ fn lasting_trouble_is_named_and_not_retried() {
 #[test]
 fn commentary_and_thoughts_are_not_the_answer() {
     let world = World::new();
-    let Say::Text(valid) = good() else {
-        unreachable!()
-    };
+    let valid = good_text();
     let message = |phase, text: &str| json!({ "type": "message", "phase": phase, "content": [{ "type": "output_text", "text": text }] });
     let reply = json!({ "status": "completed", "output": [message("final_answer", &valid), message("commentary", "{}")] });
     world.model.will([
@@ -261,6 +278,92 @@ fn commentary_and_thoughts_are_not_the_answer() {
     ]);
     world.turn("codex").run().done();
     world.turn("local").run().done();
+
+    let draft = valid.replace("Fine.", "Draft.");
+    world
+        .model
+        .will([Say::Text(format!("Perhaps {draft}? No.</think>{valid}"))]);
+    world.turn("local").run().done();
+    assert_eq!(world.result()["comment_markdown"], "Fine.");
+}
+
+#[test]
+fn a_base_url_keeps_its_query() {
+    let world = World::new();
+    world.model.always(|_| good());
+    let url = format!("{}/gate/?api-version=1", world.model.url());
+    world.turn("local").env("LOCAL_BASE_URL", &url).run().done();
+    world
+        .turn("gemini")
+        .env("GOOGLE_GEMINI_BASE_URL", &url)
+        .run()
+        .done();
+    let requests = world.model.requests();
+    assert_eq!(requests[0].path, "/gate/chat/completions");
+    assert_eq!(requests[0].query, "api-version=1");
+    assert_eq!(requests[1].query, "api-version=1&alt=sse");
+}
+
+#[test]
+fn the_vendors_get_room_to_think_within_any_ceiling() {
+    let world = World::new();
+    world.model.always(|_| good());
+    world.turn("codex").run().done();
+    world.write(CONFIG, r#"{"max_output_tokens_ceiling": 20000}"#);
+    world.turn("codex").run().done();
+    assert_eq!(caps(&world), [31_000, 20_000]);
+}
+
+#[test]
+fn the_shared_part_of_a_prompt_ends_at_a_cache_breakpoint() {
+    let world = World::new();
+    world.model.always(|_| good());
+    for state in ["understanding", "planning"] {
+        let arguments = [
+            "--provider",
+            "codex",
+            "--state",
+            state,
+            "--context",
+            CONTEXT,
+        ];
+        world.with_models(&arguments).run().done();
+    }
+    let [first, second] =
+        [0, 1].map(|at| world.model.requests()[at].json()["input"][0]["content"].take());
+    assert_eq!(
+        first[0]["prompt_cache_breakpoint"],
+        json!({ "mode": "explicit" })
+    );
+    assert_eq!(first[0], second[0]);
+    assert_ne!(first[1], second[1]);
+}
+
+#[test]
+fn a_contract_that_no_vendor_can_enforce_is_shown_and_checked_here() {
+    let world = World::new();
+    let mut schema: Value =
+        serde_json::from_str(include_str!("../../schema/agent_contract.schema.json")).unwrap();
+    schema["properties"]["hours"] =
+        json!({ "type": "object", "additionalProperties": { "type": "integer" } });
+    world.write(
+        ".github/ai/schema/agent_contract.schema.json",
+        schema.to_string(),
+    );
+    for provider in ["codex", "claude", "gemini"] {
+        let answers = [json!({ "api": "many" }), json!({ "api": 3 })];
+        world
+            .model
+            .will(answers.map(|hours| good().with("hours", hours)));
+        world.turn(provider).run().done();
+        assert_eq!(world.result()["hours"], json!({ "api": 3 }));
+        assert_has(
+            &world.model.last_prompt(),
+            &[r#""additionalProperties":{"type":"integer"}"#],
+        );
+        let sent = world.model.requests().pop().unwrap().text();
+        assert_lacks(&sent, &["json_schema", "responseJsonSchema"]);
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -57,13 +58,40 @@ pub enum Reply {
         headers: Vec<(String, String)>,
         body: Vec<u8>,
     },
+    /// A 200 whose body is sent piece by piece.
+    Stream {
+        headers: Vec<(String, String)>,
+        pieces: Vec<String>,
+        then: Then,
+    },
     /// Closes the connection without a word.
     Cut,
     /// Says nothing until the client gives up.
     Hang,
 }
 
+/// What follows the pieces of a stream.
+#[derive(Clone, Debug)]
+pub enum Then {
+    End,
+    Cut,
+    Hang,
+    /// Sends this again and again, with a pause between, until the client gives up.
+    Repeat(String, Duration),
+}
+
 impl Reply {
+    /// Server-sent events.
+    pub fn events(pieces: Vec<String>, then: Then) -> Self {
+        let headers = Vec::new();
+        Self::Stream {
+            headers,
+            pieces,
+            then,
+        }
+        .header("content-type", "text/event-stream")
+    }
+
     pub fn bytes(status: u16, body: impl Into<Vec<u8>>) -> Self {
         Self::Http {
             status,
@@ -77,7 +105,7 @@ impl Reply {
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        if let Self::Http { headers, .. } = &mut self {
+        if let Self::Http { headers, .. } | Self::Stream { headers, .. } = &mut self {
             headers.push((name.into(), value.into()));
         }
         self
@@ -130,18 +158,44 @@ fn converse(mut stream: &TcpStream, handle: &dyn Fn(Request) -> Reply) -> Option
                 headers,
                 body,
             } => {
-                let headers: String = headers
-                    .iter()
-                    .map(|(name, value)| format!("{name}: {value}\r\n"))
-                    .collect();
-                let head = format!(
-                    "HTTP/1.1 {status} \r\ncontent-length: {}\r\n{headers}\r\n",
-                    body.len()
-                );
+                let head = head(status, &format!("content-length: {}", body.len()), &headers);
                 stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
+            }
+            Reply::Stream {
+                headers,
+                pieces,
+                then,
+            } => {
+                let mut text = head(200, "transfer-encoding: chunked", &headers);
+                text.extend(pieces.iter().map(|piece| chunk(piece)));
+                if matches!(then, Then::End) {
+                    text += &chunk("");
+                }
+                stream.write_all(text.as_bytes()).ok()?;
+                match then {
+                    Then::End => {}
+                    Then::Cut => return None,
+                    Then::Hang => return reader.read_to_end(&mut Vec::new()).ok().map(drop),
+                    Then::Repeat(piece, pause) => loop {
+                        std::thread::sleep(pause);
+                        stream.write_all(chunk(&piece).as_bytes()).ok()?;
+                    },
+                }
             }
         }
     }
+}
+
+fn head(status: u16, framing: &str, headers: &[(String, String)]) -> String {
+    let mut head = format!("HTTP/1.1 {status} \r\n{framing}\r\n");
+    for (name, value) in headers {
+        head += &format!("{name}: {value}\r\n");
+    }
+    head + "\r\n"
+}
+
+fn chunk(piece: &str) -> String {
+    format!("{:x}\r\n{piece}\r\n", piece.len())
 }
 
 fn read_request(reader: &mut impl BufRead) -> Option<Request> {

@@ -1,0 +1,67 @@
+//! Taking a turn to one provider after another, until one answers.
+
+use serde_json::Value;
+
+use super::dialogue::until_answered;
+use super::session::Progress;
+use super::{Candidate, Failure, FailureKind, Turn};
+use crate::console;
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    /// A string, where text was expected.
+    pub value: Value,
+    pub provider: String,
+    pub model: String,
+    /// Each provider that should have answered, and why it did not.
+    pub passed_over: Vec<String>,
+}
+
+/// Whatever the outcome, the tools keep their changes and the meter its count.
+pub async fn take_turn(turn: &Turn<'_>, candidates: &[Candidate<'_>]) -> Result<Answer, Failure> {
+    let mut progress = Progress::default();
+    let mut passed_over = Vec::new();
+    for candidate in candidates {
+        let provider = candidate.provider;
+        let failure = match ask(turn, candidate, &mut progress).await {
+            Ok(value) => {
+                return Ok(Answer {
+                    value,
+                    provider: provider.name.clone(),
+                    model: provider.model.clone(),
+                    passed_over,
+                });
+            }
+            Err(failure) => failure,
+        };
+        passed_over.push(format!("{}: {failure}", provider.name));
+        match failure.kind {
+            FailureKind::BudgetSpent | FailureKind::OutOfTime => return Err(failure),
+            FailureKind::Unanswered => {
+                return Err(Failure::unanswered(passed_over.join("; then ")));
+            }
+            FailureKind::Unavailable if passed_over.len() < candidates.len() => {
+                tracing::warn!("{}: {failure}; failing over", provider.name);
+            }
+            FailureKind::Unavailable => {}
+        }
+    }
+    Err(Failure::unavailable(passed_over.join("; then ")))
+}
+
+async fn ask(
+    turn: &Turn<'_>,
+    candidate: &Candidate<'_>,
+    progress: &mut Progress,
+) -> Result<Value, Failure> {
+    let provider = candidate.provider;
+    provider.check_ready()?;
+    tracing::info!(
+        "{}: asking {} ({})",
+        turn.name,
+        provider.name,
+        provider.model
+    );
+    let _spinner = console::spinner(format!("{} is working on {}", provider.name, turn.name));
+    until_answered(turn, candidate, progress).await
+}
