@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{self, DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
 
 use crate::error::{did_you_mean, invalid};
 use crate::text;
@@ -21,6 +21,8 @@ pub const FILE_LIMIT: usize = 5 << 20;
 /// For events and contexts.
 pub const EVENT_LIMIT: usize = 25 << 20;
 const DEPTH_LIMIT: usize = 64;
+/// Enough for the largest DAG or order.
+const YAML_VALUE_LIMIT: usize = 1_000_000;
 /// A longer word is no misspelt key, and comparing it would take memory for each of its letters.
 const LONGEST_SLIP: usize = 100;
 
@@ -116,11 +118,17 @@ impl Document {
     }
 
     pub fn yaml<T: DeserializeOwned>(&self) -> Result<T> {
+        self.yaml_within(YAML_VALUE_LIMIT)
+    }
+
+    /// Refuses a text that has more than `value_limit` keys and values, before it keeps them all.
+    pub fn yaml_within<T: DeserializeOwned>(&self, value_limit: usize) -> Result<T> {
         let options = serde_saphyr::options! {
             with_snippet: false,
             emit_comments: false,
             budget: serde_saphyr::budget! {
                 max_depth: DEPTH_LIMIT,
+                max_nodes: value_limit,
                 flow_nesting_limit: FILE_LIMIT,
                 max_total_scalar_bytes: FILE_LIMIT,
                 max_recorded_anchor_bytes: FILE_LIMIT,
@@ -134,8 +142,9 @@ impl Document {
         };
         if let Some(breach) = error.budget_breach() {
             return Err(self.error(format!(
-                "past the limits of {DEPTH_LIMIT} levels of nesting and {} MB with aliases \
-                 expanded ({breach:?})",
+                "past the limits of {DEPTH_LIMIT} levels of nesting, {} values, and {} MB with \
+                 aliases expanded ({breach:?})",
+                text::thousands(value_limit as u64),
                 FILE_LIMIT >> 20
             )));
         }
@@ -179,7 +188,7 @@ impl Document {
     }
 }
 
-/// Serde reports an unknown key or value with the list of right ones; this picks the nearest from it.
+/// Serde reports an unknown key or value with the list of right ones; this picks the nearest.
 fn suggestion(message: &str) -> Option<String> {
     let (_, rest) = message
         .split_once("unknown field `")
@@ -240,7 +249,8 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }
 
-/// For `deserialize_with`: a list of texts as people write it, which includes one item without brackets, and nothing.
+/// For `deserialize_with`: a list of texts as people write it, which includes one item without
+/// brackets, and nothing.
 pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     struct List;
     impl<'de> Visitor<'de> for List {
@@ -270,23 +280,48 @@ pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error
 }
 
 /// The `version` or `schema_version` of a file. A newer one is refused, since it could be misread.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
-#[serde(try_from = "serde_json::Value", into = "u32")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(into = "u32")]
 pub struct Version1;
 
-impl TryFrom<serde_json::Value> for Version1 {
-    type Error = String;
+impl<'de> Deserialize<'de> for Version1 {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Self)
+    }
+}
 
-    fn try_from(version: serde_json::Value) -> Result<Self, String> {
-        match version
-            .as_f64()
-            .or_else(|| version.as_str()?.trim().parse().ok())
-        {
-            Some(1.0) => Ok(Self),
-            Some(newer) if newer > 1.0 => Err(format!(
+/// People write the number in quotes too.
+impl Visitor<'_> for Version1 {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the version 1")
+    }
+
+    fn visit_f64<E: de::Error>(self, version: f64) -> Result<Self, E> {
+        if version == 1.0 {
+            Ok(self)
+        } else if version > 1.0 {
+            Err(E::custom(format!(
                 "this skflow reads version 1, not {version}; upgrade skflow"
-            )),
-            _ => Err(format!("expected the version 1, not {version}")),
+            )))
+        } else {
+            Err(E::custom(format!("expected the version 1, not {version}")))
+        }
+    }
+
+    fn visit_u64<E: de::Error>(self, version: u64) -> Result<Self, E> {
+        self.visit_f64(version as f64)
+    }
+
+    fn visit_i64<E: de::Error>(self, version: i64) -> Result<Self, E> {
+        self.visit_f64(version as f64)
+    }
+
+    fn visit_str<E: de::Error>(self, version: &str) -> Result<Self, E> {
+        match version.trim().parse() {
+            Ok(number) => self.visit_f64(number),
+            Err(_) => Err(E::invalid_value(de::Unexpected::Str(version), &self)),
         }
     }
 }

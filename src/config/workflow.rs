@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{Document, Source, or_default, strings};
@@ -18,6 +19,8 @@ const DISPATCH_KEYS: [&str; 6] = [
     "repos",
     "allow_public",
 ];
+/// Other tools' keys count too. Each takes up to a hundred bytes while the file is read.
+const VALUE_LIMIT: usize = 40_000;
 const MINUTES_IN_A_YEAR: f64 = 525_600.0;
 
 /// Where skflow finds recipes, and how it dispatches. Other tools may keep their own top-level keys here.
@@ -69,6 +72,7 @@ impl WorkflowConfig {
     }
 
     pub fn parse(document: &Document) -> Result<Self> {
+        document.yaml_within::<IgnoredAny>(VALUE_LIMIT)?;
         let config: Option<Self> = document.shared_yaml(&["recipes_dir", "dispatch"])?;
         let config = config.unwrap_or_default();
         let dispatch = &config.dispatch;

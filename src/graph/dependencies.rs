@@ -10,6 +10,9 @@ use crate::error::did_you_mean;
 
 pub const TASK_LIMIT: usize = 10_000;
 
+/// A small file can name a million wrong dependencies. Past this many faults, no more are listed.
+pub const FAULT_LIMIT: usize = 10_000;
+
 /// Each hint compares with every id, so only the first few faults get one.
 const HINTS: usize = 10;
 
@@ -56,6 +59,9 @@ pub fn levels(nodes: &[Node<'_>]) -> Result<Vec<Vec<usize>>, Vec<Fault>> {
         for dependency in node.depends_on {
             if let Some(&found) = by_id.get(dependency.as_str()) {
                 graph.add_edge(NodeIndex::new(index), found, ());
+                continue;
+            }
+            if faults.len() >= FAULT_LIMIT {
                 continue;
             }
             let ids = nodes

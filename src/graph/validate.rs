@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
+use super::dependencies::FAULT_LIMIT;
 use super::{Fault, Node, Task, Wave, levels};
 use crate::config::Document;
 use crate::error::invalid;
@@ -58,6 +59,9 @@ fn faults(waves: &[Wave]) -> Vec<Fault> {
         .collect();
     for (index, node) in nodes.iter().enumerate() {
         for dependency in node.depends_on {
+            if faults.len() >= FAULT_LIMIT {
+                break;
+            }
             let message = match first_with_id.get(dependency.as_str()) {
                 Some(&other)
                     if other != index

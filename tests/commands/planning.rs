@@ -368,6 +368,19 @@ fn files_past_the_limits_are_refused() {
         ["y"; 3_000].join(",")
     );
     assert!(visualize(faulty).invalid("unknown dependency").stderr.len() < 1_000_000);
+    let faulty = format!(
+        "waves: [{{tasks: [{{id: a, depends_on: [{}]}}]}}]",
+        ["y"; 11_000].join(",")
+    );
+    let said = visualize(faulty).invalid("unknown dependency").stderr;
+    assert_eq!(said.matches("unknown dependency").count(), 10_000);
+    let repos = ["a"; 40_000].join(",");
+    world.write(
+        "config/workflow.yaml",
+        format!("dispatch: {{repos: [{repos}]}}"),
+    );
+    let list = world.skflow(&["list-recipes"]);
+    list.run().invalid("40,000 values");
     visualize("#".repeat(6 << 20)).invalid("limit of 5 MB");
     let bomb = format!(
         "goal: &a {}\nwaves:\n- tasks:\n  - {{id: a, skills: [{}]}}",
