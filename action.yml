@@ -111,6 +111,9 @@ outputs:
   output_tokens:
     description: The tokens that the model wrote.
     value: ${{ steps.skflow.outputs.output_tokens }}
+  cost_usd:
+    description: About what the run's tokens cost, in US dollars. Empty if the model has no known price.
+    value: ${{ steps.skflow.outputs.cost_usd }}
   dag:
     description: The plan, as YAML.
     value: ${{ steps.skflow.outputs.dag }}

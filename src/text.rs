@@ -1,7 +1,9 @@
 //! Small operations on plain text.
 
 use std::borrow::Cow;
+use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// Bytes as text: UTF-8, or UTF-16 where a byte order mark says so. The flag tells whether any were malformed.
@@ -36,6 +38,43 @@ pub fn fingerprint(text: &str) -> String {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect()
+}
+
+/// A [`fingerprint`] that is kept in order to recognise a text later.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(String);
+
+impl Fingerprint {
+    pub fn of(text: &str) -> Self {
+        Self(fingerprint(text))
+    }
+
+    /// One that was written down earlier.
+    pub fn stored(digits: &str) -> Self {
+        Self(digits.to_owned())
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Text to print beside a patch. `git apply` would take a quoted diff in it for part of that patch,
+/// so the lines that could start one are indented.
+pub fn without_patch_headers(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        if ["diff --git ", "--- ", "+++ ", "@@ -"]
+            .iter()
+            .any(|header| line.starts_with(header))
+        {
+            result.push(' ');
+        }
+        result.push_str(line);
+    }
+    result
 }
 
 /// `1234567` as `1,234,567`.

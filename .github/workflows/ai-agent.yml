@@ -39,6 +39,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
+      actions: read # to tell what was written after a manual run was started
       contents: write # to read the code, and to commit once a maintainer approves a plan
       issues: write # for the thread comment and the labels
       pull-requests: write # for the same on a pull request, and to open a draft

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::situation::is_provider_label;
+use super::thread::Plan;
 use crate::config::{Document, Settings, Source, State, is_label_name, same_name};
-use crate::graph::{self, Wave};
+use crate::markdown::without_invisible_characters;
 use crate::model::Schema;
+use crate::{graph, secrets};
 
 const SCHEMA_PATH: &str = ".github/ai/schema/agent_contract.schema.json";
 const FIELDS: [&str; 5] = [
@@ -28,8 +31,9 @@ pub struct Contract {
     pub labels_remove: Vec<String>,
     pub next_state: State,
     pub needs_human: bool,
+    /// Present if the answer is a plan that could be approved.
     #[serde(skip)]
-    pub plan: Vec<Wave>,
+    pub plan: Option<Plan>,
 }
 
 /// What is left of an answer's wishes once the rules are applied.
@@ -56,7 +60,7 @@ pub fn schema_document(files: &dyn Source) -> Result<Document> {
 pub fn schema(document: &Document, with_plan: bool) -> Result<Schema> {
     let mut source: Value = document.json()?;
     // Beside `properties`, so that `additionalProperties: false` lets it through.
-    if let Some(Value::Object(properties)) = source.get_mut("properties").filter(|_| with_plan) {
+    if with_plan && let Some(Value::Object(properties)) = source.get_mut("properties") {
         properties.insert("plan".into(), graph::proposal_schema());
     }
     let schema = Schema::new(&source).map_err(|error| document.error(error))?;
@@ -70,31 +74,45 @@ pub fn schema(document: &Document, with_plan: bool) -> Result<Schema> {
 
 impl Contract {
     /// A custom schema may be looser than it should be, so the built-in shape is checked here too.
-    pub fn read(answer: &Value, with_plan: bool) -> Result<Self, Vec<String>> {
-        let misfit = |error: serde_path_to_error::Error<_>| {
+    /// The error lists what the model has to repair.
+    pub fn read(
+        answer: &Value,
+        takes_plan: bool,
+        settings: &Settings,
+    ) -> Result<Self, Vec<String>> {
+        let mut contract: Self = serde_path_to_error::deserialize(answer).map_err(|error| {
             vec![format!(
                 "at `{}`: a field is missing, or is not as the contract says",
                 error.path()
             )]
-        };
-        let mut contract: Self = serde_path_to_error::deserialize(answer).map_err(misfit)?;
+        })?;
+        if !takes_plan {
+            return Ok(contract);
+        }
         // An empty list is how some models say that they have no plan.
-        if with_plan && answer["plan"]["waves"].get(0).is_some() {
-            contract.plan = graph::check_proposal(&answer["plan"])?;
+        let waves = match answer["plan"]["waves"].get(0) {
+            Some(_) => graph::check_proposal(&answer["plan"])?,
+            None => Vec::new(),
+        };
+        // A plan may be all prose. But prose that asks for a person, or goes back, is a question.
+        let is_question =
+            contract.asks_for_a_person(settings) || contract.next_state == State::Understanding;
+        if !waves.is_empty() || !is_question {
+            let plan = Plan::new(&contract.comment_markdown, &waves);
+            contract.plan = Some(plan.map_err(|fault| vec![fault])?);
         }
         Ok(contract)
     }
 
-    /// For an answer that the turn has already accepted.
-    pub fn accepted(answer: &Value, with_plan: bool) -> Result<Self> {
-        Self::read(answer, with_plan).map_err(|faults| anyhow!(faults.join("; ")))
+    /// The kit's prompts have models say so with the label too.
+    pub fn asks_for_a_person(&self, settings: &Settings) -> bool {
+        let hold = &settings.agent.labels.needs_human;
+        self.needs_human || self.labels_add.iter().any(|label| same_name(label, hold))
     }
 
     /// `forward` is the one state that may follow `state`.
     pub fn judge(&self, state: State, forward: State, settings: &Settings) -> Verdict {
-        let hold = &settings.agent.labels.needs_human;
-        let needs_human =
-            self.needs_human || self.labels_add.iter().any(|label| same_name(label, hold));
+        let needs_human = self.asks_for_a_person(settings);
         let furthest = if needs_human { state } else { forward };
         let mut verdict = Verdict {
             state: self.next_state.min(furthest),
@@ -102,88 +120,81 @@ impl Contract {
             labels: BTreeMap::new(),
             dropped: Vec::new(),
         };
-        let wishes = self
-            .labels_add
-            .iter()
-            .map(|label| (label, true))
-            .chain(self.labels_remove.iter().map(|label| (label, false)));
-        for (label, wanted) in wishes {
-            let is_repeat = verdict
-                .labels
-                .keys()
-                .any(|earlier| same_name(earlier, label));
-            if is_repeat || (wanted && same_name(label, hold)) {
-                continue;
+        for label in &self.labels_add {
+            if !same_name(label, &settings.agent.labels.needs_human) {
+                verdict.consider(label, true, settings);
             }
-            let is_second_provider = wanted
-                && is_provider_label(label, settings)
-                && verdict.new_provider(settings).is_some();
-            if is_allowed(label, settings)
-                && verdict.labels.len() < LABEL_LIMIT
-                && !is_second_provider
-            {
-                verdict.labels.insert(label.clone(), wanted);
-            } else {
-                verdict.dropped.push(label.clone());
-            }
+        }
+        for label in &self.labels_remove {
+            verdict.consider(label, false, settings);
         }
         verdict
     }
 }
 
 impl Verdict {
+    fn consider(&mut self, label: &str, is_wanted: bool, settings: &Settings) {
+        if self.labels.keys().any(|earlier| same_name(earlier, label)) {
+            return;
+        }
+        let is_second_provider = is_wanted
+            && is_provider_label(label, settings)
+            && self.new_provider(settings).is_some();
+        if is_allowed(label, settings) && self.labels.len() < LABEL_LIMIT && !is_second_provider {
+            self.labels.insert(label.to_owned(), is_wanted);
+        } else {
+            self.dropped.push(label.to_owned());
+        }
+    }
+
+    /// The labels that are to be added, or removed.
+    pub fn labels_where(&self, is_wanted: bool) -> impl Iterator<Item = &str> {
+        let labels = self.labels.iter().filter(move |(_, it)| **it == is_wanted);
+        labels.map(|(label, _)| label.as_str())
+    }
+
     pub fn new_provider(&self, settings: &Settings) -> Option<&str> {
-        self.labels
-            .iter()
-            .find(|(label, wanted)| **wanted && is_provider_label(label, settings))
-            .map(|(label, _)| label.as_str())
+        self.labels_where(true)
+            .find(|label| is_provider_label(label, settings))
     }
 }
 
-pub fn is_provider_label(label: &str, settings: &Settings) -> bool {
-    settings
-        .agent
-        .provider_labels
-        .iter()
-        .any(|name| same_name(name, label))
-}
-
 fn is_allowed(label: &str, settings: &Settings) -> bool {
+    // Invisible characters could make a label look like a reserved one, and a key could leave in one.
+    if !is_label_name(label)
+        || without_invisible_characters(label) != label
+        || secrets::holds_secret(label)
+    {
+        return false;
+    }
+    let mut reserved = settings.cody.buttons();
+    reserved.extend(settings.own_labels().map(|(_, name)| name));
+    if reserved.iter().any(|name| same_name(name, label)) {
+        return false;
+    }
     let agent = &settings.agent;
-    let mut reserved = settings
-        .own_labels()
-        .map(|(_, name)| name)
-        .into_iter()
-        .chain(settings.cody.buttons());
+    let lower_case = label.to_lowercase();
     let has_prefix = |prefix: &String| {
-        label
-            .to_lowercase()
-            .strip_prefix(&prefix.to_lowercase())
-            .is_some_and(|rest| !rest.is_empty())
+        let rest = lower_case.strip_prefix(&prefix.to_lowercase());
+        rest.is_some_and(|rest| !rest.is_empty())
     };
-    // Invisible characters could make a label look like a reserved one, and a key could leave in a label.
-    let is_plain = crate::markdown::without_invisible_characters(label) == label
-        && !crate::secrets::holds_secret(label);
-    let is_listed = agent.label_allowlist_prefixes.iter().any(has_prefix)
+    agent.label_allowlist_prefixes.iter().any(has_prefix)
         || agent
             .label_allowlist_exact
             .iter()
-            .any(|name| same_name(name, label));
-    is_label_name(label) && is_plain && is_listed && !reserved.any(|name| same_name(name, label))
+            .any(|name| same_name(name, label))
 }
 
 /// The state one step on from `state`. With Cody, that is the next in its sequence.
-pub fn forward(state: State, cody: bool, settings: &Settings) -> State {
-    let in_sequence = settings
-        .cody
-        .workflow
-        .default_sequence
-        .iter()
-        .filter(|_| cody);
-    *in_sequence
-        .chain(&State::ALL)
-        .find(|later| **later > state)
-        .unwrap_or(&state)
+pub fn forward(state: State, is_cody: bool, settings: &Settings) -> State {
+    let sequence = &settings.cody.workflow.default_sequence;
+    if is_cody && let Some(next) = sequence.iter().find(|later| **later > state) {
+        return *next;
+    }
+    State::ALL
+        .into_iter()
+        .find(|later| *later > state)
+        .unwrap_or(state)
 }
 
 #[cfg(test)]

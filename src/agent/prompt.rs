@@ -1,14 +1,12 @@
-//! What the model sees: the thread as the maintainer saw it, each piece fenced off as data.
+//! The parts of the agent's prompts. Each piece of other people's text is fenced off as data.
 
 use anyhow::Result;
 
-use super::snapshot::Snapshot;
 use crate::brief::{Template, data};
 use crate::config::{ContextLimits, Document, Settings, Source, State, Step, same_name};
-use crate::github::sticky::{Parts, kind};
-use crate::github::trigger::{Cause, Trigger};
-use crate::github::{ChangedFile, Comment, Issue, Labels, Timestamp};
+use crate::github::{ChangedFile, Labels};
 use crate::markdown::{visible, without_invisible_characters};
+use crate::secrets;
 use crate::text::{cut, one_line};
 
 const VARIABLES: [&str; 6] = [
@@ -35,11 +33,12 @@ pub struct Discussion<'a> {
     pub body: &'a str,
     pub url: &'a str,
     pub author: &'a str,
-    /// Oldest first, without the request.
+    /// Oldest first, without the requests.
     pub comments: Vec<Remark<'a>>,
-    pub request: Option<Remark<'a>>,
+    pub requests: Vec<Remark<'a>>,
 }
 
+/// The repository's own template for a step, or else the built-in one.
 pub fn template_document(files: &dyn Source, step: Step) -> Result<Document> {
     let built_in = match step {
         Step::Understanding => include_str!("../../prompts/UNDERSTANDING.md"),
@@ -58,96 +57,37 @@ pub fn template(document: Document) -> Result<Template> {
     Template::compile(document, &VARIABLES)
 }
 
-/// Somebody else could slip in instructions between the maintainer's command and this run.
-pub fn was_seen(author: &str, changed_at: Option<Timestamp>, trigger: &Trigger) -> bool {
-    trigger.is_by(author) || trigger.at.is_none() || changed_at <= trigger.at
-}
-
-/// The comments that the maintainer could have read, without the trigger itself and skflow's thread comment.
-pub fn seen_comments<'a>(
-    comments: &'a [Comment],
-    snapshot: &Snapshot,
-    trigger: &Trigger,
-) -> Vec<Remark<'a>> {
-    let thread = snapshot.thread.comment.as_ref().map(|comment| comment.id);
-    let remark = |comment: &'a Comment| {
-        let own = Parts::of(&comment.body).filter(|_| comment.user.is(&snapshot.login));
-        let is_thread = Some(comment.id) == thread
-            || own.as_ref().is_some_and(|parts| parts.kind == kind::THREAD);
-        let is_shown = !is_thread
-            && trigger.cause != Cause::Comment { id: comment.id }
-            && was_seen(&comment.user.login, comment.changed_at(), trigger);
-        is_shown.then(|| Remark {
-            author: &comment.user.login,
-            body: own.map_or(&comment.body, |parts| parts.visible),
-        })
-    };
-    comments.iter().filter_map(remark).collect()
-}
-
-impl<'a> Discussion<'a> {
-    pub fn new(
-        name: String,
-        issue: &'a Issue,
-        snapshot: &'a Snapshot,
-        trigger: &'a Trigger,
-    ) -> Self {
-        let actor = trigger
-            .actor
-            .as_ref()
-            .map_or("the maintainer", |actor| &actor.login);
-        Self {
-            name,
-            is_pull_request: issue.is_pull_request(),
-            title: &issue.title,
-            body: &issue.body,
-            url: &issue.html_url,
-            author: &issue.user.login,
-            comments: seen_comments(&snapshot.comments, snapshot, trigger),
-            request: trigger.request.as_deref().map(|body| Remark {
-                author: actor,
-                body,
-            }),
-        }
-    }
-
+impl Discussion<'_> {
     /// A title is plain text, so nothing in it is hidden but invisible characters.
     pub fn shown_title(&self) -> String {
-        cut(
-            &one_line(&crate::secrets::redact(&without_invisible_characters(
-                self.title,
-            ))),
-            TITLE_LIMIT,
-        )
-        .into_owned()
+        let title = without_invisible_characters(self.title);
+        cut(&one_line(&secrets::redact(&title)), TITLE_LIMIT).into_owned()
     }
 
     pub fn shown_body(&self, limits: &ContextLimits) -> String {
         cut(visible(self.body).trim(), limits.max_body_chars).into_owned()
     }
 
-    pub fn pieces(&self, limits: &ContextLimits) -> Vec<String> {
+    pub fn parts(&self, limits: &ContextLimits) -> Vec<String> {
         let noun = if self.is_pull_request {
             "Pull request"
         } else {
             "Issue"
         };
+        let heading = format!("{noun} {}, by {}", self.name, self.author);
         let issue = format!(
             "Title: {}\n\n{}",
             self.shown_title(),
             self.shown_body(limits)
         );
-        let mut pieces = vec![data(
-            &format!("{noun} {}, by {}", self.name, self.author),
-            &issue,
-        )];
-        pieces.extend(remarks("Comment", &self.comments, limits));
-        pieces.extend(
-            self.request
-                .iter()
-                .map(|request| request.piece("The maintainer's request,", limits)),
-        );
-        pieces
+        let mut parts = vec![data(&heading, &issue)];
+        parts.extend(remarks("Comment", &self.comments, limits));
+        // A request is never cut: half of it would be carried out as if it were the whole.
+        for request in &self.requests {
+            let heading = format!("The maintainer's request, by {}", request.author);
+            parts.push(data(&heading, visible(request.body).trim()));
+        }
+        parts
     }
 
     /// The step's template, filled in.
@@ -166,7 +106,8 @@ impl<'a> Discussion<'a> {
             step.name(),
             provider,
         ];
-        let rendered = template.render(&VARIABLES.into_iter().zip(values).collect::<Vec<_>>())?;
+        let values: Vec<(&str, &str)> = VARIABLES.into_iter().zip(values).collect();
+        let rendered = template.render(&values)?;
         Ok(format!(
             "# Your task: {}\n\n{}",
             step.name(),
@@ -175,74 +116,71 @@ impl<'a> Discussion<'a> {
     }
 }
 
-impl Remark<'_> {
-    pub fn piece(&self, heading: &str, limits: &ContextLimits) -> String {
-        data(
-            &format!("{heading} by {}", self.author),
-            &cut(visible(self.body).trim(), limits.max_chars_per_comment),
-        )
-    }
-}
-
 /// The latest of these, and a mark for the rest.
 pub fn remarks(heading: &str, all: &[Remark<'_>], limits: &ContextLimits) -> Vec<String> {
+    let mut parts = Vec::new();
     let left_out = all.len().saturating_sub(limits.max_comments);
-    let mark = (left_out > 0).then(|| format!("[… {left_out} earlier comments cut]"));
-    mark.into_iter()
-        .chain(
-            all[left_out..]
-                .iter()
-                .map(|remark| remark.piece(heading, limits)),
-        )
-        .collect()
+    if left_out > 0 {
+        parts.push(format!("[… {left_out} earlier comments cut]"));
+    }
+    for remark in &all[left_out..] {
+        let body = visible(remark.body);
+        parts.push(data(
+            &format!("{heading} by {}", remark.author),
+            &cut(body.trim(), limits.max_chars_per_comment),
+        ));
+    }
+    parts
 }
 
 /// Every file is named as far as the limit allows; the room that is left goes to patches.
 pub fn diff(files: &[ChangedFile], limit: usize) -> Option<String> {
-    let name = |file: &ChangedFile| {
-        let from = file
-            .previous_filename
-            .as_ref()
-            .map(|from| format!(" from {from}"))
-            .unwrap_or_default();
-        format!(
-            "=== {} ({}{from}, +{} -{})\n",
-            one_line(&file.filename),
-            file.status,
-            file.additions,
-            file.deletions
-        )
-    };
-    let mut patch_room = limit
-        .saturating_sub(files.iter().map(|file| name(file).len()).sum())
-        .max(limit / 2);
-    let (mut text, mut listed, mut without_patch) = (String::new(), 0, 0);
-    for file in files {
-        if text.len() + name(file).len() > limit {
+    if files.is_empty() {
+        return None;
+    }
+    let headers: Vec<String> = files.iter().map(file_header).collect();
+    let header_size = headers.iter().map(String::len).sum();
+    let mut patch_room = limit.saturating_sub(header_size).max(limit / 2);
+    let mut text = String::new();
+    let mut unlisted = files.len();
+    let mut without_patch = 0;
+    for (file, header) in files.iter().zip(&headers) {
+        if text.len() + header.len() > limit {
             break;
         }
-        text += &name(file);
-        listed += 1;
-        match file.patch.as_ref().filter(|patch| patch.len() < patch_room) {
-            Some(patch) => {
+        text += header;
+        unlisted -= 1;
+        match &file.patch {
+            Some(patch) if patch.len() < patch_room => {
                 patch_room -= patch.len() + 1;
                 text.extend([patch, "\n"]);
             }
-            None => without_patch += 1,
+            _ => without_patch += 1,
         }
     }
-    if without_patch > 0 || listed < files.len() {
+    if without_patch > 0 || unlisted > 0 {
         text += &format!(
-            "[… cut: {without_patch} files are shown without their patch, and {} more are not listed]",
-            files.len() - listed
+            "[… cut: {without_patch} files are shown without their patch, and {unlisted} more are \
+             not listed]"
         );
     }
-    (!files.is_empty()).then(|| {
-        data(
-            "The pull request's diff",
-            &without_invisible_characters(&text),
-        )
-    })
+    Some(data(
+        "The pull request's diff",
+        &without_invisible_characters(&text),
+    ))
+}
+
+fn file_header(file: &ChangedFile) -> String {
+    let status = match &file.previous_filename {
+        Some(from) => format!("{} from {}", file.status, one_line(from)),
+        None => file.status.clone(),
+    };
+    format!(
+        "=== {} ({status}, +{} -{})\n",
+        one_line(&file.filename),
+        file.additions,
+        file.deletions
+    )
 }
 
 /// What the contract's fields mean here. It follows any template, so a custom one need not repeat it.
@@ -253,27 +191,26 @@ pub fn contract_rules(
     settings: &Settings,
 ) -> String {
     let agent = &settings.agent;
-    let prefixes = agent
-        .label_allowlist_prefixes
-        .iter()
-        .map(|prefix| format!("{prefix}*"));
-    let allowed: Vec<String> = prefixes
-        .chain(agent.label_allowlist_exact.iter().cloned())
-        .collect();
+    let prefixes = agent.label_allowlist_prefixes.iter();
+    let mut allowed: Vec<String> = prefixes.map(|prefix| format!("{prefix}*")).collect();
+    allowed.extend(agent.label_allowlist_exact.iter().cloned());
     let present: Vec<&str> = labels
         .iter()
         .filter(|label| !same_name(label, &agent.labels.working))
         .collect();
     let plan = if with_plan {
-        " Put the tasks in `plan`, in waves, and not in the comment: they are shown as a diagram and a checklist."
+        " Put the tasks in `plan`, in waves, and not in the comment: they are shown as a diagram \
+         and a checklist."
     } else {
         ""
     };
     format!(
-        "# Your answer\n\nThe state is {state}. Answer with one JSON object: `comment_markdown`, `labels_add`, `labels_remove`, `next_state` and \
-         `needs_human`.{plan} The program adds the heading, the state's label and who acts next.\n\n\
-         Leave both label lists empty unless you have a reason. You may use: {}. A label that starts with `{}` notes what the work needs; \
-         a provider's name switches the model, so use one only when the maintainer asks.\n\n{}",
+        "# Your answer\n\nThe state is {state}. Answer with one JSON object: `comment_markdown`, \
+         `labels_add`, `labels_remove`, `next_state` and `needs_human`.{plan} The program adds the \
+         heading, the state's label and who acts next.\n\n\
+         Leave both label lists empty unless you have a reason. You may use: {}. A label that \
+         starts with `{}` notes what the work needs; a provider's name switches the model, so use \
+         one only when the maintainer asks.\n\n{}",
         allowed.join(", "),
         agent.capability_label_prefix,
         data("Labels now", &present.join(", ")),

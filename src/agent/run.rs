@@ -1,286 +1,413 @@
-//! The order of a run: the working label beside the model, the labels read again, the comment, and then the labels.
+//! One trigger, from start to end. This is the loop that calls the stages in their order.
 
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::pin::pin;
+use std::pin::{Pin, pin};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 
-use super::contract::is_provider_label;
-use super::job::Job;
-use super::record::OpenWork;
-use super::snapshot::Snapshot;
-use super::step::Work;
-use super::thread::Thread;
-use super::{labels, route, wording};
-use crate::config::{State, Step};
+use super::apply::{Applied, Writer};
+use super::decide::{self, Admission, Route, Turn};
+use super::deliver::{Work, deliver};
+use super::seen::Seen;
+use super::situation::Situation;
+use super::snapshot::{Reader, Snapshot};
+use super::task::{Attempt, Worker};
+use super::turn::{Assignment, Delivery, Ending, Transition};
+use super::wording;
+use crate::config::Settings;
 use crate::github::runner::Outcome;
-use crate::github::trigger::{Cause, Command};
-use crate::github::{Comment, Issue, LabelChange};
-use crate::model::Usage;
+use crate::github::trigger::{Cause, Trigger};
+use crate::github::{Command, Comment, GitHub, Issue, IssueRef, Labels, OwnLogins};
+use crate::markdown::Safe;
+use crate::model::{Spend, Usage};
+use crate::process::{in_background, interruption};
+use crate::repo::Project;
 
-/// The issue and the thread comment, read again after the model.
-type Now = (Issue, Option<Comment>);
+/// After a cancel, skflow tells the issue and ends within five seconds.
+const TIME_TO_REPORT: Duration = Duration::from_secs(3);
+const TIME_TO_UNLABEL: Duration = Duration::from_millis(1_500);
 
-impl Job<'_> {
-    /// Takes `step`, and with Cody the states that follow it.
-    pub async fn run(
-        &mut self,
-        mut step: Step,
-        signal: impl Future<Output = &'static str>,
-    ) -> Outcome {
-        let mut signal = pin!(signal);
-        if self.trigger.command == Command::Retry
-            && !self.snapshot.thread.record.is_spent(self.trigger)
-        {
-            self.snapshot.thread.record.granted_at = self.snapshot.tokens_charged();
+/// Handles a trigger on `page`, which is an issue or a pull request.
+pub async fn handle(
+    github: &GitHub,
+    project: &Project,
+    settings: &Settings,
+    page: &IssueRef,
+    trigger: &Trigger,
+) -> Result<Outcome> {
+    let reader = Reader {
+        github,
+        settings,
+        trigger,
+        issue: page,
+        default_branch: project.origin().default_branch.as_deref(),
+    };
+    let cancel = interruption()?;
+    let deadline = interruption()?;
+    let overdue = async {
+        let signal = deadline.await;
+        tokio::time::sleep(TIME_TO_REPORT).await;
+        signal
+    };
+    tokio::select! {
+        outcome = route(reader, project, cancel) => outcome,
+        signal = overdue => {
+            let _ = tokio::time::timeout(TIME_TO_UNLABEL, give_up(reader)).await;
+            Err(anyhow!("interrupted by {signal} while GitHub was not answering"))
         }
-        self.newest_provider = self.find_newest_provider().await;
-        let mut is_first = true;
-        let outcome = loop {
-            let state = step.state().unwrap_or_else(|| {
-                route::current_state(self.trigger, &self.snapshot, self.settings)
-            });
-            let spent = self
-                .snapshot
-                .tokens_charged()
-                .saturating_sub(self.snapshot.thread.record.granted_at);
-            let meter = crate::brief::meter(
-                self.settings,
-                crate::model::Charge {
-                    tokens: spent,
-                    micro_usd: 0,
-                },
-            );
-            let think = async {
-                let work = tokio::select! {
-                    biased;
-                    name = &mut signal => Err(anyhow!("interrupted by {name}")),
-                    work = self.work(step, state, &meter) => work,
-                };
-                (work, self.read_again().await)
+    }
+}
+
+/// For another mode's command. If that may not go ahead, this tells the maintainer why and gives
+/// the outcome.
+pub async fn turn_away(
+    github: &GitHub,
+    settings: &Settings,
+    issue: &IssueRef,
+    trigger: &Trigger,
+) -> Result<Option<Outcome>> {
+    let reader = Reader {
+        github,
+        settings,
+        trigger,
+        issue,
+        default_branch: None,
+    };
+    let snapshot = reader.read().await?;
+    let situation = situation(reader, &snapshot);
+    match decide::gate(situation) {
+        Some(why) => Ok(Some(
+            apply_whole(reader, &snapshot, decide::decline(&why, situation)).await?,
+        )),
+        None => Ok(None),
+    }
+}
+
+fn situation<'a>(reader: Reader<'a>, snapshot: &'a Snapshot) -> Situation<'a> {
+    Situation {
+        settings: reader.settings,
+        trigger: reader.trigger,
+        snapshot,
+    }
+}
+
+fn writer<'a>(reader: Reader<'a>, own: &'a OwnLogins) -> Writer<'a> {
+    Writer {
+        github: reader.github,
+        settings: reader.settings,
+        issue: reader.issue,
+        own,
+    }
+}
+
+/// The last thing to try when GitHub is too slow for a report.
+async fn give_up(reader: Reader<'_>) -> Result<Applied> {
+    let working = &reader.settings.agent.labels.working;
+    let mut change = Labels::from_iter([working]).change();
+    change.set(working, false);
+    let labels = [(reader.trigger.number, change)];
+    writer(reader, &OwnLogins::of_the_job())
+        .apply(None, &labels)
+        .await
+}
+
+async fn route(
+    on_page: Reader<'_>,
+    project: &Project,
+    cancel: impl Future<Output = &'static str>,
+) -> Result<Outcome> {
+    let follow_up = read_follow_up(on_page).await?;
+    let (issue, snapshot) = match follow_up {
+        Some(found) => found,
+        None => (on_page.issue.clone(), on_page.read().await?),
+    };
+    let reader = Reader {
+        issue: &issue,
+        ..on_page
+    };
+    let situation = situation(reader, &snapshot);
+    match decide::route(situation) {
+        Route::Decline(why) => {
+            apply_whole(reader, &snapshot, decide::decline(&why, situation)).await
+        }
+        Route::Spent => apply_whole(reader, &snapshot, decide::repair(situation)).await,
+        Route::Take(assignment) => take_turns(reader, project, *assignment, snapshot, cancel).await,
+    }
+}
+
+/// `/agent code` on one of skflow's pull requests is about its issue, whose switch, plan and budget
+/// apply. So is a retry of that.
+async fn read_follow_up(on_page: Reader<'_>) -> Result<Option<(IssueRef, Snapshot)>> {
+    let Reader {
+        github,
+        trigger,
+        settings,
+        ..
+    } = on_page;
+    let is_command_on_pull = matches!(trigger.cause, Cause::Comment { .. })
+        && matches!(trigger.command, Command::Code | Command::Retry)
+        && trigger.issue.as_ref().is_some_and(Issue::is_pull_request);
+    if !is_command_on_pull || !github.has_token() {
+        return Ok(None);
+    }
+    let pull = github.pull(on_page.issue).await?;
+    let prefix = &settings.cody.pull_request.branch_prefix;
+    let issue = match pull.head.name.strip_prefix(prefix).map(str::parse) {
+        // A fork may give its branch any name.
+        Some(Ok(number)) if !pull.is_from_fork() && number != pull.number => {
+            on_page.issue.repo.issue(number)
+        }
+        _ => return Ok(None),
+    };
+    let reader = Reader {
+        issue: &issue,
+        ..on_page
+    };
+    let snapshot = reader.read().await?;
+    if !decide::is_follow_up(situation(reader, &snapshot)) {
+        return Ok(None);
+    }
+    Ok(Some((issue, snapshot)))
+}
+
+/// For a transition that has no turn behind it, and so nothing to save if it fails.
+async fn apply_whole(
+    reader: Reader<'_>,
+    snapshot: &Snapshot,
+    transition: Transition,
+) -> Result<Outcome> {
+    let applied = writer(reader, &snapshot.own)
+        .apply(transition.comment, &transition.labels)
+        .await?;
+    applied.labels?;
+    Ok(with_link(
+        transition.outcome,
+        applied.comment.as_ref(),
+        reader,
+    ))
+}
+
+fn with_link(outcome: Outcome, comment: Option<&Comment>, reader: Reader<'_>) -> Outcome {
+    match comment {
+        // A dry run's comment has no address.
+        Some(comment) if !comment.html_url.is_empty() => {
+            let page = reader.issue.repo.issue(reader.trigger.number);
+            outcome
+                .output("comment_url", &comment.html_url)
+                .summary(wording::link_to_comment(&page, &comment.html_url))
+        }
+        _ => outcome,
+    }
+}
+
+/// What one turn leaves for the loop.
+struct TurnEnd {
+    outcome: Outcome,
+    is_answered: bool,
+    comment: Option<Comment>,
+    /// With Cody: the next state's turn, and the snapshot that it starts from.
+    next: Option<(Assignment, Snapshot)>,
+}
+
+/// Takes the assigned turn and, with Cody, those of the states that follow.
+async fn take_turns(
+    reader: Reader<'_>,
+    project: &Project,
+    mut assignment: Assignment,
+    mut snapshot: Snapshot,
+    cancel: impl Future<Output = &'static str>,
+) -> Result<Outcome> {
+    let seen = Seen::read(reader, &snapshot).await?;
+    let mut outcome = Outcome::done("");
+    for note in &seen.notes {
+        tracing::warn!("{note}");
+        outcome = outcome.summary(Safe::text(note));
+    }
+    let worker = Worker::new(reader, project, &seen);
+    let mut cancel: Pin<&mut dyn Future<Output = _>> = pin!(cancel);
+    let mut usage = Usage::default();
+    let mut is_first = true;
+    loop {
+        let before = situation(reader, &snapshot);
+        // The label is asked for beside the model's call, and so costs no round trip.
+        let start = async {
+            if is_first {
+                writer(reader, &snapshot.own)
+                    .start(reader.trigger, &decide::show_working(before))
+                    .await;
+            }
+        };
+        let work = async {
+            let attempt = worker.attempt(&assignment, before, cancel.as_mut()).await;
+            (
+                attempt,
+                reader
+                    .read_again(&snapshot, assignment.task.approval())
+                    .await,
+            )
+        };
+        let ((), (attempt, after)) = tokio::join!(start, work);
+        is_first = false;
+        usage = usage + attempt.spend.total();
+
+        let end = conclude(reader, &seen, &assignment, &snapshot, attempt, after).await;
+        outcome = end.outcome.after(outcome);
+        match end.next {
+            Some(next) => (assignment, snapshot) = next,
+            None => {
+                return Ok(
+                    with_link(outcome, end.comment.as_ref(), reader).outputs(usage.outputs())
+                );
+            }
+        }
+    }
+}
+
+/// Admits, delivers and settles an attempt.
+async fn conclude(
+    reader: Reader<'_>,
+    seen: &Seen,
+    assignment: &Assignment,
+    before: &Snapshot,
+    Attempt {
+        result,
+        edits,
+        spend,
+    }: Attempt,
+    after: Result<Snapshot>,
+) -> TurnEnd {
+    let answer = result.as_ref().ok().cloned();
+    let (after, unreadable) = match after {
+        Ok(after) => (after, None),
+        Err(error) => (before.clone(), Some(error)),
+    };
+    let turn = Turn {
+        assignment,
+        before: situation(reader, before),
+        after: &after,
+        seen: &seen.mark,
+        spend: &spend,
+    };
+    let admission = match unreadable {
+        Some(error) => Admission::End(Ending::Unrecorded(
+            error.context("cannot tell what happened during the turn, so nothing was written"),
+        )),
+        None => decide::admit(turn, result, edits.is_some()),
+    };
+    let mut delivery = Delivery::default();
+    let ending = match admission {
+        Admission::End(ending) => ending,
+        Admission::Deliver(approval, result) => {
+            let work = Work {
+                approval,
+                issue: &seen.issue,
+                answer: result.as_ref().ok(),
+                edits: edits.as_ref(),
             };
-            // The label is asked for first, so that it is on while the prompt is being built.
-            let ((), (work, now)) =
-                tokio::join!(self.show_working(std::mem::take(&mut is_first)), think);
-            self.usage = self.usage + meter.used();
-            match self.conclude(step, state, work, now, meter.used()).await {
-                Continue(next) => step = next,
-                Break(outcome) => break outcome,
-            }
-        };
-        self.outcome(outcome)
-    }
-
-    /// The next step, or how the job ends.
-    async fn conclude(
-        &mut self,
-        step: Step,
-        state: State,
-        work: Result<Work>,
-        now: Result<Now>,
-        usage: Usage,
-    ) -> ControlFlow<Outcome, Step> {
-        let (seen_labels, approved) = (
-            self.snapshot.issue.labels.clone(),
-            self.snapshot.thread.plan_hash(),
-        );
-        let (is_current, newer_record) = match now {
-            Ok(now) => (Ok(()), self.catch_up(now).err()),
-            Err(error) => (Err(error), None),
-        };
-        // The second reading may have overtaken the request that adds the label.
-        let working = &self.settings.agent.labels.working;
-        self.snapshot.issue.labels = self
-            .snapshot
-            .issue
-            .labels
-            .change()
-            .set(working, true)
-            .after()
-            .clone();
-        if step != Step::Ask {
-            self.snapshot.thread.record.usage = self.snapshot.thread.record.usage + usage;
-        }
-        let stopped = route::stopped(&self.snapshot.issue, self.settings)
-            .map(|decline| self.voice().reason(decline));
-        if stopped.is_some() || newer_record.is_some() {
-            self.summary.extend(work.iter().map(wording::unposted));
-            let cleared = self
-                .write_labels(self.snapshot.issue.labels.change().set(working, false))
-                .await;
-            let skipped = || {
-                Outcome::skipped(format!(
-                    "nothing was written, since by now {}",
-                    stopped.unwrap_or_default()
-                ))
-            };
-            return Break(
-                newer_record
-                    .or(work.and(cleared).err())
-                    .map_or_else(skipped, |error| Outcome::failed(&error)),
-            );
-        }
-        let work = match work {
-            Ok(work) => work,
-            Err(error) => return Break(self.fail(step, &error, usage).await),
-        };
-        let before = self.snapshot.thread.clone();
-        let posted = async {
-            is_current.context("cannot tell whether the agent is still switched on")?;
-            let is_approved = step != Step::Code || self.snapshot.thread.plan_hash() == approved;
-            ensure!(
-                is_approved,
-                "the plan was changed while it was being coded, so nothing was committed"
-            );
-            self.post(step, state, &work, &seen_labels, usage).await
-        };
-        match posted.await {
-            Ok((change, next)) => self.move_on(step, &change, next).await,
-            Err(error) => {
-                self.summary.push(wording::unposted(&work));
-                self.snapshot.thread = before;
-                Break(self.fail(step, &error, usage).await)
+            let delivered =
+                deliver(reader.github, &reader.issue.repo, turn, work, &mut delivery).await;
+            match (delivered, result) {
+                (Ok(()), Ok(answer)) => Ending::Answered(answer),
+                (Ok(()), Err(error)) | (Err(error), Ok(_)) => Ending::Failed(error),
+                (Err(error), Err(first)) => {
+                    Ending::Failed(error.context(format!("{first:#}; then")))
+                }
             }
         }
+    };
+    let mut end = write_ending(reader, turn, ending, &delivery).await;
+    // What was paid for and did not reach GitHub goes into the job summary.
+    if let Some(answer) = answer
+        && !end.is_answered
+    {
+        end.outcome = end.outcome.summary(wording::unposted_answer(&answer));
     }
+    if let Some(edits) = edits
+        && delivery.commit.is_none()
+        && delivery.pull.is_none()
+    {
+        match in_background(move || edits.overlay.diff()).await {
+            Ok(patch) => end.outcome = end.outcome.summary(wording::uncommitted_edits(&patch)),
+            Err(error) => tracing::warn!("the edits cannot be shown: {error:#}"),
+        }
+    }
+    end
+}
 
-    /// The answer stands and its trigger is spent, so if the labels fail, a re-run does not pay for it again.
-    async fn move_on(
-        &mut self,
-        step: Step,
-        change: &LabelChange,
-        next: Option<Step>,
-    ) -> ControlFlow<Outcome, Step> {
-        let labelled = self
-            .write_labels(change)
-            .await
-            .context("the answer is posted, but the labels are not set; re-run the job");
-        match (labelled, next) {
-            (Ok(()), Some(next)) => Continue(next),
-            (Ok(()), None) => Break(Outcome::done(format!("{} is answered", step.name()))),
-            (Err(error), Some(next)) => {
-                // Without the old state's label, the failure sets the new one.
-                self.snapshot.issue.labels = self
-                    .snapshot
-                    .issue
-                    .labels
-                    .iter()
-                    .filter(|label| change.after().has(label))
-                    .collect();
-                Break(self.fail(next, &error, Usage::default()).await)
+/// A write that fails is one more ending, which is settled like any other. Nothing is rolled back.
+async fn write_ending(
+    reader: Reader<'_>,
+    turn: Turn<'_>,
+    mut ending: Ending,
+    delivery: &Delivery,
+) -> TurnEnd {
+    let writer = writer(reader, &turn.after.own);
+    let (labels, next, outcome, applied) = loop {
+        let Transition {
+            comment,
+            labels,
+            next,
+            outcome,
+        } = decide::settle(turn, &ending, delivery);
+        match writer.apply(comment, &labels).await {
+            Ok(applied) => break (labels, next, outcome, applied),
+            Err(error) => ending = ending.after_failed_write(error),
+        }
+    };
+    let mut end = TurnEnd {
+        outcome,
+        is_answered: matches!(ending, Ending::Answered(_)),
+        comment: applied.comment,
+        next: None,
+    };
+    let labelled = applied.labels.map_err(|error| {
+        error.context("the answer is posted, but the labels are not set; re-run the job")
+    });
+    let (Some(next), Some(comment), Some((_, on_issue))) = (next, &end.comment, labels.first())
+    else {
+        match labelled {
+            Err(error) if end.is_answered => {
+                end.outcome = Outcome::failed(&error).after(end.outcome)
             }
-            (Err(error), None) => Break(Outcome::failed(&error)),
+            Err(error) => tracing::warn!("the labels are not set: {}", error.root_cause()),
+            Ok(()) => {}
         }
-    }
+        return end;
+    };
 
-    /// A person, or a run from the issue's pull request, may have changed the comment while the model was thinking.
-    fn catch_up(&mut self, (issue, comment): Now) -> Result<()> {
-        self.snapshot.issue = issue;
-        let Snapshot { thread, login, .. } = &mut self.snapshot;
-        if let Some(changed) = comment.filter(|now| {
-            thread
-                .comment
-                .as_ref()
-                .is_some_and(|earlier| earlier.body != now.body)
-        }) {
-            let granted_at = thread.record.granted_at;
-            *thread = Thread::find(&[changed], login, &self.settings.markers())?;
-            thread.record.granted_at = thread.record.granted_at.max(granted_at);
-        }
-        Ok(())
-    }
-
-    async fn find_newest_provider(&self) -> Option<String> {
-        let present: Vec<&str> = self
-            .snapshot
-            .issue
-            .labels
+    let mut shown = on_issue.after().clone();
+    if labelled.is_err() {
+        // The failure below adds the new state's label again only if it sees none.
+        shown = shown
             .iter()
-            .filter(|label| is_provider_label(label, self.settings))
+            .filter(|label| turn.after.issue.labels.has(label))
+            .chain([reader.settings.agent.labels.working.as_str()])
             .collect();
-        let just_added = self
-            .trigger
-            .label()
-            .filter(|label| is_provider_label(label, self.settings));
-        if just_added.is_some() || present.len() < 2 {
-            return just_added.map(str::to_owned);
-        }
-        let history = self.github.label_history(self.issue).await;
-        present
-            .into_iter()
-            .max_by_key(|label| history.last_added(label))
-            .map(str::to_owned)
     }
-
-    /// Keeps the earlier answers, adds the cause, and asks for a person. Each write is tried even if the other fails.
-    async fn fail(&mut self, step: Step, error: &anyhow::Error, usage: Usage) -> Outcome {
-        let words = self.voice().after_failure(step, error);
-        let mut change = labels::finish(&self.snapshot.issue.labels, self.trigger, self.settings);
-        let told = if step == Step::Ask {
-            self.write_reply(true, usage, &words).await
-        } else {
-            if route::states_on(change.after(), self.settings).is_empty() {
-                let record = &self.snapshot.thread.record;
-                let pending = record.open.as_ref().and(record.state);
-                let state = pending.unwrap_or_else(|| {
-                    route::current_state(self.trigger, &self.snapshot, self.settings)
-                });
-                labels::set_state(&mut change, state, self.settings);
-            }
-            let open = OpenWork {
-                trigger: self.trigger.key(),
-                step,
-                labelled: route::states_on(change.after(), self.settings),
+    match (
+        turn.after
+            .after_writing(comment.clone(), shown, reader.settings),
+        labelled,
+    ) {
+        (Ok(snapshot), Ok(())) => end.next = Some((next, snapshot)),
+        (Ok(snapshot), Err(error)) => {
+            let next_turn = Turn {
+                assignment: &next,
+                before: situation(reader, &snapshot),
+                after: &snapshot,
+                spend: &Spend::default(),
+                ..turn
             };
-            let thread = &mut self.snapshot.thread;
-            (thread.record.hold, thread.record.open) = (true, Some(open));
-            thread.set_next(words);
-            change.set(&self.settings.agent.labels.needs_human, true);
-            self.write_thread(false).await
-        };
-        // Without a record of the failure, only the button itself lets a re-run try again.
-        if let (Err(_), Cause::Button(button)) = (&told, &self.trigger.cause) {
-            change.set(button, self.snapshot.issue.labels.has(button));
+            let failed = Box::pin(write_ending(
+                reader,
+                next_turn,
+                Ending::Failed(error),
+                delivery,
+            ))
+            .await;
+            end.outcome = failed.outcome.after(end.outcome);
         }
-        for unwritten in [told, self.write_labels(&change).await]
-            .into_iter()
-            .filter_map(Result::err)
-        {
-            tracing::warn!("the failure could not be written to the issue: {unwritten:#}");
-        }
-        Outcome::failed(error)
+        (Err(error), _) => end.outcome = Outcome::failed(&error).after(end.outcome),
     }
-
-    async fn show_working(&self, is_first: bool) {
-        if !is_first {
-            return;
-        }
-        let mut change = self.snapshot.issue.labels.change();
-        let label = self.github.change_labels(
-            self.issue,
-            change.set(&self.settings.agent.labels.working, true),
-        );
-        let reaction = async {
-            if let Cause::Comment { id } = self.trigger.cause {
-                self.github.acknowledge(&self.issue.repo, id).await;
-            }
-        };
-        if let (Err(error), ()) = tokio::join!(label, reaction) {
-            tracing::warn!("the working label is not set: {error:#}");
-        }
-    }
-
-    async fn read_again(&self) -> Result<Now> {
-        // A dry run has written nothing that GitHub could show.
-        if self.github.is_dry_run() {
-            return Ok((self.snapshot.issue.clone(), None));
-        }
-        let comment = async {
-            let Some(comment) = &self.snapshot.thread.comment else {
-                return Ok(None);
-            };
-            self.github.comment(&self.issue.repo, comment.id).await
-        };
-        tokio::try_join!(self.github.issue(self.issue), comment)
-    }
+    end
 }

@@ -50,7 +50,7 @@ pub fn tally(failed: usize, total: usize) -> Safe {
 }
 
 fn subject(run: &Run, artifact: &Artifact) -> Safe {
-    let commit: String = run.head.chars().take(7).collect();
+    let commit: String = run.head.as_str().chars().take(7).collect();
     let link = run
         .url
         .as_ref()

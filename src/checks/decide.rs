@@ -1,21 +1,22 @@
 //! Whether a run is reported, and what that does to the pull request. Nothing here reads or writes.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::artifact::Artifact;
 use super::comment;
+use super::status::ReportRecord;
 use crate::config::Settings;
-use crate::github::sticky::{self, Body, Parts, kind};
-use crate::github::{Comment, LabelChange, Pull};
+use crate::github::sticky::{self, Body, Parts, PullRecord, Record};
+use crate::github::{Comment, LabelChange, OwnLogins, Pull};
 use crate::markdown::Safe;
+use crate::repo::Sha;
 
 /// The run of the checks that is reported.
 pub struct Run {
     pub id: u64,
     pub url: Option<String>,
     /// The commit that was checked.
-    pub head: String,
+    pub head: Sha,
     /// How the job ended, in GitHub's words.
     pub result: String,
 }
@@ -24,23 +25,7 @@ pub struct Run {
 pub struct Snapshot {
     pub pull: Pull,
     pub comments: Vec<Comment>,
-    /// Whose token the report has.
-    pub login: String,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Record {
-    /// The report itself put `needs_human` on, so it may take it off.
-    hold: bool,
-    failed: bool,
-    head: String,
-    run: u64,
-}
-
-impl sticky::Record for Record {
-    const KIND: &'static str = kind::CHECKS;
-    const VERSION: u32 = 1;
+    pub own: OwnLogins,
 }
 
 pub enum Decision<'a> {
@@ -67,8 +52,10 @@ pub fn decide<'a>(
     if let Some(reason) = reason_to_skip(run, &now.pull) {
         return Ok(Decision::Skip(reason));
     }
-    let (existing, earlier) = sticky::find::<Record>(&now.comments, &now.login)?.unzip();
-    let earlier = earlier.flatten().unwrap_or_default();
+    let (existing, earlier) = match sticky::find::<ReportRecord>(&now.comments, &now.own)? {
+        Some(report) => (Some(report.comment), report.record),
+        None => (None, ReportRecord::default()),
+    };
     if run.result == "cancelled" && earlier.head == run.head && earlier.run > run.id {
         return Ok(Decision::Skip(
             "this run was cancelled, and a newer one has reported on the same commit".into(),
@@ -85,7 +72,7 @@ pub fn decide<'a>(
         .set(&names.needs_human, !passed || (was_held && !releases));
 
     let hold = !passed && (earlier.hold || !was_held);
-    let record = Record {
+    let record = ReportRecord {
         hold,
         failed: !passed,
         head: run.head.clone(),
@@ -104,7 +91,7 @@ pub fn decide<'a>(
 }
 
 fn reason_to_skip(run: &Run, pull: &Pull) -> Option<String> {
-    if pull.state == "closed" {
+    if !pull.is_open() {
         Some("the pull request is closed".into())
     } else if !is_for_default_branch(pull) {
         Some(format!(
@@ -132,29 +119,30 @@ pub fn is_for_default_branch(pull: &Pull) -> bool {
 /// Whether skflow opened it. The login cannot tell, as that may have been done with another token; but only a
 /// writer has a branch in this repository.
 fn is_own(pull: &Pull) -> bool {
-    let same_repository = pull
-        .head
-        .repo
-        .as_ref()
-        .zip(pull.base.repo.as_ref())
-        .is_some_and(|(a, b)| a.id == b.id);
-    same_repository && Parts::of(&pull.body).is_some_and(|parts| parts.kind == kind::PULL)
+    !pull.is_from_fork()
+        && Parts::of(&pull.body).is_some_and(|parts| parts.kind == PullRecord::KIND)
 }
 
-/// The agent may run as an App, or as the author of its own pull request, while the report has the job's token.
+/// The agent may run as an App, or as the author of its own pull request, while the report has the
+/// job's token. Believing such a record can only keep the label on.
 fn is_agent_waiting(now: &Snapshot) -> bool {
-    let bots = now
-        .comments
-        .iter()
-        .filter(|comment| comment.user.is_bot())
-        .map(|comment| &comment.user.login);
-    let mut logins: Vec<_> = bots
-        .chain([&now.login])
-        .chain(is_own(&now.pull).then_some(&now.pull.user.login))
-        .collect();
-    logins.sort();
-    logins.dedup();
-    logins
-        .iter()
-        .any(|login| sticky::is_held_by(kind::THREAD, &now.comments, login))
+    let mut seen = Vec::new();
+    for comment in now.comments.iter().rev() {
+        let author = &comment.user;
+        let may_be_agent = author.is_bot()
+            || now.own.wrote(comment)
+            || (is_own(&now.pull) && author.login == now.pull.user.login);
+        // Of each author's records of one kind, only the newest counts.
+        if may_be_agent
+            && let Some(parts) = Parts::of(&comment.body)
+            && parts.kind != ReportRecord::KIND
+            && !seen.contains(&(&author.login, parts.kind))
+        {
+            if parts.holds() {
+                return true;
+            }
+            seen.push((&author.login, parts.kind));
+        }
+    }
+    false
 }

@@ -9,7 +9,9 @@ mod excerpt;
 mod report;
 pub mod results;
 mod run;
+mod status;
 
 pub use check::Check;
 pub use report::report;
 pub use run::{Options, run};
+pub use status::{CheckResult, CommitChecks};

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::env;
 use crate::error::invalid;
 use crate::github::runner::{self, Outcome};
-use crate::github::{Comment, Event, GitHub, IssueRef, Pull, RepoName, WorkflowRun};
+use crate::github::{Comment, Event, GitHub, IssueRef, OwnLogins, Pull, RepoName, WorkflowRun};
 use crate::process::until_interrupted;
 use crate::repo::Project;
 
@@ -75,13 +75,7 @@ async fn report_run(
         Decision::Skip(reason) => return Ok(Outcome::skipped(reason)),
         Decision::Publish(publication) => publication,
     };
-    let outcome = match publish(
-        github,
-        &repo.issue(now.pull.number),
-        &now.login,
-        &publication,
-    )
-    .await
+    let outcome = match publish(github, &repo.issue(now.pull.number), &now.own, &publication).await
     {
         Ok(posted) => Outcome::done(comment::verdict(&artifact, publication.passed))
             .output("comment_url", posted.html_url)
@@ -102,10 +96,10 @@ async fn report_run(
 async fn publish(
     github: &GitHub,
     pull: &IssueRef,
-    login: &str,
+    own: &OwnLogins,
     publication: &Publication<'_>,
 ) -> Result<Comment> {
-    let put_comment = github.put_comment(pull, login, publication.existing, &publication.body);
+    let put_comment = github.put_comment(pull, own, publication.existing, &publication.body);
     let change_labels = github.change_labels(pull, &publication.labels);
     if publication.labels_first {
         change_labels.await?;
@@ -152,19 +146,19 @@ impl Subject<'_> {
             Self::Pull(pull) if !github.has_token() => Ok(Some(Snapshot {
                 pull: (*pull).clone(),
                 comments: Vec::new(),
-                login: String::new(),
+                own: OwnLogins::of_the_job(),
             })),
             Self::Pull(pull) => {
                 let issue = repo.issue(pull.number);
-                let (pull, comments, login) = tokio::try_join!(
+                let (pull, comments, own) = tokio::try_join!(
                     github.pull(&issue),
                     github.comments(&issue),
-                    github.own_login()
+                    github.own_logins()
                 )?;
                 Ok(Some(Snapshot {
                     pull,
                     comments,
-                    login,
+                    own,
                 }))
             }
             Self::Head(run) => find_by_head(github, repo, run, claimed).await,
@@ -190,10 +184,10 @@ async fn find_by_head(
         };
         Ok(github.comments(&repo.issue(number)).await.ok())
     };
-    let (pulls, claimed_comments, login) = tokio::try_join!(
+    let (pulls, claimed_comments, own) = tokio::try_join!(
         github.open_pulls_from(repo, owner, branch),
         claimed_comments,
-        github.own_login()
+        github.own_logins()
     )?;
     let from_source = pulls.into_iter().filter(|pull| {
         pull.head
@@ -213,6 +207,6 @@ async fn find_by_head(
     Ok(Some(Snapshot {
         pull,
         comments,
-        login,
+        own,
     }))
 }

@@ -9,9 +9,10 @@ use super::dispatch;
 use crate::agent;
 use crate::config::{Settings, State};
 use crate::github::runner::Outcome;
-use crate::github::trigger::{Command, Trigger, find_command};
-use crate::github::{Event, GitHub, IssueRef, RepoName, Repository};
+use crate::github::trigger::{Cause, Reading, Trigger};
+use crate::github::{Command, Event, GitHub, IssueRef, RepoName, Repository, find_command};
 use crate::model::Provider;
+use crate::process::{in_background, until_interrupted};
 use crate::repo::Project;
 
 #[derive(Args)]
@@ -45,45 +46,49 @@ pub struct Agent {
     dry_run: bool,
 }
 
-fn open(repo: &RepoName, repository: &Repository) -> Result<(Project, Settings)> {
-    let project = Project::open(&repository.origin(repo))?;
-    let settings = Settings::load(project.files())?;
-    Ok((project, settings))
+/// Git may have to fetch, so this runs in the background, where a cancel can end it.
+async fn open(repo: &RepoName, repository: &Repository) -> Result<(Project, Settings)> {
+    let origin = repository.origin(repo);
+    let open = in_background(move || {
+        let project = Project::open(&origin)?;
+        let settings = Settings::load(project.files())?;
+        Ok((project, settings))
+    });
+    until_interrupted("nothing was done yet", open).await
 }
 
 impl Agent {
     pub async fn run(self) -> Result<Outcome> {
-        if let Some(issue) = &self.issue {
-            let github = GitHub::from_env(self.dry_run)?;
-            let (project, settings) = open(&issue.repo, &github.repository(&issue.repo).await?)?;
-            let command = self
-                .comment
-                .as_ref()
-                .and_then(|comment| find_command(comment, &settings.agent.trigger_phrases));
-            let trigger = Trigger {
-                command: command.unwrap_or(Command::Plain),
-                request: self.comment.clone(),
-                ..Trigger::manual(issue.number)
-            };
-            return self
-                .handle(&github, &project, &settings, &issue.repo, trigger)
-                .await;
+        match &self.issue {
+            Some(issue) => self.on_issue(issue).await,
+            None => self.on_event().await,
         }
+    }
+
+    async fn on_issue(&self, issue: &IssueRef) -> Result<Outcome> {
+        let github = GitHub::from_env(self.dry_run)?;
+        let (project, settings) = open(&issue.repo, &github.repository(&issue.repo).await?).await?;
+        let mut trigger = Trigger::new(issue.number, Cause::Terminal);
+        if let Some(comment) = &self.comment {
+            let command = find_command(comment, &settings.agent.trigger_phrases);
+            trigger.command = command.unwrap_or(Command::Plain);
+            trigger.words = Some(comment.clone());
+        }
+        self.handle(&github, &project, &settings, &issue.repo, trigger)
+            .await
+    }
+
+    async fn on_event(&self) -> Result<Outcome> {
         let event = Event::load(self.event.as_deref())?;
         let repo = event.repo()?;
-        let (project, settings) = open(&repo, &event.repository)?;
+        let (project, settings) = open(&repo, &event.repository).await?;
         match Trigger::read(&event, &settings)? {
-            Ok(trigger) => {
-                self.handle(
-                    &GitHub::from_env(self.dry_run)?,
-                    &project,
-                    &settings,
-                    &repo,
-                    trigger,
-                )
-                .await
+            Reading::Trigger(trigger) => {
+                let github = GitHub::from_env(self.dry_run)?;
+                self.handle(&github, &project, &settings, &repo, *trigger)
+                    .await
             }
-            Err(reason) => Ok(Outcome::skipped(reason)),
+            Reading::Skip(reason) => Ok(Outcome::skipped(reason)),
         }
     }
 
@@ -93,20 +98,15 @@ impl Agent {
         project: &Project,
         settings: &Settings,
         repo: &RepoName,
-        trigger: Trigger,
+        mut trigger: Trigger,
     ) -> Result<Outcome> {
-        let provider = self.provider.clone().or(trigger.provider.clone());
+        trigger.provider = self.provider.clone().or(trigger.provider);
+        trigger.state = self.state.or(trigger.state);
         // A mistyped name is the caller's mistake, and nothing that the issue should hear of.
-        provider
-            .as_ref()
-            .map(|name| Provider::named(name, settings))
-            .transpose()?;
+        if let Some(name) = &trigger.provider {
+            Provider::named(name, settings)?;
+        }
         let issue = repo.issue(trigger.number);
-        let trigger = Trigger {
-            provider,
-            state: self.state.or(trigger.state),
-            ..trigger
-        };
         match trigger.command {
             Command::Dispatch => {
                 dispatch::on_comment(github, project, settings, &issue, &trigger).await

@@ -12,8 +12,8 @@ use crate::dispatch::remote::{self, Engine, Rules};
 use crate::dispatch::{Order, waves};
 use crate::error::invalid;
 use crate::github::runner::Outcome;
-use crate::github::trigger::{Command, Trigger};
-use crate::github::{Event, GitHub, IssueRef};
+use crate::github::trigger::{Reading, Trigger};
+use crate::github::{Command, Event, GitHub, IssueRef};
 use crate::graph::Wave;
 use crate::repo::Project;
 use crate::{agent, env, process};
@@ -159,7 +159,7 @@ async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
     let project = Project::open(&origin)?;
     let settings = Settings::load(project.files())?;
     match Trigger::read(&event, &settings)? {
-        Ok(trigger) if trigger.command == Command::Dispatch => {
+        Reading::Trigger(trigger) if trigger.command == Command::Dispatch => {
             dispatch_ticket(
                 &github,
                 &project,
@@ -169,8 +169,8 @@ async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
             )
             .await
         }
-        Ok(_) => Ok(Outcome::skipped("the comment does not ask to dispatch")),
-        Err(reason) => Ok(Outcome::skipped(reason)),
+        Reading::Trigger(_) => Ok(Outcome::skipped("the comment does not ask to dispatch")),
+        Reading::Skip(reason) => Ok(Outcome::skipped(reason)),
     }
 }
 
@@ -201,7 +201,7 @@ async fn dispatch_ticket(
     issue: &IssueRef,
     trigger: &Trigger,
 ) -> Result<Outcome> {
-    match agent::admit(github, project, settings, issue, trigger).await? {
+    match agent::turn_away(github, settings, issue, trigger).await? {
         Some(turned_down) => Ok(turned_down),
         None => {
             Engine::new(github, &issue.repo, &|| rules(project, settings))

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use crate::agent::{self, Context, Inputs};
 use crate::config::{Document, EVENT_LIMIT, FILE_LIMIT, Folder, Settings, State};
 use crate::console;
 use crate::error::invalid;
 use crate::files::write_result;
 use crate::github::runner::Outcome;
+use crate::kit::{self, Context, Inputs};
 
 #[derive(Args)]
 #[command(next_help_heading = "Preflight, and one turn")]
@@ -79,8 +79,8 @@ impl Turn {
             schema,
         };
         let (result, outcome) = match context {
-            _ if self.check => agent::preflight(inputs, self.live).await?,
-            Some(context) => agent::one_turn(inputs, &context).await?,
+            _ if self.check => kit::preflight(inputs, self.live).await?,
+            Some(context) => kit::one_turn(inputs, &context).await?,
             None => {
                 return Err(invalid!(
                     "one turn needs --context FILE; for a preflight, add --check"

@@ -1,44 +1,26 @@
-//! Branches, commits and new pull requests, through the Git Data API. No branch is ever moved by force.
+//! Branches and commits, through the Git Data API. No branch is ever moved by force.
 
 use anyhow::Result;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::sticky::Body;
-use super::{GitHub, Pull, RepoName, segment};
+use super::{GitHub, RepoName, segment};
+use crate::repo::Sha;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Deserialize)]
 struct Object {
-    sha: String,
+    sha: Sha,
 }
 
-#[derive(Deserialize)]
-struct Reference {
-    object: Object,
-}
-
-#[derive(Deserialize)]
-struct CommitData {
-    tree: Object,
-}
-
-#[derive(Deserialize)]
-struct Comparison {
-    commits: Vec<Listed>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    sha: String,
-    commit: Message,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    message: String,
+/// A commit, as far as a list of them tells.
+pub struct ListedCommit {
+    pub sha: Sha,
+    pub message: String,
 }
 
 #[derive(Serialize)]
+#[serde(tag = "type", rename = "blob")]
 pub struct TreeEntry<'a> {
     pub path: &'a str,
     pub mode: &'static str,
@@ -61,128 +43,99 @@ pub fn branch_path(branch: &str) -> String {
 }
 
 impl GitHub {
-    pub async fn branch_head(&self, repo: &RepoName, branch: &str) -> Result<Option<String>> {
-        let found: Option<Reference> = self
-            .find(&format!(
-                "/repos/{repo}/git/ref/heads/{}",
-                branch_path(branch)
-            ))
-            .await?;
+    /// `None` if there is no such branch.
+    pub async fn branch_head(&self, repo: &RepoName, branch: &str) -> Result<Option<Sha>> {
+        #[derive(Deserialize)]
+        struct Reference {
+            object: Object,
+        }
+        let route = format!("/repos/{repo}/git/ref/heads/{}", branch_path(branch));
+        let found: Option<Reference> = self.find(&route).await?;
         Ok(found.map(|reference| reference.object.sha))
     }
 
-    pub async fn tree_of(&self, repo: &RepoName, commit: &str) -> Result<String> {
-        Ok(self
-            .get::<CommitData>(&format!("/repos/{repo}/git/commits/{}", segment(commit)))
-            .await?
-            .tree
-            .sha)
+    pub async fn tree_of(&self, repo: &RepoName, commit: &Sha) -> Result<Sha> {
+        #[derive(Deserialize)]
+        struct Commit {
+            tree: Object,
+        }
+        let route = format!("/repos/{repo}/git/commits/{}", segment(commit.as_str()));
+        Ok(self.get::<Commit>(&route).await?.tree.sha)
     }
 
-    /// The id and message of each commit that `head` has and `base` lacks, oldest first.
+    /// The commits that `head` has and `base` lacks, oldest first. GitHub lists 250 at most.
     pub async fn commits_between(
         &self,
         repo: &RepoName,
-        base: &str,
-        head: &str,
-    ) -> Result<Vec<(String, String)>> {
-        let comparison: Comparison = self
-            .get(&format!(
-                "/repos/{repo}/compare/{}...{}",
-                segment(base),
-                segment(head)
-            ))
+        base: &Sha,
+        head: &Sha,
+    ) -> Result<Vec<ListedCommit>> {
+        #[derive(Deserialize)]
+        struct Comparison {
+            commits: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            sha: Sha,
+            commit: Commit,
+        }
+        #[derive(Deserialize)]
+        struct Commit {
+            message: String,
+        }
+        let range = format!("{}...{}", segment(base.as_str()), segment(head.as_str()));
+        let comparison: Comparison = self.get(&format!("/repos/{repo}/compare/{range}")).await?;
+        let listed = |entry: Entry| ListedCommit {
+            sha: entry.sha,
+            message: entry.commit.message,
+        };
+        Ok(comparison.commits.into_iter().map(listed).collect())
+    }
+
+    /// `base` with these entries laid over it.
+    pub async fn create_tree(
+        &self,
+        repo: &RepoName,
+        base: &Sha,
+        entries: &[TreeEntry<'_>],
+    ) -> Result<Sha> {
+        let tree = json!({ "base_tree": base, "tree": entries });
+        let created: Object = self
+            .post(&format!("/repos/{repo}/git/trees"), &tree)
             .await?;
-        Ok(comparison
-            .commits
-            .into_iter()
-            .map(|listed| (listed.sha, listed.commit.message))
-            .collect())
+        Ok(created.sha)
     }
 
     /// A commit that no branch points to yet. It names no author, so that GitHub signs it.
-    pub async fn commit(
+    pub async fn create_commit(
         &self,
         repo: &RepoName,
-        parent: &str,
-        base_tree: &str,
-        entries: &[TreeEntry<'_>],
+        parent: &Sha,
+        tree: &Sha,
         message: &str,
-    ) -> Result<String> {
-        let mut tree = serde_json::to_value(entries)?;
-        tree.as_array_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|entry| entry["type"] = "blob".into());
-        let tree: Object = self
-            .post(
-                &format!("/repos/{repo}/git/trees"),
-                &json!({ "base_tree": base_tree, "tree": tree }),
-            )
+    ) -> Result<Sha> {
+        let commit = json!({ "message": message, "tree": tree, "parents": [parent] });
+        let created: Object = self
+            .post(&format!("/repos/{repo}/git/commits"), &commit)
             .await?;
-        let commit = json!({ "message": message, "tree": tree.sha, "parents": [parent] });
-        Ok(self
-            .post::<Object>(&format!("/repos/{repo}/git/commits"), &commit)
-            .await?
-            .sha)
+        Ok(created.sha)
     }
 
-    pub async fn create_branch(&self, repo: &RepoName, branch: &str, commit: &str) -> Result<()> {
-        let look = async || {
-            Ok(self
-                .branch_head(repo, branch)
-                .await?
-                .filter(|head| head == commit)
-                .map(Value::from))
+    pub async fn create_branch(&self, repo: &RepoName, branch: &str, commit: &Sha) -> Result<()> {
+        let look = async || match self.branch_head(repo, branch).await? {
+            Some(head) if head == *commit => Ok(Some(IgnoredAny)),
+            _ => Ok(None),
         };
         let reference = json!({ "ref": format!("refs/heads/{branch}"), "sha": commit });
         self.create(&format!("/repos/{repo}/git/refs"), &reference, look)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
-    pub async fn fast_forward(&self, repo: &RepoName, branch: &str, commit: &str) -> Result<()> {
+    pub async fn fast_forward(&self, repo: &RepoName, branch: &str, commit: &Sha) -> Result<()> {
         let route = format!("/repos/{repo}/git/refs/heads/{}", branch_path(branch));
-        self.patch::<Value>(&route, &json!({ "sha": commit, "force": false }))
-            .await
-            .map(drop)
-    }
-
-    /// Open and closed pull requests from a branch of the repository itself.
-    pub async fn pulls_from_branch(&self, repo: &RepoName, branch: &str) -> Result<Vec<Pull>> {
-        self.list(&format!(
-            "/repos/{repo}/pulls?state=all&head={}",
-            segment(&format!("{}:{branch}", repo.owner()))
-        ))
-        .await
-    }
-
-    pub async fn open_pull(
-        &self,
-        repo: &RepoName,
-        branch: &str,
-        base: &str,
-        title: &str,
-        body: &Body,
-        draft: bool,
-    ) -> Result<Pull> {
-        let look = async || {
-            Ok(self
-                .open_pulls_from(repo, repo.owner(), branch)
-                .await?
-                .pop())
-        };
-        let pull = json!({ "title": title, "body": body.as_str(), "head": branch, "base": base, "draft": draft });
-        self.create(&format!("/repos/{repo}/pulls"), &pull, look)
-            .await
-    }
-
-    pub async fn describe_pull(&self, repo: &RepoName, number: u64, body: &str) -> Result<()> {
-        self.patch::<Value>(
-            &format!("/repos/{repo}/pulls/{number}"),
-            &json!({ "body": body }),
-        )
-        .await
-        .map(drop)
+        self.patch::<IgnoredAny>(&route, &json!({ "sha": commit, "force": false }))
+            .await?;
+        Ok(())
     }
 }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::{Comment, Issue, Pull, RepoName, Repository, User};
 use crate::config::{Document, EVENT_LIMIT};
 use crate::env;
 use crate::error::invalid;
+use crate::repo::Sha;
 
 #[derive(Clone, Debug, Default)]
 pub struct Event {
@@ -36,7 +36,7 @@ pub struct WorkflowRun {
     pub event: String,
     pub conclusion: Option<String>,
     pub html_url: String,
-    pub head_sha: String,
+    pub head_sha: Sha,
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
 }
@@ -48,11 +48,27 @@ struct Payload {
     sender: Option<User>,
     repository: Option<Repository>,
     issue: Option<Issue>,
-    pull_request: Option<Value>,
+    pull_request: Option<Pull>,
     comment: Option<Comment>,
     label: Option<Label>,
-    inputs: Option<BTreeMap<String, Value>>,
+    inputs: Option<BTreeMap<String, Input>>,
     workflow_run: Option<WorkflowRun>,
+}
+
+/// A pull request event has no `issue`, so its pull request is read a second time as one.
+#[derive(Deserialize)]
+struct PullAsIssue {
+    pull_request: Issue,
+}
+
+/// The input of a manual run, which may be of any simple type.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "text, a number or a boolean")]
+enum Input {
+    Text(String),
+    Number(serde_json::Number),
+    Boolean(bool),
+    Null,
 }
 
 #[derive(Deserialize)]
@@ -63,65 +79,71 @@ struct Label {
 impl Event {
     /// The event in `file`, or else the runner's.
     pub fn load(file: Option<&Path>) -> Result<Self> {
-        let from_runner = env::var("GITHUB_EVENT_PATH").map(PathBuf::from);
-        let path = file.or(from_runner.as_deref());
-        let path = path.ok_or_else(|| {
-            invalid!("there is no event: outside GitHub Actions, name one with --event FILE")
-        })?;
-        let name = env::var("GITHUB_EVENT_NAME")
-            .filter(|_| from_runner.as_deref().is_none_or(|runner| runner == path));
+        let runners_file = env::var("GITHUB_EVENT_PATH").map(PathBuf::from);
+        let Some(path) = file.or(runners_file.as_deref()) else {
+            return Err(invalid!(
+                "there is no event: outside GitHub Actions, name one with --event FILE"
+            ));
+        };
+        // The runner's name for its own event says nothing about another file.
+        let name = match &runners_file {
+            Some(runners) if runners != path => None,
+            _ => env::var("GITHUB_EVENT_NAME"),
+        };
         Self::parse(&Document::open(path, EVENT_LIMIT)?, name)
     }
 
     /// A payload does not hold its event's name; without one, its shape tells.
-    pub fn parse(document: &Document, name: Option<String>) -> Result<Self> {
+    fn parse(document: &Document, name: Option<String>) -> Result<Self> {
         let payload: Payload = document.json()?;
         let name = name.unwrap_or_else(|| payload.likely_name().to_owned());
-        let misread = |error| document.error(format!("pull_request: {error}"));
-        let pull_request = payload.pull_request.as_ref();
-        let as_text = |value: Value| {
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+        let issue = match payload.issue {
+            None if payload.pull_request.is_some() => {
+                Some(document.json::<PullAsIssue>()?.pull_request)
+            }
+            issue => issue,
         };
-        let inputs = payload
-            .inputs
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null());
+        let sender = match (payload.sender, &payload.comment) {
+            (Some(sender), _) => sender,
+            (None, Some(comment)) => comment.user.clone(),
+            (None, None) => User::default(),
+        };
+        let mut inputs = BTreeMap::new();
+        for (name, input) in payload.inputs.unwrap_or_default() {
+            let text = match input {
+                Input::Text(text) => text.trim().to_owned(),
+                Input::Number(number) => number.to_string(),
+                Input::Boolean(boolean) => boolean.to_string(),
+                Input::Null => String::new(),
+            };
+            if !text.is_empty() {
+                inputs.insert(name, text);
+            }
+        }
         Ok(Self {
             name,
             action: payload.action.unwrap_or_default(),
-            sender: payload
-                .sender
-                .or_else(|| payload.comment.as_ref().map(|comment| comment.user.clone()))
-                .unwrap_or_default(),
+            sender,
             repository: payload.repository.unwrap_or_default(),
-            issue: payload.issue.or(pull_request
-                .map(Issue::deserialize)
-                .transpose()
-                .map_err(misread)?),
-            pull_request: pull_request
-                .map(Pull::deserialize)
-                .transpose()
-                .map_err(misread)?,
+            issue,
+            pull_request: payload.pull_request,
             comment: payload.comment,
             label: payload.label.map(|label| label.name),
-            inputs: inputs
-                .map(|(key, value)| (key, as_text(value)))
-                .filter(|(_, value)| !value.is_empty())
-                .collect(),
+            inputs,
             workflow_run: payload.workflow_run,
         })
     }
 
     pub fn repo(&self) -> Result<RepoName> {
-        let name = Some(self.repository.full_name.clone())
-            .filter(|name| !name.is_empty())
-            .or_else(|| env::var("GITHUB_REPOSITORY"));
-        let name = name.ok_or_else(|| {
-            invalid!("the event has no repository.full_name, and GITHUB_REPOSITORY is not set")
-        })?;
+        let name = match self.repository.full_name.as_str() {
+            "" => env::var("GITHUB_REPOSITORY"),
+            name => Some(name.to_owned()),
+        };
+        let Some(name) = name else {
+            return Err(invalid!(
+                "the event has no repository.full_name, and GITHUB_REPOSITORY is not set"
+            ));
+        };
         name.parse().map_err(|fault| invalid!("{fault}"))
     }
 }

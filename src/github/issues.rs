@@ -1,15 +1,16 @@
-//! Reading an issue, its comments, and who may act on it.
+//! An issue, its labels, and who may act on it.
 
 use anyhow::Result;
+use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::{Comment, GitHub, Issue, IssueRef, RepoName, Repository, segment};
+use super::{GitHub, Issue, IssueRef, LabelChange, Login, RepoName, Repository, segment};
+use crate::console;
 
-#[derive(Deserialize)]
-struct Access {
-    permission: String,
-}
+const LOOKUPS_AT_ONCE: usize = 30;
 
 impl GitHub {
     pub async fn repository(&self, repo: &RepoName) -> Result<Repository> {
@@ -20,39 +21,77 @@ impl GitHub {
         self.get(&issue.route()).await
     }
 
-    /// Oldest first.
-    pub async fn comments(&self, issue: &IssueRef) -> Result<Vec<Comment>> {
-        self.list(&format!("{}/comments", issue.route())).await
-    }
-
-    /// `None` once it is deleted.
-    pub async fn comment(&self, repo: &RepoName, id: u64) -> Result<Option<Comment>> {
-        self.find(&format!("/repos/{repo}/issues/comments/{id}"))
-            .await
-    }
-
-    /// `author_association` says nothing about access, so the permission API decides. An unknown user is a no.
-    pub async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
-        let access: Option<Access> = self
-            .find(&format!(
-                "/repos/{repo}/collaborators/{}/permission",
-                segment(login)
-            ))
-            .await?;
-        Ok(access.is_some_and(|access| {
-            matches!(&*access.permission, "admin" | "maintain" | "write" | "push")
-        }))
-    }
-
-    /// Shows that a comment was seen. A courtesy, so a failure is only logged.
-    pub async fn acknowledge(&self, repo: &RepoName, comment: u64) {
-        let route = format!("/repos/{repo}/issues/comments/{comment}/reactions");
-        if !self.is_dry_run()
-            && let Err(error) = self
-                .post::<Value>(&route, &json!({ "content": "eyes" }))
-                .await
-        {
-            tracing::debug!("no reaction: {error:#}");
+    /// A payload's `author_association` says nothing about access, so the permission API decides.
+    pub async fn can_write(&self, repo: &RepoName, login: &Login) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Access {
+            permission: String,
         }
+        let route = format!(
+            "/repos/{repo}/collaborators/{}/permission",
+            segment(login.as_str())
+        );
+        let Some(access) = self.find::<Access>(&route).await? else {
+            return Ok(false);
+        };
+        Ok(matches!(
+            access.permission.as_str(),
+            "admin" | "maintain" | "write" | "push"
+        ))
+    }
+
+    /// The people among `logins` who can write. Each is asked about once, and a bot never.
+    pub async fn writers_among<'a>(
+        &self,
+        repo: &RepoName,
+        logins: impl IntoIterator<Item = &'a Login>,
+    ) -> Result<Vec<Login>> {
+        let mut people = Vec::new();
+        for login in logins {
+            if !login.is_bot() && !people.contains(&login) {
+                people.push(login);
+            }
+        }
+        let answers: Vec<bool> = stream::iter(&people)
+            .map(|login| self.can_write(repo, login))
+            .buffered(LOOKUPS_AT_ONCE)
+            .try_collect()
+            .await?;
+        let writers = people
+            .into_iter()
+            .zip(answers)
+            .filter(|(_, can_write)| *can_write);
+        Ok(writers.map(|(login, _)| login.clone()).collect())
+    }
+
+    /// All requests go out together, and each runs to its end even if another fails.
+    pub async fn change_labels(&self, issue: &IssueRef, change: &LabelChange) -> Result<()> {
+        let added = change.added();
+        let removed = change.removed();
+        if self.is_dry_run() {
+            for label in added {
+                console::print(&format!("Would add the label {label} to {issue}"));
+            }
+            for label in removed {
+                console::print(&format!("Would remove the label {label} from {issue}"));
+            }
+            return Ok(());
+        }
+        let route = format!("{}/labels", issue.route());
+        let add = async {
+            if !added.is_empty() {
+                self.post::<IgnoredAny>(&route, &json!({ "labels": added }))
+                    .await?;
+            }
+            Ok(())
+        };
+        let remove = removed
+            .iter()
+            .map(async |label| self.delete(&format!("{route}/{}", segment(label))).await);
+        let (adding, removals) = tokio::join!(add, join_all(remove));
+        for removal in removals {
+            removal?;
+        }
+        adding
     }
 }

@@ -1,27 +1,32 @@
 //! GitHub: its events, its API and its runner.
 
 mod client;
+mod command;
+mod comments;
 pub mod commits;
+mod error;
 mod event;
+mod history;
 mod issues;
 mod labels;
+mod names;
+mod objects;
+mod own_logins;
 mod pulls;
 pub mod runner;
 pub mod sticky;
 pub mod trigger;
-mod types;
 
 pub use crate::http::segment;
-pub use client::{ApiError, GitHub};
+pub use client::GitHub;
+pub use command::{Command, find_command};
+pub use error::ApiError;
 pub use event::{Event, WorkflowRun};
+pub use history::IssueHistory;
+#[cfg(test)]
+pub use history::Labelling;
 pub use labels::{LabelChange, Labels};
-pub use pulls::{ChangedFile, ReviewComment};
-pub use types::{Comment, Issue, IssueRef, Pull, RepoName, Repository, Timestamp, User};
-
-/// The web address of this GitHub, without a trailing slash.
-pub fn server_url() -> String {
-    crate::env::var("GITHUB_SERVER_URL").map_or_else(
-        || "https://github.com".into(),
-        |url| url.trim_end_matches('/').into(),
-    )
-}
+pub use names::{IssueRef, Login, RepoName, Timestamp, server_url};
+pub use objects::{Comment, Issue, Pull, Repository, User};
+pub use own_logins::OwnLogins;
+pub use pulls::{ChangedFile, NewPull, ReviewComment};

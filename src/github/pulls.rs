@@ -1,8 +1,11 @@
-//! Reading pull requests. Their content arrives as data, so forks are as safe as branches.
+//! Pull requests. Their content arrives as data, so forks are as safe as branches.
 
 use anyhow::Result;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
+use serde_json::json;
 
+use super::sticky::Body;
 use super::{GitHub, IssueRef, Pull, RepoName, Timestamp, User, segment};
 use crate::config::or_default;
 use crate::{secrets, text};
@@ -25,8 +28,8 @@ pub struct ChangedFile {
 }
 
 fn bounded_patch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<String>::deserialize(input)?
-        .map(|patch| text::cut(&secrets::redact(&patch), PATCH_LIMIT).into_owned()))
+    let patch = Option::<String>::deserialize(input)?;
+    Ok(patch.map(|patch| text::cut(&secrets::redact(&patch), PATCH_LIMIT).into_owned()))
 }
 
 /// A comment on a line, or the text of a review.
@@ -49,6 +52,14 @@ impl ReviewComment {
     }
 }
 
+pub struct NewPull<'a> {
+    pub head: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a Body,
+    pub is_draft: bool,
+}
+
 fn route(pull: &IssueRef) -> String {
     format!("/repos/{}/pulls/{}", pull.repo, pull.number)
 }
@@ -58,6 +69,11 @@ impl GitHub {
         self.get(&route(pull)).await
     }
 
+    /// Open and closed pull requests from a branch of the repository itself, newest first.
+    pub async fn pulls_from_branch(&self, repo: &RepoName, branch: &str) -> Result<Vec<Pull>> {
+        self.pulls_from(repo, "all", repo.owner(), branch).await
+    }
+
     /// The open pull requests from `owner`'s `branch`. This is the only lookup that finds a fork's.
     pub async fn open_pulls_from(
         &self,
@@ -65,11 +81,43 @@ impl GitHub {
         owner: &str,
         branch: &str,
     ) -> Result<Vec<Pull>> {
-        self.list(&format!(
-            "/repos/{repo}/pulls?state=open&head={}",
-            segment(&format!("{owner}:{branch}"))
-        ))
-        .await
+        self.pulls_from(repo, "open", owner, branch).await
+    }
+
+    async fn pulls_from(
+        &self,
+        repo: &RepoName,
+        state: &str,
+        owner: &str,
+        branch: &str,
+    ) -> Result<Vec<Pull>> {
+        let head = segment(&format!("{owner}:{branch}"));
+        self.list(&format!("/repos/{repo}/pulls?state={state}&head={head}"))
+            .await
+    }
+
+    pub async fn open_pull(&self, repo: &RepoName, pull: &NewPull<'_>) -> Result<Pull> {
+        let look = async || {
+            Ok(self
+                .open_pulls_from(repo, repo.owner(), pull.head)
+                .await?
+                .pop())
+        };
+        let request = json!({
+            "title": pull.title,
+            "body": pull.body.as_str(),
+            "head": pull.head,
+            "base": pull.base,
+            "draft": pull.is_draft,
+        });
+        self.create(&format!("/repos/{repo}/pulls"), &request, look)
+            .await
+    }
+
+    pub async fn describe_pull(&self, pull: &IssueRef, body: &str) -> Result<()> {
+        self.patch::<IgnoredAny>(&route(pull), &json!({ "body": body }))
+            .await?;
+        Ok(())
     }
 
     /// The diff media type fails past 300 files; this list reaches 3,000.
@@ -79,10 +127,8 @@ impl GitHub {
 
     /// Reviews and line comments, oldest first.
     pub async fn review_comments(&self, pull: &IssueRef) -> Result<Vec<ReviewComment>> {
-        let (reviews, lines) = (
-            format!("{}/reviews", route(pull)),
-            format!("{}/comments", route(pull)),
-        );
+        let reviews = format!("{}/reviews", route(pull));
+        let lines = format!("{}/comments", route(pull));
         let (mut all, lines): (Vec<ReviewComment>, Vec<ReviewComment>) =
             tokio::try_join!(self.list(&reviews), self.list(&lines))?;
         all.extend(lines);

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
+use super::server_url;
 use crate::markdown::{Safe, safe};
 use crate::{console, env, error, secrets, text};
 
@@ -14,7 +15,7 @@ const SUMMARY_LIMIT: usize = 1 << 20;
 const OUTPUT_LIMIT: usize = 240_000;
 
 /// Every output that a mode may set.
-pub const OUTPUTS: [&str; 12] = [
+pub const OUTPUTS: [&str; 13] = [
     "status",
     "reason",
     "state",
@@ -25,6 +26,7 @@ pub const OUTPUTS: [&str; 12] = [
     "input_tokens",
     "cached_tokens",
     "output_tokens",
+    "cost_usd",
     "dag",
     "mermaid",
 ];
@@ -81,16 +83,31 @@ impl Outcome {
         self
     }
 
-    pub fn outputs(self, outputs: impl IntoIterator<Item = (&'static str, impl ToString)>) -> Self {
-        outputs
-            .into_iter()
-            .fold(self, |outcome, (name, value)| outcome.output(name, value))
+    pub fn outputs(
+        mut self,
+        outputs: impl IntoIterator<Item = (&'static str, impl ToString)>,
+    ) -> Self {
+        for (name, value) in outputs {
+            self = self.output(name, value);
+        }
+        self
     }
 
     /// Adds a paragraph to the job summary.
     pub fn summary(mut self, part: Safe) -> Self {
         self.summary.push(part);
         self
+    }
+
+    /// This outcome, with the outputs and the summary of the work that came before it.
+    pub fn after(self, earlier: Outcome) -> Self {
+        let mut whole = Self {
+            status: self.status,
+            reason: self.reason,
+            ..earlier
+        };
+        whole.summary.extend(self.summary);
+        whole.outputs(self.outputs)
     }
 
     /// Logs the outcome, hands it to the runner if there is one, and gives the exit code.
@@ -110,13 +127,13 @@ impl Outcome {
         if exit_code != 0 {
             command("error title=skflow", &reason);
         }
-        let written = append("GITHUB_OUTPUT", || self.outputs_file(status, &reason))
-            .and(append("GITHUB_STEP_SUMMARY", || {
-                self.summary_file(status, &reason)
-            }));
-        written
-            .inspect_err(|error| tracing::error!("{error:#}"))
-            .map_or(exit_code.max(1), |()| exit_code)
+        let outputs = append("GITHUB_OUTPUT", || self.outputs_file(status, &reason));
+        let summary = append("GITHUB_STEP_SUMMARY", || self.summary_file(status, &reason));
+        if let Err(error) = outputs.and(summary) {
+            tracing::error!("{error:#}");
+            return exit_code.max(1);
+        }
+        exit_code
     }
 
     fn outputs_file(&self, status: &str, reason: &str) -> String {
@@ -151,13 +168,13 @@ impl Outcome {
         let mut parts = vec![safe!("### skflow: {}", status), reason];
         let mut room = SUMMARY_LIMIT - 50_000;
         for part in &self.summary {
-            let left = room.checked_sub(part.len() + 2);
-            parts.push(if left.is_some() {
-                part.clone()
+            let size = part.len() + "\n\n".len();
+            if size <= room {
+                room -= size;
+                parts.push(part.clone());
             } else {
-                safe!("*A part was too large for this summary.*")
-            });
-            room = left.unwrap_or(room);
+                parts.push(safe!("*A part was too large for this summary.*"));
+            }
         }
         format!("{}\n", Safe::paragraphs(parts))
     }
@@ -179,7 +196,7 @@ pub fn command(name: &'static str, data: &str) {
 pub fn run_url() -> Option<String> {
     Some(format!(
         "{}/{}/actions/runs/{}",
-        super::server_url(),
+        server_url(),
         env::var("GITHUB_REPOSITORY")?,
         env::var("GITHUB_RUN_ID")?
     ))

@@ -7,89 +7,124 @@
 //! What people read.
 //! ```
 //!
-//! The record is read from that place alone, and only in skflow's own comments, so no quoted text can forge one.
+//! The record is read from that place alone, and only in skflow's own comments, so no quoted text
+//! can forge one.
 
-use anyhow::{Result, bail, ensure};
-use serde::Serialize;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{ApiError, Comment, GitHub, IssueRef};
-use crate::console;
+use super::{Comment, OwnLogins};
 use crate::markdown::Safe;
+use crate::secrets;
 
 /// GitHub's limit, which skflow takes as bytes.
 pub const BODY_LIMIT: usize = 65_536;
 
-const RECORD_START: &str = "<!-- skflow:";
+/// How a record starts, and every other hidden mark of skflow's.
+pub const MARK_START: &str = "<!-- skflow:";
 
-/// A record that wants `agent:needs_human` on the issue says so in a field `hold`: see [`is_held_by`].
 pub trait Record: Serialize + DeserializeOwned {
     const KIND: &'static str;
     const VERSION: u32;
+
+    /// Reads what an earlier release wrote.
+    fn migrate(version: u32, _json: &str) -> Result<Self> {
+        bail!("there is no version {version}")
+    }
 }
 
-/// The kinds of record that more than one mode reads.
-pub mod kind {
-    pub const THREAD: &str = "thread";
-    pub const CHECKS: &str = "checks";
-    /// In the body of a pull request that skflow opened.
-    pub const PULL: &str = "pull";
+/// In the body of a pull request that skflow opened.
+#[derive(Serialize, Deserialize)]
+pub struct PullRecord {
+    pub issue: u64,
+}
+
+impl Record for PullRecord {
+    const KIND: &'static str = "pull";
+    const VERSION: u32 = 1;
 }
 
 /// A text taken apart. Whose text it is, the caller checks.
 pub struct Parts<'a> {
     pub kind: &'a str,
-    version: u32,
-    json: &'a str,
+    /// The rest of the record's line, which somebody may have damaged.
+    record: &'a str,
     pub visible: &'a str,
 }
 
 impl<'a> Parts<'a> {
     pub fn of(body: &'a str) -> Option<Self> {
-        let record_first = if body.starts_with(RECORD_START) {
-            body
-        } else {
-            let (marker, rest) = body.split_once('\n')?;
-            (marker.starts_with("<!--") && marker.trim_end().ends_with("-->")).then_some(rest)?
-        };
-        let (line, visible) = record_first.split_once('\n').unwrap_or((record_first, ""));
-        let (kind, rest) = line
-            .trim_end()
-            .strip_prefix(RECORD_START)?
-            .strip_suffix(" -->")?
-            .split_once(" v")?;
-        let (version, json) = rest.split_once(' ')?;
+        let mut text = body.trim_start();
+        if !text.starts_with(MARK_START) {
+            let (marker, rest) = text.split_once('\n')?;
+            if !marker.starts_with("<!--") || !marker.trim_end().ends_with("-->") {
+                return None;
+            }
+            text = rest.trim_start();
+        }
+        let (line, visible) = text.split_once('\n').unwrap_or((text, ""));
+        let (kind, record) = line.strip_prefix(MARK_START)?.split_once(' ')?;
         Some(Self {
             kind,
-            version: version.parse().ok()?,
-            json,
+            record: record.trim_end(),
             visible: visible.trim(),
         })
     }
 
-    /// One boolean field of another mode's record.
-    pub fn flag(&self, name: &str) -> bool {
-        serde_json::from_str::<serde_json::Value>(self.json)
-            .is_ok_and(|record| record[name] == true)
+    fn version_and_json(&self) -> Option<(u32, &'a str)> {
+        let record = self.record.strip_prefix('v')?.strip_suffix(" -->")?;
+        let (version, json) = record.split_once(' ')?;
+        Some((version.parse().ok()?, json))
     }
 
-    /// `None` for another kind, and for a record that was damaged by hand. A newer version is an error.
+    pub fn version(&self) -> Option<u32> {
+        self.version_and_json().map(|(version, _)| version)
+    }
+
+    /// `None` for another kind. A record that cannot be read is an error, so that nobody goes on to
+    /// overwrite it.
     pub fn record<R: Record>(&self) -> Result<Option<R>> {
         if self.kind != R::KIND {
             return Ok(None);
         }
-        if self.version > R::VERSION {
-            bail!(
-                "a newer skflow wrote this comment ({} record v{}); upgrade skflow, which leaves it as it is",
-                self.kind,
-                self.version
-            );
+        let read = match self.version_and_json() {
+            Some((version, _)) if version > R::VERSION => bail!(
+                "a newer skflow wrote this comment ({} record v{version}); upgrade skflow, which \
+                 leaves it as it is",
+                R::KIND
+            ),
+            Some((version, json)) if version < R::VERSION => R::migrate(version, json),
+            Some((_, json)) => serde_json::from_str(json).map_err(Into::into),
+            None => Err(anyhow!("its line is cut or changed")),
+        };
+        match read {
+            Ok(record) => Ok(Some(record)),
+            Err(cause) => Err(unreadable(R::KIND, &cause.to_string())),
         }
-        Ok(serde_json::from_str(self.json)
-            .inspect_err(|error| tracing::warn!("the {} record is damaged: {error}", self.kind))
-            .ok())
     }
+
+    /// Several modes share the label `needs_human`. Each says in its record's field `hold` whether
+    /// it wants that on, so that another need not know the rest of the record.
+    pub fn holds(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Hold {
+            hold: bool,
+        }
+        let Some((_, json)) = self.version_and_json() else {
+            return false;
+        };
+        serde_json::from_str::<Hold>(json).is_ok_and(|record| record.hold)
+    }
+}
+
+/// The error for a record that somebody has damaged.
+pub fn unreadable(kind: &str, cause: &str) -> anyhow::Error {
+    anyhow!(
+        "skflow's hidden {kind} record cannot be read ({cause}), so it is left as it is. Restore \
+         it from the edit history, or delete the comment to have skflow forget what it held"
+    )
 }
 
 /// A whole comment, or the body of an issue or a pull request, that is known to fit.
@@ -99,10 +134,11 @@ pub struct Body(String);
 impl Body {
     /// `marker` comes from checked configuration.
     pub fn new<R: Record>(marker: Option<&str>, record: &R, visible: &Safe) -> Result<Self> {
-        let marker = marker
-            .map(|marker| format!("{marker}\n"))
-            .unwrap_or_default();
-        let body = format!("{marker}{}\n\n{visible}", record_line(record)?);
+        let record = record_line(record)?;
+        let body = match marker {
+            Some(marker) => format!("{marker}\n{record}\n\n{visible}"),
+            None => format!("{record}\n\n{visible}"),
+        };
         ensure!(
             body.len() <= BODY_LIMIT,
             "the comment would be {} bytes, and GitHub takes {BODY_LIMIT}",
@@ -116,23 +152,46 @@ impl Body {
     }
 
     /// GitHub's editor saves CRLF, and its API trims.
-    fn is_in(&self, comment: &Comment) -> bool {
+    pub(super) fn is_in(&self, comment: &Comment) -> bool {
         comment.body.trim().lines().eq(self.0.trim().lines())
+    }
+
+    /// What a reader of the page sees.
+    pub(super) fn without_marks(&self) -> String {
+        let visible = Parts::of(&self.0).map_or(self.as_str(), |parts| parts.visible);
+        let paragraphs = visible.split("\n\n");
+        let shown: Vec<&str> = paragraphs
+            .filter(|it| !it.starts_with(MARK_START))
+            .collect();
+        shown.join("\n\n")
     }
 }
 
 pub fn record_line<R: Record>(record: &R) -> Result<String> {
-    // These characters occur only inside JSON strings, where the escapes mean the same and cannot end the HTML comment.
-    let json = serde_json::to_string(record)?
+    let mut json = serde_json::to_value(record)?;
+    mask_strings(&mut json);
+    // These characters occur only inside JSON strings, where the escapes mean the same, and can
+    // neither end the HTML comment nor mention anybody.
+    let json = json
+        .to_string()
         .replace('<', "\\u003c")
         .replace('>', "\\u003e")
         .replace('@', "\\u0040");
     Ok(format!(
-        "{RECORD_START}{} v{} {} -->",
+        "{MARK_START}{} v{} {json} -->",
         R::KIND,
-        R::VERSION,
-        crate::secrets::redact(&json)
+        R::VERSION
     ))
+}
+
+/// Masking the finished line could hit a number or a key, and leave a record that cannot be read.
+fn mask_strings(json: &mut Value) {
+    match json {
+        Value::String(text) => *text = secrets::redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(mask_strings),
+        Value::Object(fields) => fields.values_mut().for_each(mask_strings),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
 }
 
 /// Whether a comment presents itself as skflow's, whoever wrote it.
@@ -140,100 +199,46 @@ pub fn is_marked(body: &str, markers: &[&str]) -> bool {
     markers.iter().any(|marker| body.starts_with(marker)) || Parts::of(body).is_some()
 }
 
-/// `login`'s comments with a record of this kind, newest first.
-pub fn of_kind<'a>(
-    comments: &'a [Comment],
-    login: &'a str,
-    kind: &'a str,
-) -> impl Iterator<Item = (&'a Comment, Parts<'a>)> {
-    let own = comments
-        .iter()
-        .rev()
-        .filter(move |comment| comment.user.is(login));
-    own.filter_map(|comment| Some((comment, Parts::of(&comment.body)?)))
-        .filter(move |(_, parts)| parts.kind == kind)
+/// One of skflow's comments, read.
+pub struct Sticky<'a, R> {
+    pub comment: &'a Comment,
+    pub record: R,
+    pub parts: Parts<'a>,
 }
 
-/// `login`'s newest comment of `R`'s kind, with its record unless that is damaged.
+/// skflow's comments with a record of this kind, newest first. Each is read only when it is asked
+/// for.
+pub fn all<'a, R: Record>(
+    comments: &'a [Comment],
+    own: &OwnLogins,
+) -> impl Iterator<Item = Result<Sticky<'a, R>>> {
+    let own_comments = comments.iter().rev().filter(|comment| own.wrote(comment));
+    own_comments.filter_map(|comment| read(comment).transpose())
+}
+
+/// skflow's newest comment with a record of this kind.
 pub fn find<'a, R: Record>(
     comments: &'a [Comment],
-    login: &'a str,
-) -> Result<Option<(&'a Comment, Option<R>)>> {
-    of_kind(comments, login, R::KIND)
-        .next()
-        .map(|(comment, parts)| Ok((comment, parts.record()?)))
-        .transpose()
+    own: &OwnLogins,
+) -> Result<Option<Sticky<'a, R>>> {
+    all(comments, own).next().transpose()
 }
 
-/// Whether the mode that keeps this kind of record is waiting for a person.
-pub fn is_held_by(kind: &str, comments: &[Comment], login: &str) -> bool {
-    of_kind(comments, login, kind)
-        .next()
-        .is_some_and(|(_, parts)| parts.flag("hold"))
-}
-
-impl GitHub {
-    /// Makes `existing` say `body`, or posts it if there is no such comment (any more). It never posts twice.
-    pub async fn put_comment(
-        &self,
-        issue: &IssueRef,
-        login: &str,
-        existing: Option<&Comment>,
-        body: &Body,
-    ) -> Result<Comment> {
-        if let Some(unchanged) = existing.filter(|comment| body.is_in(comment)) {
-            return Ok(unchanged.clone());
-        }
-        if self.is_dry_run() {
-            let verb = if existing.is_some() {
-                "update its comment"
-            } else {
-                "comment"
-            };
-            let visible = Parts::of(&body.0).map_or(body.as_str(), |parts| parts.visible);
-            let shown: Vec<&str> = visible
-                .split("\n\n")
-                .filter(|paragraph| !paragraph.starts_with(RECORD_START))
-                .collect();
-            console::print(&format!(
-                "Would {verb} on {issue}:\n\n{}\n\n",
-                shown.join("\n\n")
-            ));
-            return Ok(Comment {
-                body: body.0.clone(),
-                ..existing.cloned().unwrap_or_default()
-            });
-        }
-        let request = json!({ "body": body.0 });
-        if let Some(comment) = existing {
-            match self
-                .patch(
-                    &format!("/repos/{}/issues/comments/{}", issue.repo, comment.id),
-                    &request,
-                )
-                .await
-            {
-                Err(error) if ApiError::status_of(&error) == Some(404) => {
-                    tracing::warn!("the comment was deleted; posting anew")
-                }
-                result => return result,
-            }
-        }
-        let look = async || {
-            let comments = self.comments(issue).await?;
-            Ok(comments
-                .into_iter()
-                .rfind(|comment| comment.user.is(login) && body.is_in(comment)))
-        };
-        self.create(&format!("{}/comments", issue.route()), &request, look)
-            .await
-    }
+fn read<R: Record>(comment: &Comment) -> Result<Option<Sticky<'_, R>>> {
+    let Some(parts) = Parts::of(&comment.body) else {
+        return Ok(None);
+    };
+    let record = parts.record().with_context(|| comment.html_url.clone())?;
+    Ok(record.map(|record| Sticky {
+        comment,
+        record,
+        parts,
+    }))
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use serde::Deserialize;
 
     use super::*;
     use crate::testing::{hostile_markdown, seeded};
@@ -247,18 +252,24 @@ mod tests {
     }
 
     #[test]
-    fn a_newer_record_is_refused_and_a_damaged_one_is_absent() {
-        let read = |body| Parts::of(body).unwrap().record::<Note>();
-        assert!(
-            read("<!-- skflow:note v2 \"a\" -->")
+    fn a_newer_or_damaged_record_is_refused_and_a_quoted_one_is_none() {
+        let refusal = |body| {
+            Parts::of(body)
+                .unwrap()
+                .record::<Note>()
                 .unwrap_err()
                 .to_string()
-                .contains("upgrade skflow")
-        );
-        assert_eq!(
-            read("<!-- m -->\r\n<!-- skflow:note v1 \"a -->\r\n").unwrap(),
-            None
-        );
+        };
+        assert!(refusal("<!-- skflow:note v2 \"a\" -->").contains("upgrade skflow"));
+        for damaged in [
+            "<!-- m -->\r\n<!-- skflow:note v1 \"a -->\r\n",
+            "<!-- skflow:note v1 \"a\"",
+            "<!-- skflow:note vv1 \"a\" -->",
+            "<!-- skflow:note v0 \"a\" -->",
+            "\n<!-- m -->\n\n<!-- skflow:note v1 7 -->",
+        ] {
+            assert!(refusal(damaged).contains("edit history"), "{damaged}");
+        }
         assert!(Parts::of("> <!-- skflow:note v1 \"a\" -->").is_none());
     }
 
@@ -266,9 +277,14 @@ mod tests {
         #![proptest_config(seeded(300))]
 
         #[test]
-        fn a_record_comes_back_whatever_it_and_the_text_hold(value in hostile_markdown(), text in hostile_markdown(), marked: bool) {
-            let body = Body::new(marked.then_some("<!-- m -->"), &Note(value.clone()), &Safe::block("", &text)).unwrap();
-            prop_assert_eq!(Parts::of(body.as_str()).unwrap().record().unwrap(), Some(Note(value)));
+        fn a_record_comes_back_whatever_it_and_the_text_hold(
+            value in hostile_markdown(),
+            text in hostile_markdown(),
+            marker in prop::option::of(Just("<!-- m -->")),
+        ) {
+            let body = Body::new(marker, &Note(value.clone()), &Safe::block("", &text)).unwrap();
+            let read = Parts::of(body.as_str()).unwrap().record().unwrap();
+            prop_assert_eq!(read, Some(Note(value)));
         }
     }
 }

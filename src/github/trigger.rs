@@ -1,76 +1,91 @@
 //! Which events call the agent, and what they ask for. Nothing here makes a request.
 
+use std::fmt;
+
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::{Event, Issue, Timestamp, User, sticky};
+use super::{Command, Event, Issue, Login, Timestamp, User, find_command, runner, sticky};
 use crate::config::{Settings, State, same_name};
+use crate::env;
 use crate::error::invalid;
-use crate::text::continues_word;
-use crate::{env, markdown};
+use crate::text::Fingerprint;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Command {
-    /// Take the current state's turn.
-    Plain,
-    Ask,
-    Clarify,
-    Code,
-    Retry,
-    Dispatch,
-}
-
+/// What somebody did to call the agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     Comment {
         id: u64,
     },
+    /// A switch, a state's label or a provider's label was added.
     Label(String),
-    /// One of Cody's trigger labels, which is removed once it is handled.
+    /// A label that gives a command, and comes off once that is handled.
     Button(String),
-    /// A `workflow_dispatch`, or `--issue`, which has no run id.
-    Manual {
-        run_id: Option<u64>,
+    /// A `workflow_dispatch`. Replayed from a file, it has no run.
+    ManualRun {
+        id: Option<u64>,
     },
+    /// `skflow agent --issue`.
+    Terminal,
 }
 
 #[derive(Clone, Debug)]
 pub struct Trigger {
+    /// The issue or pull request on whose page it happened.
     pub number: u64,
     pub cause: Cause,
     pub command: Command,
     /// The comment that called the agent, as it was written.
-    pub request: Option<String>,
-    /// Absent for `--issue`, where the token's owner acts.
+    pub words: Option<String>,
+    /// Absent on a terminal, where the token's owner acts.
     pub actor: Option<User>,
-    /// When the actor acted. A manual run has no time.
+    /// When the actor acted. Only comments and labels have a time.
     pub at: Option<Timestamp>,
-    /// The issue as the actor saw it.
-    pub seen: Option<Issue>,
+    /// The issue as the event shows it, which is as the actor saw it.
+    pub issue: Option<Issue>,
+    /// Overrides the issue's state.
     pub state: Option<State>,
+    /// Overrides labels and settings.
     pub provider: Option<String>,
+    /// The page of the workflow run that it started.
+    pub run_url: Option<String>,
 }
 
-/// A trigger, or the reason why the event is none.
-pub type Reading = Result<Trigger, String>;
+pub enum Reading {
+    Trigger(Box<Trigger>),
+    /// With the reason.
+    Skip(String),
+}
+
+/// Names one act of a person, the same on every re-run. Records and commits store it as text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum TriggerId {
+    Comment(u64),
+    Run(u64),
+    /// Events do not number labels, so this is made of the name and the time.
+    Label(Fingerprint),
+}
 
 impl Trigger {
-    pub fn manual(number: u64) -> Self {
-        let cause = Cause::Manual { run_id: None };
+    /// A plain call with nothing known of who made it.
+    pub fn new(number: u64, cause: Cause) -> Self {
         Self {
             number,
             cause,
             command: Command::Plain,
-            request: None,
+            words: None,
             actor: None,
             at: None,
-            seen: None,
+            issue: None,
             state: None,
             provider: None,
+            run_url: None,
         }
     }
 
     pub fn read(event: &Event, settings: &Settings) -> Result<Reading> {
-        let reading = match (event.name.as_str(), event.action.as_str(), &event.issue) {
+        let found = match (event.name.as_str(), event.action.as_str(), &event.issue) {
             ("issue_comment", "created", Some(issue)) => from_comment(event, issue, settings),
             ("issues" | "pull_request" | "pull_request_target", "labeled", Some(issue)) => {
                 from_label(event, issue, settings)
@@ -80,281 +95,199 @@ impl Trigger {
             (name, action, _) => Err(format!("the event `{name}` ({action}) is not a trigger")),
         };
         let sender = &event.sender;
-        let bare = |login: &'_ str| login.trim_end_matches("[bot]").to_owned();
-        let allowed = settings
-            .agent
-            .allowed_bots
-            .iter()
-            .any(|bot| same_name(&bare(bot), &bare(&sender.login)));
-        Ok(
-            reading.and_then(|trigger| match sender.is_bot() && !allowed {
-                true => Err(format!("the bot {} is not in allowed_bots", sender.login)),
-                false => Ok(Trigger {
-                    actor: Some(sender.clone()),
-                    ..trigger
-                }),
-            }),
-        )
+        Ok(match found {
+            Err(reason) => Reading::Skip(reason),
+            Ok(_) if sender.is_bot() && !is_allowed_bot(&sender.login, settings) => {
+                Reading::Skip(format!("the bot {} is not in allowed_bots", sender.login))
+            }
+            Ok(trigger) => Reading::Trigger(Box::new(Trigger {
+                actor: Some(sender.clone()),
+                run_url: runner::run_url(),
+                ..trigger
+            })),
+        })
     }
 
     /// The label whose adding this is.
     pub fn label(&self) -> Option<&str> {
-        if let Cause::Label(name) | Cause::Button(name) = &self.cause {
-            Some(name)
-        } else {
-            None
+        match &self.cause {
+            Cause::Label(name) | Cause::Button(name) => Some(name),
+            Cause::Comment { .. } | Cause::ManualRun { .. } | Cause::Terminal => None,
         }
     }
 
-    /// Whether the actor acted on another page, such as the issue's pull request, and so did not see the issue.
-    pub fn is_from_elsewhere(&self) -> bool {
-        self.seen.is_none() && self.at.is_some()
-    }
-
-    pub fn is_by(&self, login: &str) -> bool {
-        self.actor.as_ref().is_some_and(|actor| actor.is(login))
+    pub fn login(&self) -> Option<&Login> {
+        self.actor.as_ref().map(|actor| &actor.login)
     }
 
     pub fn is_by_bot(&self) -> bool {
         self.actor.as_ref().is_some_and(User::is_bot)
     }
 
-    /// Names this one act, the same on every re-run. A label is told from a later use of it by its time.
-    pub fn key(&self) -> Option<String> {
+    /// `None` for what cannot be re-run.
+    pub fn id(&self) -> Option<TriggerId> {
         match &self.cause {
-            Cause::Comment { id } => Some(format!("comment-{id}")),
-            Cause::Manual { run_id } => run_id.map(|id| format!("run-{id}")),
-            Cause::Label(name) | Cause::Button(name) => Some(format!(
-                "label-{}",
-                crate::text::fingerprint(&format!("{} {:?}", name.to_lowercase(), self.at))
-            )),
+            Cause::Comment { id } => Some(TriggerId::Comment(*id)),
+            Cause::ManualRun { id } => id.map(TriggerId::Run),
+            Cause::Label(name) | Cause::Button(name) => {
+                // Stored ids were made from exactly this text.
+                let name_and_time = format!("{} {:?}", name.to_lowercase(), self.at);
+                Some(TriggerId::Label(Fingerprint::of(&name_and_time)))
+            }
+            Cause::Terminal => None,
         }
     }
-}
 
-fn from_comment(event: &Event, issue: &Issue, settings: &Settings) -> Reading {
-    let comment = event.comment.as_ref().ok_or("the event has no comment")?;
-    if sticky::is_marked(&comment.body, &settings.markers()) {
-        return Err("the comment carries skflow's marker".into());
+    /// Whether a stored id names this trigger.
+    pub fn is(&self, id: Option<&TriggerId>) -> bool {
+        id.is_some() && id == self.id().as_ref()
     }
-    let command = find_command(&comment.body, &settings.agent.trigger_phrases)
-        .ok_or("the comment has no trigger phrase")?;
-    let (cause, request) = (
-        Cause::Comment { id: comment.id },
-        Some(comment.body.clone()),
-    );
-    Ok(Trigger {
-        cause,
-        command,
-        request,
-        at: comment.created_at,
-        seen: Some(issue.clone()),
-        ..Trigger::manual(issue.number)
-    })
 }
 
-fn from_label(event: &Event, issue: &Issue, settings: &Settings) -> Reading {
-    let label = event.label.clone().ok_or("the event has no label")?;
-    let is = |name: &str| same_name(name, &label);
-    let (agent, cody) = (&settings.agent, &settings.cody);
-    let buttons = &cody.labels.triggers;
-    let commands = [
-        (&buttons.ask, Command::Ask),
-        (&buttons.clarify, Command::Clarify),
-        (&buttons.code, Command::Code),
+/// The labels whose adding runs a turn and which then stay on: switches, providers and states.
+pub fn lasting_labels(settings: &Settings) -> Vec<&str> {
+    let agent = &settings.agent;
+    let mut labels = vec![
+        agent.labels.agent_on.as_str(),
+        &settings.cody.labels.enabled,
     ];
-    let named = commands
-        .into_iter()
-        .find(|(name, _)| is(name))
-        .map(|(_, command)| command);
-    let command = named.unwrap_or(if cody.retry_labels().into_iter().any(is) {
+    labels.extend(agent.provider_labels.iter().map(String::as_str));
+    labels.extend(State::ALL.map(|state| agent.state_labels.of(state)));
+    labels
+}
+
+/// Every label whose adding is a trigger, once each.
+pub fn all_labels(settings: &Settings) -> Vec<&str> {
+    let mut labels: Vec<&str> = Vec::new();
+    for label in [lasting_labels(settings), settings.cody.buttons()].concat() {
+        if !is_among(label, &labels) {
+            labels.push(label);
+        }
+    }
+    labels
+}
+
+fn is_among(label: &str, labels: &[&str]) -> bool {
+    labels.iter().any(|other| same_name(other, label))
+}
+
+/// What adding this label means, if anything.
+pub fn meaning_of(label: &str, settings: &Settings) -> Option<(Cause, Command)> {
+    let buttons = &settings.cody.labels.triggers;
+    let command = if same_name(label, &buttons.ask) {
+        Command::Ask
+    } else if same_name(label, &buttons.clarify) {
+        Command::Clarify
+    } else if same_name(label, &buttons.code) {
+        Command::Code
+    } else if is_among(label, &settings.cody.retry_labels()) {
         Command::Retry
     } else {
         Command::Plain
-    });
-    let states = State::ALL.map(|state| agent.state_labels.of(state));
-    let others = [&agent.labels.agent_on, &cody.labels.enabled]
-        .into_iter()
-        .chain(&agent.provider_labels);
-    let cause = if cody.buttons().into_iter().any(is) {
-        Cause::Button(label)
-    } else if others.map(String::as_str).chain(states).any(is) {
-        Cause::Label(label)
+    };
+    if is_among(label, &settings.cody.buttons()) {
+        Some((Cause::Button(label.to_owned()), command))
+    } else if is_among(label, &lasting_labels(settings)) {
+        Some((Cause::Label(label.to_owned()), command))
     } else {
+        None
+    }
+}
+
+fn is_allowed_bot(login: &Login, settings: &Settings) -> bool {
+    let bot = Login::of_bot(login.as_str());
+    let allowed = &settings.agent.allowed_bots;
+    allowed.iter().any(|name| Login::of_bot(name) == bot)
+}
+
+/// The error is the reason to skip.
+fn from_comment(event: &Event, issue: &Issue, settings: &Settings) -> Result<Trigger, String> {
+    let Some(comment) = &event.comment else {
+        return Err("the event has no comment".into());
+    };
+    if sticky::is_marked(&comment.body, &settings.markers()) {
+        return Err("the comment carries skflow's marker".into());
+    }
+    let Some(command) = find_command(&comment.body, &settings.agent.trigger_phrases) else {
+        return Err("the comment has no trigger phrase".into());
+    };
+    Ok(Trigger {
+        command,
+        words: Some(comment.body.clone()),
+        at: comment.created_at,
+        issue: Some(issue.clone()),
+        ..Trigger::new(issue.number, Cause::Comment { id: comment.id })
+    })
+}
+
+/// The error is the reason to skip.
+fn from_label(event: &Event, issue: &Issue, settings: &Settings) -> Result<Trigger, String> {
+    let Some(label) = &event.label else {
+        return Err("the event has no label".into());
+    };
+    let Some((cause, command)) = meaning_of(label, settings) else {
         return Err(format!("the label `{label}` is not a trigger"));
     };
     Ok(Trigger {
-        cause,
         command,
         at: issue.updated_at,
-        seen: Some(issue.clone()),
-        ..Trigger::manual(issue.number)
+        issue: Some(issue.clone()),
+        ..Trigger::new(issue.number, cause)
     })
 }
 
 fn from_inputs(event: &Event) -> Result<Trigger> {
     let input = |name: &str| {
-        event
-            .inputs
-            .get(name)
-            .filter(|value| !value.eq_ignore_ascii_case("auto"))
+        let value = event.inputs.get(name);
+        value.filter(|value| !value.eq_ignore_ascii_case("auto"))
     };
-    let number =
-        input("target_number").and_then(|number| number.trim_start_matches('#').parse().ok());
-    let number = number.ok_or_else(|| {
-        invalid!("the input target_number must be the number of an issue or a pull request")
-    })?;
+    let number = input("target_number").map(|number| number.trim_start_matches('#').parse());
+    let Some(Ok(number)) = number else {
+        return Err(invalid!(
+            "the input target_number must be the number of an issue or a pull request"
+        ));
+    };
+    let state = match input("force_state") {
+        Some(name) => Some(
+            name.parse()
+                .map_err(|fault| invalid!("force_state: {fault}"))?,
+        ),
+        None => None,
+    };
+    let id = env::var("GITHUB_RUN_ID").and_then(|id| id.parse().ok());
     Ok(Trigger {
-        cause: Cause::Manual {
-            run_id: env::var("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
-        },
-        state: input("force_state")
-            .map(|name| name.parse())
-            .transpose()
-            .map_err(|fault| invalid!("force_state: {fault}"))?,
+        state,
         provider: input("force_provider").cloned(),
-        ..Trigger::manual(number)
+        ..Trigger::new(number, Cause::ManualRun { id })
     })
 }
 
-/// The first command that follows a phrase in the comment's prose; `Plain` if a phrase stands there without one.
-pub fn find_command(comment: &str, phrases: &[String]) -> Option<Command> {
-    let prose = markdown::prose(comment).to_lowercase();
-    let mut calls = Vec::new();
-    for phrase in phrases {
-        for (at, phrase) in prose.match_indices(&phrase.trim().to_lowercase()) {
-            let after = &prose[at + phrase.len()..];
-            if starts_word(&prose[..at], phrase) && ends_word(after) {
-                calls.push((at, command_after(after)));
-            }
+impl fmt::Display for TriggerId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Comment(id) => write!(formatter, "comment-{id}"),
+            Self::Run(id) => write!(formatter, "run-{id}"),
+            Self::Label(fingerprint) => write!(formatter, "label-{fingerprint}"),
         }
-    }
-    calls
-        .into_iter()
-        .min_by_key(|(at, command)| (*command == Command::Plain, *at))
-        .map(|(_, command)| command)
-}
-
-fn starts_word(before: &str, phrase: &str) -> bool {
-    let in_path = phrase.starts_with('/')
-        && before.ends_with(|c: char| c.is_alphanumeric() || ".~=}$*".contains(c));
-    !in_path && !before.ends_with(|c| continues_word(c) || "/\\-@+".contains(c))
-}
-
-fn ends_word(after: &str) -> bool {
-    let in_name = after
-        .strip_prefix(['-', '.', '@'])
-        .is_some_and(|rest| rest.starts_with(continues_word));
-    !in_name && !after.starts_with(|c| continues_word(c) || c == '/')
-}
-
-fn command_after(after_phrase: &str) -> Command {
-    let is_blank = |c: char| c.is_whitespace() && c != '\n';
-    let Some(line) = after_phrase
-        .strip_prefix(is_blank)
-        .map(|line| line.trim_start_matches(is_blank))
-    else {
-        return Command::Plain;
-    };
-    let (word, rest) = line.split_at(line.find(|c| !continues_word(c)).unwrap_or(line.len()));
-    let stands_alone = rest
-        .trim_start_matches(is_blank)
-        .chars()
-        .next()
-        .is_none_or(|c| matches!(c, '\n' | ':' | '：'));
-    match word {
-        "ask" if ends_word(rest) => Command::Ask,
-        "clarify" if stands_alone => Command::Clarify,
-        "code" if stands_alone => Command::Code,
-        "retry" if stands_alone => Command::Retry,
-        "dispatch" if stands_alone => Command::Dispatch,
-        _ => Command::Plain,
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::Command::*;
-    use super::*;
-    use crate::testing::{hostile_markdown, seeded};
-
-    fn command(comment: &str) -> Option<Command> {
-        find_command(comment, &Settings::default().agent.trigger_phrases)
+impl From<TriggerId> for String {
+    fn from(id: TriggerId) -> Self {
+        id.to_string()
     }
+}
 
-    #[test]
-    fn a_phrase_counts_as_a_whole_word_in_prose() {
-        for comment in [
-            "/agent",
-            "please /AGENT.",
-            "(@agent)",
-            "cc:@agent",
-            "**/agent**",
-            "- @agent, look",
-            "请@agent看看",
-            "> a\n\n/agent",
-        ] {
-            assert_eq!(command(comment), Some(Plain), "{comment}");
-        }
-        let others = [
-            "/agents",
-            "docs/agent",
-            "x@agent.io",
-            "@agent-smith",
-            "`/agent`",
-            "```\n/agent\n```",
-            "    /agent",
-            "> /agent",
-            "> a\n/agent",
-            "<!-- /agent -->",
-            "a <!-- /agent -->",
-            "./agent",
-            "/agent/run",
-            "https://x.example/agent",
-            "@agent_x",
-            "<code>/agent</code>",
-            "> a</code> /agent",
-            "```\n``\0`\n/agent",
-        ];
-        for comment in others {
-            assert_eq!(command(comment), None, "{comment}");
-        }
-    }
+impl TryFrom<String> for TriggerId {
+    type Error = String;
 
-    #[test]
-    fn a_command_ends_the_line_or_takes_a_colon() {
-        let cases = [
-            ("/agent code", Code),
-            ("/agent CODE: handle null", Code),
-            ("/agent code\r\nthanks", Code),
-            ("/agent code : vite", Code),
-            ("/agent code looks wrong", Plain),
-            ("/agent code `x`", Plain),
-            ("/agent\ncode", Plain),
-            ("/agent coder", Plain),
-            ("/agent ask why?", Ask),
-            ("/agent asking", Plain),
-            ("@agent hello\n/agent retry", Retry),
-            ("/agent clarify", Clarify),
-            ("/agent dispatch", Dispatch),
-        ];
-        for (comment, expected) in cases {
-            assert_eq!(command(comment), Some(expected), "{comment}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(seeded(500))]
-
-        #[test]
-        fn code_and_quotes_never_trigger(before in hostile_markdown(), after in hostile_markdown()) {
-            let text = format!("{before}\n\n/agent code\n\n{after}").replace('\r', "\n");
-            let quote: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
-            prop_assert_eq!(command(&markdown::fence("", &text)), None);
-            prop_assert_eq!(command(&quote.join("\n")), None);
-            prop_assert_eq!(command(&format!("/agent retry\n\n{text}")), Some(Retry));
-        }
+    fn try_from(text: String) -> Result<Self, String> {
+        let id = match text.split_once('-') {
+            Some(("comment", id)) => id.parse().ok().map(Self::Comment),
+            Some(("run", id)) => id.parse().ok().map(Self::Run),
+            Some(("label", hash)) => Some(Self::Label(Fingerprint::stored(hash))),
+            _ => None,
+        };
+        id.ok_or_else(|| format!("`{text}` names no trigger"))
     }
 }

@@ -1,7 +1,9 @@
 //! Waves as Markdown for a comment or a job summary.
 
+use std::collections::HashSet;
+
 use super::{Status, Task, Wave, mermaid};
-use crate::markdown::{Safe, safe};
+use crate::markdown::{Safe, literal, safe};
 use crate::text::{cut, one_line};
 
 /// GitHub draws no diagram past either of these.
@@ -61,38 +63,61 @@ fn overview(waves: &[Wave]) -> Vec<Task> {
     waves.iter().zip(1..).map(node).collect()
 }
 
-/// Every task under its wave, with what to do and how to verify it.
+/// Every task under its wave, whole: what to do, what it waits for and how to verify it.
 pub fn checklist(waves: &[Wave]) -> Safe {
-    // Plans name files and commands in backticks, so inline Markdown is kept.
-    let item = |task: &Task| {
-        let tick = if task.status == Status::Done {
-            'x'
-        } else {
-            ' '
-        };
-        let mut item = format!("- [{tick}] **{}**", Safe::text(task.label()));
-        if !task.description.trim().is_empty() {
-            item += &format!(": {}", one_line(&task.description));
-        }
-        if !task.verification.trim().is_empty() {
-            item += &format!("\n  - Verify: {}", one_line(&task.verification));
-        }
-        item
-    };
-    let section = |(wave, number): (&Wave, usize)| {
-        format!(
-            "**{}**\n\n{}",
-            Safe::text(&wave.title(number)),
-            wave.tasks.iter().map(item).collect::<Vec<_>>().join("\n")
-        )
-    };
-    Safe::markdown(
-        &waves
+    let tasks = || waves.iter().flat_map(|wave| &wave.tasks);
+    let awaited: HashSet<&String> = tasks().flat_map(|task| &task.depends_on).collect();
+    let mut sections = Vec::new();
+    for (wave, number) in waves.iter().zip(1..) {
+        let items: Vec<String> = wave
+            .tasks
             .iter()
-            .zip(1..)
-            .map(section)
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-        usize::MAX,
-    )
+            .map(|task| item(task, awaited.contains(&task.id)))
+            .collect();
+        let title = literal(&one_line(&wave.title(number)));
+        sections.push(format!("**{title}**\n\n{}", items.join("\n")));
+    }
+    Safe::markdown(&sections.join("\n\n"), usize::MAX)
+}
+
+/// A task's id is shown only if another task names it.
+fn item(task: &Task, is_awaited: bool) -> String {
+    let tick = if task.status == Status::Done {
+        'x'
+    } else {
+        ' '
+    };
+    let mut item = format!("- [{tick}] **{}**", literal(&one_line(task.label())));
+    if is_awaited {
+        item += &format!(" ({})", Safe::code(&task.id));
+    }
+    if !task.description.trim().is_empty() {
+        item += &format!(":{}", nested(&task.description, "  "));
+    }
+    for (heading, names) in [("After", &task.depends_on), ("Skills", &task.skills)] {
+        if !names.is_empty() {
+            let names = Safe::join(names.iter().map(|name| Safe::code(name)), ", ");
+            item += &format!("\n  - {heading}: {names}");
+        }
+    }
+    if !task.verification.trim().is_empty() {
+        item += &format!("\n  - Verify:{}", nested(&task.verification, "    "));
+    }
+    item
+}
+
+/// Text that follows a colon in a list item. Several lines go below it, where code can be a block.
+fn nested(text: &str, indent: &str) -> String {
+    let text = literal(text.replace("\r\n", "\n").replace('\r', "\n").trim());
+    if !text.contains('\n') {
+        return format!(" {text}");
+    }
+    let mut block = String::from("\n");
+    for line in text.lines() {
+        block.push('\n');
+        if !line.is_empty() {
+            block.extend([indent, line]);
+        }
+    }
+    block + "\n"
 }

@@ -1,6 +1,7 @@
 //! Markdown in both directions: what a model may read, and what skflow may post.
 
 mod inbound;
+mod literal;
 mod normalise;
 mod outbound;
 mod safe;
@@ -8,8 +9,9 @@ mod safe;
 use pulldown_cmark::{Options, Parser};
 
 pub use inbound::{prose, visible, without_invisible_characters};
+pub use literal::{as_written, literal};
 use normalise::normalised;
-pub use outbound::without_closing_keywords;
+pub use outbound::{CLOSING_KEYWORDS, without_closing_keywords};
 pub(crate) use safe::safe;
 pub use safe::{Safe, Trusted};
 

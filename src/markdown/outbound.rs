@@ -99,7 +99,7 @@ fn without_stray_rules(text: &str) -> String {
 }
 
 /// Each piece of code in order, and whether it is a block.
-fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
+pub(super) fn code_ranges(markdown: &str) -> Vec<(Range<usize>, bool)> {
     let code = parse(markdown)
         .into_offset_iter()
         .filter_map(|(event, range)| match event {
@@ -257,16 +257,23 @@ fn close_open_fence(markdown: &mut String) {
     }
 }
 
+/// The words with which GitHub closes an issue.
+pub const CLOSING_KEYWORDS: [&str; 9] = [
+    "close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved",
+];
+
 /// Keeps phrases such as `fixes #12` from closing an issue, in a title, a commit message or a pull request's body.
 pub fn without_closing_keywords(text: &str) -> Cow<'_, str> {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
         let reference = r"[^a-z0-9]*(?:#|&#|&num;|gh-|https?://|[a-z0-9_.-]+/[a-z0-9_.-]+\\?#)";
-        Regex::new(&format!(
-            "(?i)(clos|fi|resolv)((?:e[sd]?|x|xe[sd]){reference})"
-        ))
-        .expect("the pattern is valid")
+        let keyword = CLOSING_KEYWORDS.join("|");
+        Regex::new(&format!("(?i)(?:{keyword}){reference}")).expect("the pattern is valid")
     });
-    KEYWORD.replace_all(text, format!("${{1}}{BREAK}${{2}}"))
+    KEYWORD.replace_all(text, |found: &regex::Captures<'_>| {
+        // Two letters in, since that is inside every keyword.
+        let split = found[0].char_indices().nth(2).map_or(0, |(at, _)| at);
+        format!("{}{BREAK}{}", &found[0][..split], &found[0][split..])
+    })
 }
 
 /// As [`without_closing_keywords`], leaving code as it is: GitHub reads no keyword there.

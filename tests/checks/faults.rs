@@ -43,7 +43,7 @@ fn a_fix_always_ends_with_the_hold_taken_off() {
         story
             .world
             .repo
-            .change(1, |issue| issue.set_label(HELD, true));
+            .change(1, |issue| issue.add_label(HELD, crate::support::BOT));
         let report = story.green().report("success");
         (story.world, report)
     };

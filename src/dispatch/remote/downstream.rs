@@ -13,7 +13,7 @@ use super::{Engine, wording};
 use crate::config::{DispatchConfig, WORKFLOW_PATH, same_name};
 use crate::error::{did_you_mean, invalid};
 use crate::github::sticky::Parts;
-use crate::github::{ApiError, GitHub, Issue, IssueRef, RepoName, segment};
+use crate::github::{ApiError, GitHub, Issue, IssueRef, Login, RepoName, segment};
 use crate::graph::Status;
 use crate::{console, secrets};
 
@@ -51,7 +51,7 @@ pub struct Downstream<'a> {
     engine: &'a Engine<'a>,
     github: GitHub,
     /// Whose issues can be steps. Anybody else's marker is a copy.
-    login: String,
+    login: Login,
 }
 
 impl<'a> Downstream<'a> {
@@ -63,7 +63,7 @@ impl<'a> Downstream<'a> {
         }
         let github = GitHub::with_token(TOKEN_VARIABLE, engine.github.is_dry_run())?;
         let login = github
-            .own_login()
+            .token_login()
             .await
             .context("the dispatch token does not work")?;
         Ok(Self {
@@ -255,10 +255,10 @@ impl<'a> Downstream<'a> {
     async fn own_issues(&self, repo: &RepoName, state: &str) -> Result<Vec<Issue>> {
         let route = format!(
             "/repos/{repo}/issues?state={state}&creator={}",
-            segment(&self.login)
+            segment(self.login.as_str())
         );
         let mut issues: Vec<Issue> = self.github.list(&route).await?;
-        issues.retain(|issue| issue.user.is(&self.login) && !issue.is_pull_request());
+        issues.retain(|issue| issue.user.login == self.login && !issue.is_pull_request());
         Ok(issues)
     }
 

@@ -21,9 +21,11 @@ use super::order::waves;
 use crate::config::Source;
 use crate::error::{Invalid, invalid};
 use crate::github::runner::Outcome;
-use crate::github::sticky::{self, Body, Record};
+use crate::github::sticky::{self, Body};
 use crate::github::trigger::Trigger;
-use crate::github::{ApiError, Comment, GitHub, Issue, IssueRef, Labels, RepoName, segment};
+use crate::github::{
+    ApiError, Comment, GitHub, Issue, IssueRef, Labels, OwnLogins, RepoName, segment,
+};
 use crate::graph::{Status, mermaid};
 use crate::markdown::Safe;
 use crate::{secrets, text};
@@ -45,8 +47,7 @@ pub struct Engine<'a> {
 struct Ticket {
     issue: IssueRef,
     labels: Labels,
-    /// skflow's own.
-    login: String,
+    own: OwnLogins,
     comments: Vec<Comment>,
 }
 
@@ -104,25 +105,23 @@ impl<'a> Engine<'a> {
 
     async fn dispatch(&self, trigger: &Trigger) -> Result<Update> {
         let issue = self.repo.issue(trigger.number);
-        let now = match &trigger.seen {
+        let now = match &trigger.issue {
             Some(seen) if !self.github.has_token() => seen.clone(),
             _ => self.github.issue(&issue).await?,
         };
         let (mut ticket, downstream) = self.read(&now).await?;
-        let (existing, on_record) =
-            sticky::find::<OrderRecord>(&ticket.comments, &ticket.login)?.unzip();
+        let found = sticky::find::<OrderRecord>(&ticket.comments, &ticket.own)?;
+        let (existing, on_record) = found.map(|it| (it.comment, it.record)).unzip();
         let mut comment = existing.cloned();
-        let order = match on_record.flatten().filter(|order| !order.steps.is_empty()) {
+        let order = match on_record.filter(|order| !order.steps.is_empty()) {
             Some(order) => order,
             None => {
-                let by = trigger
-                    .actor
-                    .as_ref()
-                    .map_or(&ticket.login, |actor| &actor.login);
-                let blank = OrderRecord::new(trigger.key().unwrap_or_default(), by.clone());
+                let by = trigger.login().unwrap_or(&ticket.own.token).as_str();
+                let id = trigger.id().map(String::from);
+                let blank = OrderRecord::new(id.unwrap_or_default(), by.to_owned());
                 let frozen = self
                     .freeze(
-                        &trigger.seen.as_ref().unwrap_or(&now).body,
+                        &trigger.issue.as_ref().unwrap_or(&now).body,
                         blank.clone(),
                         &downstream,
                     )
@@ -136,7 +135,7 @@ impl<'a> Engine<'a> {
                 };
                 comment = Some(
                     self.github
-                        .put_comment(&issue, &ticket.login, existing, &body)
+                        .put_comment(&issue, &ticket.own, existing, &body)
                         .await?,
                 );
                 order?
@@ -181,12 +180,9 @@ impl<'a> Engine<'a> {
     /// Nothing, for an issue that has the label but no order by skflow.
     async fn follow(&self, issue: Issue) -> Result<Option<Update>> {
         let (ticket, downstream) = self.read(&issue).await?;
-        match sticky::find::<OrderRecord>(&ticket.comments, &ticket.login)? {
-            Some((_, None)) => Err(anyhow!(
-                "its order is damaged; comment `/agent dispatch` to read the ticket again"
-            )),
-            Some((comment, Some(order))) if !order.steps.is_empty() => self
-                .advance(&ticket, Some(comment), order, downstream)
+        match sticky::find::<OrderRecord>(&ticket.comments, &ticket.own)? {
+            Some(found) if !found.record.steps.is_empty() => self
+                .advance(&ticket, Some(found.comment), found.record, downstream)
                 .await
                 .map(Some),
             _ => {
@@ -201,17 +197,17 @@ impl<'a> Engine<'a> {
         let issue = self.repo.issue(now.number);
         let own = async {
             match self.github.has_token() {
-                true => tokio::try_join!(self.github.own_login(), self.github.comments(&issue)),
-                false => Ok(Default::default()),
+                true => tokio::try_join!(self.github.own_logins(), self.github.comments(&issue)),
+                false => Ok((OwnLogins::of_the_job(), Vec::new())),
             }
         };
         let (own, downstream) = tokio::join!(own, Downstream::connect(self));
-        let (login, comments) = own?;
+        let (own, comments) = own?;
         Ok((
             Ticket {
                 issue,
                 labels: now.labels.clone(),
-                login,
+                own,
                 comments,
             },
             downstream,
@@ -248,14 +244,14 @@ impl<'a> Engine<'a> {
             .collect();
         let is_over = order.is_finished() && troubles.is_empty();
         let body = wording::order_comment(order, &lasting)?;
-        let notices = sticky::of_kind(&ticket.comments, &ticket.login, Notice::KIND);
+        let notices = sticky::all::<Notice>(&ticket.comments, &ticket.own);
         let told: Vec<Notice> = notices
-            .filter_map(|(_, parts)| parts.record().transpose())
+            .map(|notice| Ok(notice?.record))
             .collect::<Result<_>>()?;
         let notice = wording::notice(order, &lasting, is_over, &told)?;
         let put = |existing, body| {
             self.github
-                .put_comment(&ticket.issue, &ticket.login, existing, body)
+                .put_comment(&ticket.issue, &ticket.own, existing, body)
         };
         let tell = async {
             if let Some(notice) = &notice {

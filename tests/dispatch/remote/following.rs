@@ -246,13 +246,20 @@ fn one_broken_ticket_does_not_stop_the_others() {
     let run = world
         .schedule()
         .run()
-        .failed("ticket #1: a newer skflow wrote this comment");
-    assert_has(run.output("reason"), &["ticket #2: its order is damaged"]);
+        .failed("a newer skflow wrote this comment");
+    assert_has(
+        run.output("reason"),
+        &["ticket #2", "record cannot be read"],
+    );
     assert_eq!(
         world.opened(),
         ["Describe 3", "Read 3", "Serve 1", "Serve 2", "Serve 3"]
     );
 
+    world.dispatch(tickets[1]).failed("record cannot be read");
+    let damaged = &world.repo.bot_comments(tickets[1])[0];
+    assert_lacks(&damaged.body, &["\"steps\""]);
+    world.repo.delete_comment(tickets[1], damaged.id);
     world.dispatch(tickets[1]).failed("ticket #1");
     assert_eq!(
         (world.opened().len(), world.comments(tickets[1]).len()),

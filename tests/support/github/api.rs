@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::git_data;
-use super::state::{Issue, PullData, State, user};
+use super::state::{FIRST_RUN, Issue, PullData, State, seconds, time, user};
 use crate::support::server::{Reply, Request, decode};
 
 pub fn refuse(status: u16, message: &str) -> Reply {
@@ -31,7 +31,7 @@ pub fn serve(state: &mut State, request: &Request) -> Reply {
     let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
     match parts[..] {
         ["graphql"] | ["api", "graphql"] if !request.path.starts_with("/api/v3") => {
-            Reply::json(200, &json!({ "data": { "viewer": { "login": login } } }))
+            graphql(state, &login, &request.json())
         }
         ["user"] if login.ends_with("[bot]") => {
             refuse(403, "Resource not accessible by integration")
@@ -61,6 +61,34 @@ pub fn serve(state: &mut State, request: &Request) -> Reply {
         }
         _ => not_found(),
     }
+}
+
+/// It knows the two queries that skflow makes.
+fn graphql(state: &State, login: &str, request: &Value) -> Reply {
+    let variables = &request["variables"];
+    let data = match variables["number"].as_u64() {
+        Some(number) => {
+            let repo = format!("{}/{}", text(&variables["owner"]), text(&variables["name"]));
+            let edited_at = state.repos[&repo].issues[&number].edited_at.map(time);
+            json!({ "repository": { "issueOrPullRequest": { "lastEditedAt": edited_at } } })
+        }
+        None => json!({ "viewer": { "login": login } }),
+    };
+    Reply::json(200, &json!({ "data": data }))
+}
+
+fn events(issue: &Issue) -> Vec<Value> {
+    let mut events = Vec::new();
+    for (name, actor, at) in &issue.labelled {
+        events.push(json!({
+            "event": "labeled", "label": { "name": name }, "actor": user(actor),
+            "created_at": time(*at),
+        }));
+    }
+    if let Some(at) = issue.edited_at {
+        events.push(json!({ "event": "renamed", "created_at": time(at) }));
+    }
+    events
 }
 
 struct Call<'a> {
@@ -130,6 +158,10 @@ impl Call<'_> {
             ("POST", ["issues", "comments", _, "reactions"]) => Reply::json(201, &body),
             ("GET", ["pulls"]) => self.list_pulls(),
             ("POST", ["pulls"]) => self.create_pull(&body),
+            ("GET", ["actions", "runs", id]) => {
+                let started_at = id.parse::<u64>().unwrap() - FIRST_RUN;
+                Reply::json(200, &json!({ "created_at": time(started_at as i64) }))
+            }
             ("POST", ["dispatches"]) => Reply::bytes(204, ""),
             (_, [kind @ ("issues" | "pulls"), number, rest @ ..]) => {
                 match self.state.repos[self.repo]
@@ -164,29 +196,41 @@ impl Call<'_> {
             ("GET", "pulls", [], _) => Reply::json(200, &self.state.pull_json(self.repo, number)),
             ("GET", "pulls", ["files"], Some(pull)) => self.page(&pull.files, Value::clone),
             ("GET", "pulls", ["reviews"], Some(pull)) => self.page(&pull.reviews, Value::clone),
-            ("GET", "pulls", ["comments"], Some(pull)) => self.page(&pull.line_comments, Value::clone),
-            ("GET", "issues", ["comments"], _) => {
-                self.page(&issue.comments, |comment| self.state.comment_json(self.repo, number, comment))
+            ("GET", "pulls", ["comments"], Some(pull)) => {
+                self.page(&pull.line_comments, Value::clone)
             }
-            ("GET", "issues", ["events"], _) => self.page(&issue.labelled, |(name, at)| {
-                json!({ "event": "labeled", "label": { "name": name }, "created_at": super::state::time(*at) })
-            }),
+            ("GET", "issues", ["comments"], _) => {
+                let since = self.request.parameter("since").unwrap_or_default();
+                let mut comments: Vec<_> = issue.comments.iter().collect();
+                if !since.is_empty() {
+                    let since = seconds(&since);
+                    comments.retain(|comment| comment.updated_at >= since);
+                }
+                self.page(&comments, |comment| {
+                    self.state.comment_json(self.repo, number, comment)
+                })
+            }
+            ("GET", "issues", ["events"], _) => self.page(&events(issue), Value::clone),
             ("PATCH", "pulls", [], _) => {
                 self.state.touch(self.repo, number).body = text(&body["body"]);
                 Reply::json(200, &self.state.pull_json(self.repo, number))
             }
             ("POST", "issues", ["comments"], _) => {
-                let comment = self.state.add_comment(self.repo, number, self.login, &text(&body["body"]));
+                let comment =
+                    self.state
+                        .add_comment(self.repo, number, self.login, &text(&body["body"]));
                 Reply::json(201, &self.state.comment_json(self.repo, number, &comment))
             }
             ("POST", "issues", ["labels"], _) => {
                 let issue = self.state.touch(self.repo, number);
-                texts(&body["labels"]).iter().for_each(|label| _ = issue.set_label(label, true));
+                texts(&body["labels"])
+                    .iter()
+                    .for_each(|label| issue.add_label(label, self.login));
                 Reply::json(200, &issue.labels_json())
             }
             ("DELETE", "issues", ["labels", label], _) => {
                 let issue = self.state.touch(self.repo, number);
-                if issue.set_label(label, false) {
+                if issue.remove_label(label) {
                     Reply::json(200, &issue.labels_json())
                 } else {
                     refuse(404, "Label does not exist")
@@ -251,7 +295,7 @@ impl Call<'_> {
                     .is_none_or(|creator| creator.eq_ignore_ascii_case(&issue.author))
                 && since
                     .as_ref()
-                    .is_none_or(|since| super::state::time(issue.updated_at) >= *since)
+                    .is_none_or(|since| time(issue.updated_at) >= *since)
         };
         self.page(&self.listed().filter(fits).collect::<Vec<_>>(), |issue| {
             self.state.issue_json(self.repo, issue.number)

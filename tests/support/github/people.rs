@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::state::{Comment, Issue, PullData, time, user};
+use super::state::{Comment, FIRST_RUN, Issue, PullData, time, user};
 use super::{BOT, FakeGitHub, STRANGER};
 
 #[derive(Clone, Debug)]
@@ -11,6 +11,12 @@ pub struct Event {
     pub payload: Value,
     /// The same when a run is re-run.
     pub run_id: u64,
+}
+
+impl Event {
+    pub fn comment_id(&self) -> u64 {
+        self.payload["comment"]["id"].as_u64().unwrap()
+    }
 }
 
 #[derive(Clone)]
@@ -28,7 +34,7 @@ impl Repo {
         Event {
             name,
             payload,
-            run_id: 20_000_000_000 + state.tick() as u64,
+            run_id: FIRST_RUN + state.tick() as u64,
         }
     }
 
@@ -86,6 +92,25 @@ impl Repo {
             .unwrap();
     }
 
+    pub fn delete_comment(&self, number: u64, id: u64) {
+        self.change(number, |issue| {
+            issue.comments.retain(|comment| comment.id != id)
+        });
+    }
+
+    pub fn edit_issue(&self, number: u64, title: &str, body: &str) {
+        self.change(number, |issue| {
+            issue.title = title.into();
+            issue.body = body.into();
+            issue.edited_at = Some(issue.updated_at);
+        });
+    }
+
+    pub fn merge(&self, number: u64) {
+        self.close(number, "completed");
+        self.change(number, |issue| issue.pull.as_mut().unwrap().merged = true);
+    }
+
     /// A review comment on a line.
     pub fn review(&self, number: u64, author: &str, path: &str, body: &str) {
         self.change(number, |issue| {
@@ -95,7 +120,7 @@ impl Repo {
     }
 
     pub fn label(&self, number: u64, actor: &str, label: &str) -> Event {
-        self.change(number, |issue| issue.set_label(label, true));
+        self.change(number, |issue| issue.add_label(label, actor));
         let name = if self.issue(number).pull.is_some() {
             "pull_request"
         } else {
@@ -107,7 +132,7 @@ impl Repo {
     }
 
     pub fn unlabel(&self, number: u64, label: &str) {
-        self.change(number, |issue| issue.set_label(label, false));
+        self.change(number, |issue| issue.remove_label(label));
     }
 
     /// `reason` is `completed` or `not_planned`.

@@ -24,6 +24,7 @@ pub struct Repository {
     pub name: String,
     pub private: bool,
     pub forbids_bot_pulls: bool,
+    pub pushed_at: i64,
     /// As the permission API words it.
     pub permissions: BTreeMap<String, String>,
     pub labels: Vec<String>,
@@ -39,8 +40,10 @@ pub struct Issue {
     /// `completed` or `not_planned`.
     pub closed_as: Option<String>,
     pub labels: Vec<String>,
-    /// Each label that was added, and when.
-    pub labelled: Vec<(String, i64)>,
+    /// Each label that was added, by whom, and when.
+    pub labelled: Vec<(String, String, i64)>,
+    /// When the title and the body were last edited.
+    pub edited_at: Option<i64>,
     pub comments: Vec<Comment>,
     pub updated_at: i64,
     pub pull: Option<PullData>,
@@ -56,6 +59,7 @@ pub struct PullData {
     pub head_sha: String,
     pub base: String,
     pub draft: bool,
+    pub merged: bool,
     /// As the API lists them.
     pub files: Vec<Value>,
     pub reviews: Vec<Value>,
@@ -78,6 +82,17 @@ pub fn time(clock: i64) -> String {
         .to_string()
 }
 
+/// The inverse of [`time`].
+pub fn seconds(time: &str) -> i64 {
+    chrono::DateTime::parse_from_rfc3339(time)
+        .unwrap()
+        .timestamp()
+        - 1_600_000_000
+}
+
+/// A run's id is this plus the time at which it was started.
+pub const FIRST_RUN: u64 = 20_000_000_000;
+
 pub fn user(login: &str) -> Value {
     let kind = if login.ends_with("[bot]") {
         "Bot"
@@ -92,18 +107,26 @@ pub fn user(login: &str) -> Value {
 }
 
 impl Issue {
-    pub fn set_label(&mut self, name: &str, wanted: bool) -> bool {
-        let present = self
-            .labels
+    pub fn add_label(&mut self, name: &str, actor: &str) {
+        if !self.has_label(name) {
+            self.labels.push(name.to_owned());
+            self.labelled
+                .push((name.to_owned(), actor.to_owned(), self.updated_at));
+        }
+    }
+
+    /// Whether it was on.
+    pub fn remove_label(&mut self, name: &str) -> bool {
+        let was_on = self.has_label(name);
+        self.labels
+            .retain(|label| !label.eq_ignore_ascii_case(name));
+        was_on
+    }
+
+    fn has_label(&self, name: &str) -> bool {
+        self.labels
             .iter()
-            .any(|label| label.eq_ignore_ascii_case(name));
-        self.labels
-            .retain(|label| wanted || !label.eq_ignore_ascii_case(name));
-        self.labels
-            .extend((wanted && !present).then(|| name.to_owned()));
-        self.labelled
-            .extend((wanted && !present).then(|| (name.to_owned(), self.updated_at)));
-        present != wanted
+            .any(|label| label.eq_ignore_ascii_case(name))
     }
 
     pub fn labels_json(&self) -> Value {
@@ -197,7 +220,7 @@ impl State {
         let (owner, short) = name.split_once('/').unwrap();
         json!({
             "id": repo.id, "name": short, "full_name": name, "owner": user(owner), "default_branch": "main", "private": repo.private,
-            "has_issues": true, "archived": false, "html_url": format!("{}/{name}", self.url),
+            "pushed_at": time(repo.pushed_at), "has_issues": true, "archived": false, "html_url": format!("{}/{name}", self.url),
         })
     }
 
@@ -216,12 +239,29 @@ impl State {
         shown
     }
 
+    /// An open pull request follows its branch, where the test has made a real one.
+    pub fn head_of(&self, repo: &str, number: u64) -> String {
+        let issue = &self.repos[repo].issues[&number];
+        let pull = issue.pull.as_ref().unwrap();
+        let reference = self
+            .git_dir(&pull.head_repo)
+            .join("refs/heads")
+            .join(&pull.head);
+        match std::fs::read_to_string(reference) {
+            Ok(sha) if issue.closed_as.is_none() => sha.trim().to_owned(),
+            _ => pull.head_sha.clone(),
+        }
+    }
+
     pub fn pull_json(&self, repo: &str, number: u64) -> Value {
         let pull = self.repos[repo].issues[&number].pull.as_ref().unwrap();
         let mut shown = self.issue_json(repo, number);
         shown.as_object_mut().unwrap().remove("pull_request");
         shown["draft"] = pull.draft.into();
-        shown["head"] = json!({ "ref": pull.head, "sha": pull.head_sha, "repo": self.repo_json(&pull.head_repo) });
+        if pull.merged {
+            shown["merged_at"] = shown["updated_at"].clone();
+        }
+        shown["head"] = json!({ "ref": pull.head, "sha": self.head_of(repo, number), "repo": self.repo_json(&pull.head_repo) });
         shown["base"] =
             json!({ "ref": pull.base, "sha": "0".repeat(40), "repo": self.repo_json(repo) });
         shown

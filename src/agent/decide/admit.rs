@@ -1,0 +1,117 @@
+//! Whether what a turn made may still be delivered, now that minutes have passed.
+
+use anyhow::{Result, bail};
+
+use super::approval;
+use crate::agent::record::{Approval, SeenMark};
+use crate::agent::situation::Situation;
+use crate::agent::snapshot::Snapshot;
+use crate::agent::turn::{Answer, Assignment, Cancelled, Ending, Lapse, Task};
+use crate::config::State;
+use crate::model::Spend;
+
+/// A turn whose attempt is over.
+#[derive(Clone, Copy)]
+pub struct Turn<'a> {
+    pub assignment: &'a Assignment,
+    /// What the turn started from.
+    pub before: Situation<'a>,
+    /// The second snapshot.
+    pub after: &'a Snapshot,
+    pub seen: &'a SeenMark,
+    pub spend: &'a Spend,
+}
+
+impl<'a> Turn<'a> {
+    pub fn now(&self) -> Situation<'a> {
+        Situation {
+            snapshot: self.after,
+            ..self.before
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Admission<'a> {
+    /// The turn ends so, and nothing is committed.
+    End(Ending),
+    /// The work goes to the branch and its pull request. With an error, it is unfinished work.
+    Deliver(&'a Approval, Result<Answer>),
+}
+
+pub fn admit(turn: Turn<'_>, result: Result<Answer>, has_edits: bool) -> Admission<'_> {
+    if let Some(why) = turn.now().why_off() {
+        return Admission::End(Ending::SwitchedOff(why, result.err()));
+    }
+    let result = match result {
+        // Edits are paid work and are kept, unless a person said stop.
+        Err(error) if !has_edits || error.is::<Cancelled>() => {
+            return Admission::End(Ending::Failed(error));
+        }
+        result => result,
+    };
+    let still_holds = match &turn.assignment.task {
+        Task::Code(approval) => may_commit(approval, turn),
+        Task::State(State::Planning | State::ReadyToCode) => is_plan_as_it_was(turn),
+        Task::State(State::Understanding) | Task::Ask => Ok(()),
+    };
+    if let Err(conflict) = still_holds {
+        return Admission::End(Ending::Failed(conflict));
+    }
+    match (turn.assignment.task.approval(), result) {
+        (Some(approval), result) => Admission::Deliver(approval, result),
+        (None, Ok(answer)) => Admission::End(Ending::Answered(answer)),
+        (None, Err(error)) => Admission::End(Ending::Failed(error)),
+    }
+}
+
+/// A new plan would bury a person's edit, and a verdict would stand under a plan that it never saw.
+fn is_plan_as_it_was(turn: Turn<'_>) -> Result<()> {
+    let before = turn.before.snapshot.thread.record.plan_hash();
+    let now = turn.after.thread.record.plan_hash();
+    if now.is_some() && now != before {
+        bail!("the plan was changed during this turn, so its answer was not posted");
+    }
+    Ok(())
+}
+
+fn may_commit(approval: &Approval, turn: Turn<'_>) -> Result<()> {
+    if let Err(lapse) = still_stands(approval, turn) {
+        return Err(anyhow::Error::new(lapse).context("nothing was committed"));
+    }
+    let (Some(before), Some(now)) = (&turn.before.snapshot.branch, &turn.after.branch) else {
+        bail!("the branch is unknown, so nothing was committed");
+    };
+    if let Some(was_open) = before.open_pull() {
+        let number = was_open.pull.number;
+        match now.pull(number).map(|it| &it.pull) {
+            Some(pull) if pull.is_open() => {}
+            Some(pull) if pull.merged_at.is_some() => {
+                bail!("the pull request #{number} was merged meanwhile, so nothing was committed");
+            }
+            _ => bail!("the pull request #{number} was closed meanwhile, so nothing was committed"),
+        }
+    }
+    // Also when it moved back: a commit on the old head would undo that force push.
+    if now.head != before.head {
+        bail!(
+            "the branch {} changed meanwhile, and is left as it is",
+            now.name
+        );
+    }
+    Ok(())
+}
+
+fn still_stands(approval: &Approval, turn: Turn<'_>) -> Result<(), Lapse> {
+    if turn.after.thread.record.plan_hash() != approval.plan.as_ref() {
+        return Err(Lapse::PlanChanged);
+    }
+    if let Some(button) = turn.before.trigger.label()
+        && turn.before.labels().has(button)
+        && !turn.now().labels().has(button)
+    {
+        return Err(Lapse::Withdrawn);
+    }
+    approval::check(approval, turn.now())?;
+    Ok(())
+}

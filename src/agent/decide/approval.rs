@@ -1,0 +1,197 @@
+//! Whether an approval stands, and which unfinished coding a retry would take up.
+
+use crate::agent::record::{Approval, Progress, ReplyStatus, Request};
+use crate::agent::situation::Situation;
+use crate::agent::snapshot::Snapshot;
+use crate::agent::turn::{Lapse, Words};
+use crate::config::Step;
+use crate::github::trigger::{Cause, TriggerId};
+use crate::github::{Command, Timestamp, find_command};
+
+/// A stored request, as GitHub shows it.
+pub struct Confirmed {
+    pub command: Command,
+    pub at: Option<Timestamp>,
+    /// Absent for a label.
+    pub words: Option<Words>,
+}
+
+/// Anybody who can make the job's bot post a comment can forge a record. So a stored request counts
+/// only while GitHub shows that a person made it, unedited, and that they can still write.
+pub fn confirm(request: &Request, situation: Situation<'_>) -> Result<Confirmed, Lapse> {
+    let Situation {
+        snapshot, settings, ..
+    } = situation;
+    let (author, confirmed) = match &request.trigger {
+        Some(TriggerId::Comment(id)) => {
+            let comment = snapshot.comment(*id).ok_or(Lapse::Withdrawn)?;
+            let is_as_written = match &request.text {
+                Some(hash) => *hash == Request::fingerprint(&comment.body),
+                None => comment.changed_at() == comment.created_at,
+            };
+            let command = find_command(&comment.body, &settings.agent.trigger_phrases);
+            let Some(command) = command else {
+                return Err(Lapse::Withdrawn);
+            };
+            if !is_as_written {
+                return Err(Lapse::Withdrawn);
+            }
+            let words = Words {
+                comment_id: Some(*id),
+                author: Some(comment.user.login.clone()),
+                text: comment.body.clone(),
+            };
+            (
+                &comment.user,
+                Confirmed {
+                    command,
+                    at: comment.created_at,
+                    words: Some(words),
+                },
+            )
+        }
+        // A button comes off when it is handled, but the issue's history keeps it.
+        Some(TriggerId::Label(_)) => {
+            let button = &settings.cody.labels.triggers.code;
+            let pressed = snapshot
+                .history
+                .last_added(button)
+                .ok_or(Lapse::Withdrawn)?;
+            (
+                &pressed.by,
+                Confirmed {
+                    command: Command::Code,
+                    at: Some(pressed.at),
+                    words: None,
+                },
+            )
+        }
+        Some(TriggerId::Run(_)) | None => return Err(Lapse::Withdrawn),
+    };
+    if request.by.as_ref().is_some_and(|by| *by != author.login) {
+        return Err(Lapse::Withdrawn);
+    }
+    if author.is_bot() || !snapshot.writers.contains(&author.login) {
+        return Err(Lapse::NoAccess(author.login.clone()));
+    }
+    Ok(confirmed)
+}
+
+/// Whether `approval` covers the plan as it stands in the snapshot. It gives the approver's words.
+pub fn check(approval: &Approval, situation: Situation<'_>) -> Result<Option<Words>, Lapse> {
+    let Situation {
+        snapshot, trigger, ..
+    } = situation;
+    let is_this_trigger =
+        trigger.command == Command::Code && approval.request.trigger == trigger.id();
+    let given = match &trigger.cause {
+        // The event itself shows who pressed the button, and when.
+        Cause::Button(_) if is_this_trigger => {
+            if let Some(login) = trigger.login()
+                && !snapshot.writers.contains(login)
+            {
+                return Err(Lapse::NoAccess(login.clone()));
+            }
+            Confirmed {
+                command: Command::Code,
+                at: trigger.at,
+                words: None,
+            }
+        }
+        // It is typed now, so whatever plan is on record came before it.
+        Cause::Terminal if is_this_trigger => Confirmed {
+            command: Command::Code,
+            at: Some(Timestamp::MAX_UTC),
+            words: None,
+        },
+        _ => confirm(&approval.request, situation)?,
+    };
+    if given.command != Command::Code {
+        return Err(Lapse::Withdrawn);
+    }
+    let record = &snapshot.thread.record;
+    if record.plan_hash() != approval.plan.as_ref() {
+        return Err(Lapse::PlanIsNewer);
+    }
+    // GitHub's times are whole seconds, and nobody reads a plan within the second of its writing.
+    if let Some(plan) = &record.plan
+        && (plan.at.is_none() || plan.at >= given.at)
+    {
+        return Err(Lapse::PlanIsNewer);
+    }
+    Ok(given.words)
+}
+
+/// The approval of coding that failed or was left unfinished on the issue's side.
+pub fn unfinished_on_issue(snapshot: &Snapshot) -> Option<&Approval> {
+    let record = &snapshot.thread.record;
+    let approval = &record.coding.as_ref()?.approval;
+    if record.pending.as_ref()?.step != Step::Code {
+        return None;
+    }
+    // A follow-up may have finished it, and cannot say so in the thread's record.
+    for reply in snapshot.replies() {
+        if reply.record.status == ReplyStatus::Answered
+            && let Some(coding) = &reply.record.coding
+            && finishes(&coding.approval, approval, snapshot)
+        {
+            return None;
+        }
+    }
+    Some(approval)
+}
+
+/// The same for the latest follow-up on the pull request.
+pub fn unfinished_on_pull(snapshot: &Snapshot) -> Option<&Approval> {
+    let reply = &snapshot.last_follow_up()?.record;
+    let approval = &reply.coding.as_ref()?.approval;
+    if reply.status == ReplyStatus::Answered {
+        return None;
+    }
+    let thread = &snapshot.thread.record;
+    let is_thread_coding = thread
+        .pending
+        .as_ref()
+        .is_some_and(|it| it.step == Step::Code);
+    match &thread.coding {
+        Some(coding) if !is_thread_coding && finishes(&coding.approval, approval, snapshot) => None,
+        _ => Some(approval),
+    }
+}
+
+/// Whether finished work under `later` has also finished that under `earlier`: it was a retry of
+/// it, or was built on its commit.
+fn finishes(later: &Approval, earlier: &Approval, snapshot: &Snapshot) -> bool {
+    if later.request.trigger == earlier.request.trigger {
+        return true;
+    }
+    let commits = snapshot.branch.iter().flat_map(|branch| &branch.commits);
+    let mut from_earlier_on = commits
+        .filter_map(|commit| commit.trailers.as_ref())
+        .skip_while(|trailers| trailers.approval != earlier.request.trigger);
+    from_earlier_on
+        .any(|it| it.approval == later.request.trigger && it.progress == Progress::Finished)
+}
+
+/// Whether the thread's record asks for a person, and that still holds.
+pub fn is_thread_held(snapshot: &Snapshot) -> bool {
+    let record = &snapshot.thread.record;
+    match &record.pending {
+        Some(pending) if pending.step == Step::Code => unfinished_on_issue(snapshot).is_some(),
+        _ => record.hold,
+    }
+}
+
+/// Whether the unfinished coding on the issue's side is over once a follow-up has finished under
+/// `approval`. Its commit is not in the snapshot yet.
+pub fn ends_hold(approval: &Approval, has_committed: bool, snapshot: &Snapshot) -> bool {
+    let Some(unfinished) = unfinished_on_issue(snapshot) else {
+        return false;
+    };
+    let mut commits = snapshot.branch.iter().flat_map(|branch| &branch.commits);
+    let has_commit = commits.any(|commit| {
+        let trailers = commit.trailers.as_ref();
+        trailers.is_some_and(|trailers| trailers.approval == unfinished.request.trigger)
+    });
+    approval.request.trigger == unfinished.request.trigger || (has_committed && has_commit)
+}

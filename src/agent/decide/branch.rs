@@ -1,0 +1,99 @@
+//! Where coding starts on the issue's branch. This is settled before a token is spent.
+
+use anyhow::{Context, Result, bail};
+
+use crate::agent::record::{Approval, Progress};
+use crate::agent::situation::Situation;
+use crate::agent::snapshot::{Branch, BranchCommit, Snapshot};
+use crate::github::sticky::{Parts, PullRecord};
+use crate::repo::Sha;
+
+#[derive(Debug)]
+pub enum Start<'a> {
+    /// The model works on top of this commit.
+    From(&'a Sha),
+    /// An earlier run has made the commit, so only the pull request and the answer are left.
+    Committed(&'a BranchCommit),
+}
+
+pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Result<Start<'a>> {
+    let snapshot = situation.snapshot;
+    let branch = snapshot
+        .branch
+        .as_ref()
+        .context("the event does not name the default branch")?;
+    let name = &branch.name;
+    if situation.is_on_pull()
+        && branch
+            .pull(situation.trigger.number)
+            .is_none_or(|it| !it.pull.is_open())
+    {
+        bail!(
+            "the pull request #{} from {name} is closed; reopen it to go on there, or delete the \
+             branch and start afresh from the issue",
+            situation.trigger.number
+        );
+    }
+    let Some(head) = &branch.head else {
+        if let Some(other) = &branch.in_the_way {
+            bail!(
+                "git cannot have a branch {name} beside the branch {other}; rename that, or change \
+                 pull_request.branch_prefix"
+            );
+        }
+        let base_head = branch.base_head.as_ref();
+        return base_head
+            .map(Start::From)
+            .with_context(|| format!("the default branch {} has no commit", branch.base));
+    };
+    if branch.open_pull().is_none()
+        && let Some(closed) = branch
+            .pulls
+            .iter()
+            .find(|it| branch.has_commit(&it.pull.head.sha))
+    {
+        bail!(
+            "the pull request #{} from {name} is closed; reopen it to go on there, or delete the \
+             branch to start afresh",
+            closed.pull.number
+        );
+    }
+    if !is_skflows(branch, snapshot) {
+        bail!(
+            "the branch {name} exists and skflow did not start it, so it is left alone; rename or \
+             delete it"
+        );
+    }
+    for commit in branch.commits.iter().rev() {
+        let Some(trailers) = &commit.trailers else {
+            continue;
+        };
+        let is_this_work = match trailers.progress {
+            Progress::Finished => {
+                trailers.approval.is_some() && trailers.approval == approval.request.trigger
+            }
+            // A retry goes on from unfinished work. Only a re-run of the same trigger has its answer.
+            Progress::Unfinished => situation.trigger.is(trailers.command.as_ref()),
+            Progress::Stopped => false,
+        };
+        if is_this_work {
+            return Ok(Start::Committed(commit));
+        }
+    }
+    Ok(Start::From(head))
+}
+
+/// People squash and reword commits, so any one of three signs will do.
+fn is_skflows(branch: &Branch, snapshot: &Snapshot) -> bool {
+    let has_trailers = branch
+        .commits
+        .iter()
+        .any(|commit| commit.trailers.is_some());
+    let mut heads = snapshot.codings().flat_map(|coding| &coding.heads);
+    let has_own_head = heads.any(|head| branch.has_commit(head));
+    let has_own_pull = branch.open_pull().is_some_and(|it| {
+        let record = Parts::of(&it.pull.body).map(|parts| parts.record::<PullRecord>());
+        matches!(record, Some(Ok(Some(record))) if record.issue == snapshot.issue.number)
+    });
+    has_trailers || has_own_head || has_own_pull
+}

@@ -1,0 +1,87 @@
+//! Edits to a commit on the branch.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::agent::snapshot::Branch;
+use crate::agent::task::Edits;
+use crate::github::commits::{Blob, TreeEntry};
+use crate::github::{ApiError, GitHub, RepoName};
+use crate::repo::{Content, File, Mode, Sha};
+
+pub async fn push(
+    github: &GitHub,
+    repo: &RepoName,
+    branch: &Branch,
+    edits: &Edits,
+    message: &str,
+) -> Result<Sha> {
+    let changes = edits.overlay.changes().iter();
+    let entries: Vec<TreeEntry<'_>> = changes
+        .map(|(path, file)| entry(path, file.as_ref()))
+        .collect();
+    let tree = github
+        .create_tree(repo, &edits.parent_tree, &entries)
+        .await?;
+    // GitHub refuses to move a branch past somebody's new commit, but it would move one that was
+    // just forced back. So the head is read once more, as late as can be.
+    let head = async {
+        match branch.head {
+            Some(_) => github.branch_head(repo, &branch.name).await,
+            None => Ok(None),
+        }
+    };
+    let (commit, head) = tokio::try_join!(
+        github.create_commit(repo, &edits.parent, &tree, message),
+        head
+    )?;
+    let changed = || {
+        format!(
+            "the branch {} changed meanwhile, and is left as it is; the work is in commit {commit}",
+            branch.name
+        )
+    };
+    ensure!(head == branch.head, changed());
+
+    let moved = match head {
+        Some(_) => github.fast_forward(repo, &branch.name, &commit).await,
+        None => github.create_branch(repo, &branch.name, &commit).await,
+    };
+    match moved {
+        Ok(()) => Ok(commit),
+        Err(error) if is_lost_race(&error) => Err(error).with_context(changed),
+        // A ruleset, say, or a workflow that has changed since the parent commit.
+        Err(error) => Err(error.context(format!(
+            "the branch {} could not be written; the work is in commit {commit}",
+            branch.name
+        ))),
+    }
+}
+
+fn is_lost_race(error: &anyhow::Error) -> bool {
+    let signs = [
+        "not a fast forward",
+        "Reference already exists",
+        "Reference does not exist",
+    ];
+    signs.iter().any(|sign| ApiError::says(error, sign))
+}
+
+/// A change without a file deletes.
+fn entry<'a>(path: &'a str, file: Option<&'a File>) -> TreeEntry<'a> {
+    let Some(file) = file else {
+        return TreeEntry {
+            path,
+            mode: Mode::File.octal(),
+            blob: Blob::Sha(None),
+        };
+    };
+    let blob = match &file.content {
+        Content::Written(text) => Blob::Content(text),
+        Content::Stored(blob) => Blob::Sha(Some(blob.as_str())),
+    };
+    TreeEntry {
+        path,
+        mode: file.mode.octal(),
+        blob,
+    }
+}

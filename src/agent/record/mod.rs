@@ -1,0 +1,16 @@
+//! What skflow remembers: ids, hashes and counters, hidden in its own comments and commits.
+//!
+//! An issue and its pull request have different queues in Actions, so their runs overlap. Each
+//! side therefore writes only its own records, and whoever reads adds them up.
+
+mod reply;
+mod request;
+mod spent;
+mod thread;
+mod trailers;
+mod v1;
+
+pub use reply::{ReplyRecord, ReplyStatus};
+pub use request::{Approval, Coding, Grant, Request};
+pub use thread::{DueLabels, Pending, PlanVersion, Section, SeenMark, ThreadRecord};
+pub use trailers::{Progress, Trailers};

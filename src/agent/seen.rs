@@ -1,0 +1,269 @@
+//! The issue as a writer could have seen it. A stranger's text reaches the model only then, or it
+//! could be slipped in between a maintainer's command and the run.
+
+use anyhow::Result;
+
+use super::record::{SeenMark, ThreadRecord};
+use super::snapshot::{Reader, Snapshot};
+use crate::github::sticky::{Parts, Record};
+use crate::github::trigger::Cause;
+use crate::github::{ChangedFile, Comment, Issue, Login, Timestamp};
+use crate::text::Fingerprint;
+
+const UNSEEN_BODY: &str = "[left out: it was edited after a maintainer last acted on it]";
+
+pub struct Seen {
+    /// With stand-ins for a title or a body that no writer saw.
+    pub issue: Issue,
+    /// Oldest first, without skflow's thread comment.
+    pub comments: Vec<Comment>,
+    pub diff: Diff,
+    /// For the record.
+    pub mark: SeenMark,
+    /// What was left out that the maintainer may have meant to be read, and why.
+    pub notes: Vec<String>,
+}
+
+pub enum Diff {
+    /// The issue is no pull request.
+    None,
+    Files(Vec<ChangedFile>),
+    /// With the reason.
+    LeftOut(&'static str),
+}
+
+/// Up to when a writer could have seen a page.
+#[derive(Clone, Copy)]
+pub enum Horizon {
+    /// They are running skflow themselves.
+    Now,
+    At(Timestamp),
+    /// No writer is known to have acted on it.
+    Never,
+}
+
+impl Horizon {
+    /// A payload that was trimmed by hand may have no time.
+    pub fn of_trigger(at: Option<Timestamp>) -> Self {
+        at.map_or(Self::Now, Self::At)
+    }
+
+    /// GitHub's times are whole seconds. An edit within the trigger's second may have followed it.
+    pub fn covers(self, created_at: Option<Timestamp>, edited_at: Option<Timestamp>) -> bool {
+        match self {
+            Self::Now => true,
+            Self::At(at) => created_at <= Some(at) && edited_at < Some(at),
+            Self::Never => false,
+        }
+    }
+
+    fn covers_comment(self, comment: &Comment) -> bool {
+        let edited_at = comment
+            .updated_at
+            .filter(|at| Some(*at) != comment.created_at);
+        self.covers(comment.created_at, edited_at)
+    }
+}
+
+impl Seen {
+    /// For a comment or a label on the issue itself, this makes no request.
+    pub async fn read(reader: Reader<'_>, snapshot: &Snapshot) -> Result<Self> {
+        let trigger = reader.trigger;
+        let mut seen = Self {
+            issue: snapshot.issue.clone(),
+            comments: Vec::new(),
+            diff: Diff::None,
+            mark: snapshot.thread.record.seen.clone(),
+            notes: Vec::new(),
+        };
+        let mut writers = Vec::from_iter(trigger.login().cloned());
+        let horizon = match (&trigger.issue, &trigger.cause) {
+            (Some(issue), _) if trigger.number == snapshot.issue.number => {
+                seen.issue = issue.clone();
+                seen.mark_text();
+                Horizon::of_trigger(trigger.at)
+            }
+            (_, Cause::Terminal | Cause::ManualRun { id: None }) => {
+                seen.mark_text();
+                Horizon::Now
+            }
+            // A manual run and a command on the pull request show nothing of the issue.
+            (_, cause) => {
+                let horizon = match cause {
+                    Cause::ManualRun { id: Some(id) } => {
+                        seen.start_of_run(reader, *id, snapshot).await
+                    }
+                    _ => last_action(snapshot),
+                };
+                writers.extend(writers_beyond(horizon, reader, snapshot).await?);
+                if !writers.contains(&snapshot.issue.user.login) {
+                    seen.leave_out_unseen_text(horizon, reader).await;
+                } else {
+                    seen.mark_text();
+                }
+                horizon
+            }
+        };
+        seen.mark.at = match horizon {
+            Horizon::Now => seen.mark.at.max(snapshot.issue.updated_at),
+            Horizon::At(at) => seen.mark.at.max(Some(at)),
+            Horizon::Never => seen.mark.at,
+        };
+        for comment in &snapshot.page.comments {
+            let is_seen = horizon.covers_comment(comment) || writers.contains(&comment.user.login);
+            // skflow's answers to questions were made from text that a writer had seen.
+            let is_reply = snapshot
+                .page
+                .replies
+                .iter()
+                .any(|it| it.comment.id == comment.id);
+            if (is_seen || is_reply) && !is_outdated(comment, snapshot) {
+                seen.comments.push(comment.clone());
+            }
+        }
+        seen.diff = diff(horizon, snapshot);
+        if let Diff::LeftOut(reason) = seen.diff {
+            seen.notes
+                .push(format!("The model did not get the diff: {reason}."));
+        }
+        Ok(seen)
+    }
+
+    fn mark_text(&mut self) {
+        self.mark.title = Fingerprint::of(&self.issue.title);
+        self.mark.body = Fingerprint::of(&self.issue.body);
+    }
+
+    async fn start_of_run(&mut self, reader: Reader<'_>, run: u64, snapshot: &Snapshot) -> Horizon {
+        match reader.github.run_started_at(&reader.issue.repo, run).await {
+            Ok(at) => Horizon::At(at),
+            Err(error) => {
+                self.notes.push(format!(
+                    "When this run was started is unknown, so the model got others' comments only \
+                     up to a maintainer's last command. Give the job `actions: read`. ({error:#})"
+                ));
+                last_action(snapshot)
+            }
+        }
+    }
+
+    async fn leave_out_unseen_text(&mut self, horizon: Horizon, reader: Reader<'_>) {
+        let is_untouched = horizon.covers(None, self.issue.updated_at);
+        let is_seen = |edited_at: Result<Option<Timestamp>>| match edited_at {
+            Ok(None) => true,
+            Ok(at) => horizon.covers(None, at),
+            Err(error) => {
+                tracing::warn!("cannot tell when the issue was edited: {error:#}");
+                false
+            }
+        };
+        let title = Fingerprint::of(&self.issue.title);
+        let body = Fingerprint::of(&self.issue.body);
+        let (is_title_seen, is_body_seen) = tokio::join!(
+            async {
+                is_untouched
+                    || title == self.mark.title
+                    || is_seen(reader.github.title_edited_at(reader.issue).await)
+            },
+            async {
+                is_untouched
+                    || body == self.mark.body
+                    || is_seen(reader.github.body_edited_at(reader.issue).await)
+            },
+        );
+        if is_title_seen {
+            self.mark.title = title;
+        } else {
+            self.issue.title = format!("Issue {}", self.issue.number);
+        }
+        if is_body_seen {
+            self.mark.body = body;
+        } else {
+            self.issue.body = UNSEEN_BODY.into();
+        }
+        if !is_title_seen || !is_body_seen {
+            self.notes.push(
+                "The model did not get all of the issue's text, which may have been edited since a \
+                 maintainer acted on it. A command on the issue shows it whole."
+                    .into(),
+            );
+        }
+    }
+}
+
+/// When a writer last gave a command on the issue's page.
+fn last_action(snapshot: &Snapshot) -> Horizon {
+    let record = &snapshot.thread.record;
+    // Version 1 stored no such time, but it did store the commands that it had handled.
+    let comments = snapshot.page.comments.iter();
+    let handled = comments.filter(|comment| record.spent.has_comment(comment.id));
+    let last_handled = handled.filter_map(|comment| comment.created_at).max();
+    record
+        .seen
+        .at
+        .max(last_handled)
+        .map_or(Horizon::Never, Horizon::At)
+}
+
+/// The writers among the issue's author and those who commented past the horizon.
+async fn writers_beyond(
+    horizon: Horizon,
+    reader: Reader<'_>,
+    snapshot: &Snapshot,
+) -> Result<Vec<Login>> {
+    let newest_first = snapshot.page.comments.iter().rev();
+    let unseen = newest_first.filter(|comment| !horizon.covers_comment(comment));
+    let mut authors: Vec<&Login> = unseen
+        .take(reader.settings.agent.context.max_comments)
+        .map(|it| &it.user.login)
+        .collect();
+    let issue = &snapshot.issue;
+    let mark = &snapshot.thread.record.seen;
+    if mark.title != Fingerprint::of(&issue.title) || mark.body != Fingerprint::of(&issue.body) {
+        authors.push(&issue.user.login);
+    }
+    reader
+        .github
+        .writers_among(&reader.issue.repo, authors)
+        .await
+}
+
+/// The thread comment reaches the model as its earlier answers. A report on the checks of an older
+/// commit does not reach it at all.
+fn is_outdated(comment: &Comment, snapshot: &Snapshot) -> bool {
+    if let Some(checks) = &snapshot.page.checks
+        && let Some(changes) = &snapshot.changes
+        && checks.comment_id == comment.id
+    {
+        return checks.result_of(&changes.pull.head.sha).is_none();
+    }
+    let is_thread = snapshot
+        .thread
+        .comment
+        .as_ref()
+        .is_some_and(|it| it.id == comment.id);
+    let is_older_copy = snapshot.own.wrote(comment)
+        && Parts::of(&comment.body).is_some_and(|it| it.kind == ThreadRecord::KIND);
+    is_thread || is_older_copy
+}
+
+fn diff(horizon: Horizon, snapshot: &Snapshot) -> Diff {
+    let Some(changes) = &snapshot.changes else {
+        return Diff::None;
+    };
+    // A commit's date is whatever its author says, but GitHub itself notes when a fork was pushed to.
+    let pushed_at = changes
+        .pull
+        .head
+        .repo
+        .as_ref()
+        .and_then(|fork| fork.pushed_at);
+    let is_untouched = horizon.covers(changes.pull.updated_at, None);
+    if changes.pull.is_from_fork() && !is_untouched && !horizon.covers(None, pushed_at) {
+        return Diff::LeftOut("the fork was pushed to after the maintainer's command");
+    }
+    match &changes.files {
+        Some(files) => Diff::Files(files.clone()),
+        None => Diff::LeftOut("GitHub cannot give this pull request's diff"),
+    }
+}

@@ -1,0 +1,52 @@
+//! The comments on one issue or pull request, and skflow's records among them.
+
+use anyhow::Result;
+
+use crate::agent::record::ReplyRecord;
+use crate::checks::CommitChecks;
+use crate::github::trigger::Trigger;
+use crate::github::{Comment, OwnLogins, sticky};
+
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    /// Oldest first.
+    pub comments: Vec<Comment>,
+    pub replies: Vec<Reply>,
+    /// The latest report, on a pull request.
+    pub checks: Option<CommitChecks>,
+}
+
+/// A comment in which skflow answers one request.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub comment: Comment,
+    pub record: ReplyRecord,
+}
+
+impl Page {
+    pub fn of(comments: Vec<Comment>, own: &OwnLogins) -> Result<Self> {
+        let mut replies = Vec::new();
+        for reply in sticky::all::<ReplyRecord>(&comments, own) {
+            let reply = reply?;
+            replies.push(Reply {
+                comment: reply.comment.clone(),
+                record: reply.record,
+            });
+        }
+        let checks = CommitChecks::reported(&comments, own)?;
+        Ok(Self {
+            comments,
+            replies,
+            checks,
+        })
+    }
+
+    pub fn comment(&self, id: u64) -> Option<&Comment> {
+        self.comments.iter().find(|comment| comment.id == id)
+    }
+
+    pub fn reply_to(&self, trigger: &Trigger) -> Option<&Reply> {
+        let mut replies = self.replies.iter();
+        replies.find(|reply| trigger.is(reply.record.trigger.as_ref()))
+    }
+}

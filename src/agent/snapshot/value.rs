@@ -1,0 +1,172 @@
+//! The snapshot, and what can be looked up in it.
+
+use anyhow::Result;
+
+use super::{Branch, Page, PullPage, Reply};
+use crate::agent::record::{Coding, Grant, Request};
+use crate::agent::thread::Thread;
+use crate::config::Settings;
+use crate::github::trigger::{Trigger, TriggerId};
+use crate::github::{ChangedFile, Comment, Issue, IssueHistory, Labels, Login, OwnLogins, Pull};
+use crate::model::Spend;
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub own: OwnLogins,
+    /// The people who were found to have write access: of the trigger's actor, and of those whose
+    /// stored requests a retry could take up.
+    pub writers: Vec<Login>,
+    /// As it is now, which the event's copy may not be.
+    pub issue: Issue,
+    pub page: Page,
+    pub thread: Thread,
+    /// Empty unless a decision needs it.
+    pub history: IssueHistory,
+    /// Where the issue is itself a pull request.
+    pub changes: Option<Changes>,
+    /// Present once coding has been asked for.
+    pub branch: Option<Branch>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Changes {
+    pub pull: Pull,
+    /// Absent if GitHub cannot work the diff out.
+    pub files: Option<Vec<ChangedFile>>,
+}
+
+impl Snapshot {
+    /// One that knows only the issue and its comments.
+    pub fn new(
+        own: OwnLogins,
+        issue: Issue,
+        comments: Vec<Comment>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        Ok(Self {
+            thread: Thread::find(&comments, &own, &settings.markers())?,
+            page: Page::of(comments, &own)?,
+            own,
+            writers: Vec::new(),
+            issue,
+            history: IssueHistory::default(),
+            changes: None,
+            branch: None,
+        })
+    }
+
+    /// What GitHub shows once skflow has written the thread comment and these labels.
+    pub fn after_writing(
+        &self,
+        comment: Comment,
+        labels: Labels,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let mut next = self.clone();
+        let comments = &mut next.page.comments;
+        comments.retain(|earlier| earlier.id != comment.id);
+        comments.insert(comments.partition_point(|it| it.id < comment.id), comment);
+        next.thread = Thread::find(comments, &self.own, &settings.markers())?;
+        next.issue.labels = labels;
+        Ok(next)
+    }
+
+    pub fn pulls(&self) -> &[PullPage] {
+        match &self.branch {
+            Some(branch) => &branch.pulls,
+            None => &[],
+        }
+    }
+
+    /// The issue's page, and those of its pull requests.
+    fn pages(&self) -> impl Iterator<Item = &Page> {
+        let pulls = self.pulls().iter().map(|it| &it.page);
+        [&self.page].into_iter().chain(pulls)
+    }
+
+    pub fn replies(&self) -> impl Iterator<Item = &Reply> {
+        self.pages().flat_map(|page| &page.replies)
+    }
+
+    pub fn reply_to(&self, trigger: &Trigger) -> Option<&Reply> {
+        self.pages().find_map(|page| page.reply_to(trigger))
+    }
+
+    pub fn comment(&self, id: u64) -> Option<&Comment> {
+        self.pages().find_map(|page| page.comment(id))
+    }
+
+    /// The labels of the issue or of one of its pull requests.
+    pub fn labels_of(&self, number: u64) -> &Labels {
+        match self.pulls().iter().find(|it| it.pull.number == number) {
+            Some(found) => &found.pull.labels,
+            None => &self.issue.labels,
+        }
+    }
+
+    /// The coding of both sides.
+    pub fn codings(&self) -> impl Iterator<Item = &Coding> {
+        let of_replies = self.replies().filter_map(|it| it.record.coding.as_ref());
+        self.thread.record.coding.iter().chain(of_replies)
+    }
+
+    /// The reply to the latest follow-up on the open pull request.
+    pub fn last_follow_up(&self) -> Option<&Reply> {
+        let replies = self.branch.as_ref()?.open_pull()?.page.replies.iter();
+        let follow_ups = replies.filter(|reply| reply.record.coding.is_some());
+        follow_ups.max_by_key(|reply| (reply.comment.changed_at(), reply.comment.id))
+    }
+
+    /// The stored requests that a retry could take up.
+    pub fn stored_requests(&self) -> Vec<&Request> {
+        let record = &self.thread.record;
+        let mut requests = Vec::new();
+        if let Some(pending) = &record.pending {
+            requests.extend(&pending.request);
+            requests.extend(record.coding.iter().map(|it| &it.approval.request));
+        }
+        if let Some(follow_up) = self.last_follow_up() {
+            let coding = follow_up.record.coding.iter();
+            requests.extend(coding.map(|it| &it.approval.request));
+        }
+        requests
+    }
+
+    /// Who GitHub says made a stored request.
+    pub fn author_of(&self, request: &Request, settings: &Settings) -> Option<&Login> {
+        let user = match request.trigger.as_ref()? {
+            TriggerId::Comment(id) => &self.comment(*id)?.user,
+            TriggerId::Label(_) => {
+                &self
+                    .history
+                    .last_added(&settings.cody.labels.triggers.code)?
+                    .by
+            }
+            TriggerId::Run(_) => return None,
+        };
+        Some(&user.login)
+    }
+
+    /// All that this issue has cost, on both sides and across runs.
+    pub fn spend(&self) -> Spend {
+        let mut spend = self.thread.record.spend.clone();
+        for reply in self.replies() {
+            spend.add_all(&reply.record.spend);
+        }
+        spend
+    }
+
+    /// The latest grant of either side.
+    pub fn grant(&self) -> Grant {
+        let mut latest = self.thread.record.grant;
+        for reply in self.replies() {
+            latest = latest.or_later(reply.record.grant);
+        }
+        latest
+    }
+
+    pub fn is_held_by_checks(&self) -> bool {
+        let checks = self.page.checks.as_ref();
+        checks.is_some_and(|checks| checks.wants_a_person)
+    }
+}

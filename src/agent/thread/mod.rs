@@ -1,0 +1,13 @@
+//! The one thread comment: a record, and the latest answer of each kind.
+
+mod comment;
+mod find;
+mod plan;
+mod slots;
+mod value;
+
+pub use plan::Plan;
+pub use value::Thread;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,197 @@
+//! The values that pass from one stage of a turn to the next.
+
+use super::contract::Contract;
+use super::record::{Approval, Grant, ReplyRecord, Request};
+use super::thread::Thread;
+use crate::config::{State, Step};
+use crate::github::runner::Outcome;
+use crate::github::{Comment, LabelChange, Login};
+use crate::markdown::Safe;
+use crate::repo::Sha;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Task {
+    State(State),
+    Ask,
+    Code(Approval),
+}
+
+impl Task {
+    pub fn step(&self) -> Step {
+        match self {
+            Self::State(state) => state.step(),
+            Self::Ask => Step::Ask,
+            Self::Code(_) => Step::Code,
+        }
+    }
+
+    pub fn approval(&self) -> Option<&Approval> {
+        match self {
+            Self::Code(approval) => Some(approval),
+            Self::State(_) | Self::Ask => None,
+        }
+    }
+}
+
+/// A task, with what it was asked and the budget that it runs on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub task: Task,
+    /// What a retry of this task would carry on.
+    pub request: Request,
+    /// For a retry: first the request that it carries on, then its own comment.
+    pub words: Vec<Words>,
+    pub grant: Grant,
+}
+
+impl Assignment {
+    /// Whether this comment is among the words.
+    pub fn has_words_in(&self, comment: u64) -> bool {
+        self.words
+            .iter()
+            .any(|words| words.comment_id == Some(comment))
+    }
+}
+
+/// A maintainer's comment that calls the agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Words {
+    /// Absent on a terminal.
+    pub comment_id: Option<u64>,
+    pub author: Option<Login>,
+    pub text: String,
+}
+
+/// Why a trigger starts no turn.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decline {
+    NoAccess,
+    Closed,
+    SwitchedOff,
+    LabelGone,
+    Waiting,
+    BotApproval,
+    CodingDisabled,
+    CodingOnPullRequest,
+    /// A follow-up cannot plan, since only the issue's side writes the thread comment.
+    NoPlan,
+    Lapsed(Lapse),
+}
+
+/// Why an approval does not stand.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Lapse {
+    #[error("GitHub no longer shows the approving comment or label as it was given")]
+    Withdrawn,
+    #[error("{0}, who approved, has no write access")]
+    NoAccess(Login),
+    #[error("the plan was written or changed after the approval")]
+    PlanIsNewer,
+    #[error("the plan was changed while it was being coded")]
+    PlanChanged,
+}
+
+/// A checked answer.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// For `ask`, only its comment means anything.
+    pub contract: Contract,
+    pub author: Author,
+}
+
+#[derive(Clone, Debug)]
+pub enum Author {
+    Model {
+        provider: String,
+        model: String,
+        /// Each provider that should have answered, and why it did not.
+        passed_over: Vec<String>,
+    },
+    /// The provider `offline`.
+    Recipes,
+    /// An earlier run committed the work, and died before it could say so.
+    EarlierCommit,
+}
+
+impl Author {
+    pub fn provider(&self) -> Option<&str> {
+        match self {
+            Self::Model { provider, .. } => Some(provider),
+            Self::Recipes => Some("offline"),
+            Self::EarlierCommit => None,
+        }
+    }
+}
+
+/// The job was told to stop.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted by {0}")]
+pub struct Cancelled(pub &'static str);
+
+/// How far a coding turn's work got on its way to GitHub.
+#[derive(Clone, Debug, Default)]
+pub struct Delivery {
+    /// The commit that has the work, once the branch has it.
+    pub commit: Option<Sha>,
+    pub pull: Option<PullLink>,
+}
+
+#[derive(Clone, Debug)]
+pub enum PullLink {
+    Open {
+        url: String,
+    },
+    /// Actions may not open pull requests here, so a person has to.
+    ToOpen {
+        form_url: String,
+    },
+}
+
+/// How a turn ended.
+#[derive(Debug)]
+pub enum Ending {
+    Answered(Answer),
+    Failed(anyhow::Error),
+    /// A failure that no comment can tell, because that cannot be read or written.
+    Unrecorded(anyhow::Error),
+    /// The issue was closed or switched off meanwhile. The turn may also have failed.
+    SwitchedOff(Decline, Option<anyhow::Error>),
+}
+
+impl Ending {
+    /// The ending that follows when this one's comment cannot be written.
+    pub fn after_failed_write(self, error: anyhow::Error) -> Self {
+        match self {
+            Self::Answered(_) => Self::Failed(error),
+            Self::Failed(first) | Self::Unrecorded(first) => {
+                tracing::warn!("the failure could not be written to the issue: {error:#}");
+                Self::Unrecorded(first)
+            }
+            Self::SwitchedOff(..) => Self::Unrecorded(error),
+        }
+    }
+}
+
+/// All that is to be written, and what follows. A dry run prints it.
+#[derive(Debug)]
+pub struct Transition {
+    pub comment: Option<CommentChange>,
+    /// By the number of the issue or pull request.
+    pub labels: Vec<(u64, LabelChange)>,
+    /// With Cody, the next state's turn.
+    pub next: Option<Assignment>,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub enum CommentChange {
+    /// It is posted anew if the thread has no comment.
+    Thread { thread: Box<Thread>, is_cody: bool },
+    Reply {
+        page: u64,
+        /// From an earlier run of the same trigger.
+        existing: Option<Comment>,
+        record: Box<ReplyRecord>,
+        text: Safe,
+    },
+}

@@ -1,0 +1,115 @@
+//! When things happened to an issue.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{GitHub, IssueRef, RepoName, Timestamp, User};
+use crate::config::{or_default, same_name};
+
+/// Who added which label, and when.
+#[derive(Clone, Debug, Default)]
+pub struct IssueHistory(pub Vec<Labelling>);
+
+#[derive(Clone, Debug)]
+pub struct Labelling {
+    pub label: String,
+    pub by: User,
+    pub at: Timestamp,
+}
+
+impl IssueHistory {
+    /// The latest adding of this label.
+    pub fn last_added(&self, label: &str) -> Option<&Labelling> {
+        let addings = self.0.iter().filter(|it| same_name(&it.label, label));
+        addings.max_by_key(|it| it.at)
+    }
+
+    pub fn last_added_at(&self, label: &str) -> Option<Timestamp> {
+        self.last_added(label).map(|labelling| labelling.at)
+    }
+}
+
+#[derive(Deserialize)]
+struct IssueEvent {
+    event: String,
+    label: Option<Label>,
+    #[serde(default, deserialize_with = "or_default")]
+    actor: User,
+    created_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+impl GitHub {
+    async fn events(&self, issue: &IssueRef) -> Result<Vec<IssueEvent>> {
+        self.list(&format!("{}/events", issue.route())).await
+    }
+
+    pub async fn history(&self, issue: &IssueRef) -> Result<IssueHistory> {
+        let mut labellings = Vec::new();
+        for event in self.events(issue).await? {
+            if event.event == "labeled"
+                && let Some(label) = event.label
+            {
+                labellings.push(Labelling {
+                    label: label.name,
+                    by: event.actor,
+                    at: event.created_at,
+                });
+            }
+        }
+        Ok(IssueHistory(labellings))
+    }
+
+    /// When the title was last changed, if ever.
+    pub async fn title_edited_at(&self, issue: &IssueRef) -> Result<Option<Timestamp>> {
+        let events = self.events(issue).await?;
+        let renamings = events.iter().filter(|event| event.event == "renamed");
+        Ok(renamings.map(|event| event.created_at).max())
+    }
+
+    /// When the body was last edited, if ever. REST's `updated_at` also moves with each comment
+    /// and label, so only GraphQL can tell.
+    pub async fn body_edited_at(&self, issue: &IssueRef) -> Result<Option<Timestamp>> {
+        const QUERY: &str = "query($owner: String!, $name: String!, $number: Int!) { \
+            repository(owner: $owner, name: $name) { issueOrPullRequest(number: $number) { \
+            ... on Comment { lastEditedAt } } } }";
+        #[derive(Deserialize)]
+        struct Data {
+            repository: Found,
+        }
+        #[derive(Deserialize)]
+        struct Found {
+            #[serde(rename = "issueOrPullRequest")]
+            issue: Edited,
+        }
+        #[derive(Deserialize)]
+        struct Edited {
+            #[serde(rename = "lastEditedAt")]
+            at: Option<Timestamp>,
+        }
+        let variables = json!({
+            "owner": issue.repo.owner(),
+            "name": issue.repo.name(),
+            "number": issue.number,
+        });
+        let data: Data = self.query(QUERY, variables).await?;
+        Ok(data.repository.issue.at)
+    }
+
+    /// When a workflow run was first started. It needs `actions: read`.
+    pub async fn run_started_at(&self, repo: &RepoName, run: u64) -> Result<Timestamp> {
+        #[derive(Deserialize)]
+        struct Run {
+            created_at: Timestamp,
+        }
+        let run: Run = self
+            .get(&format!("/repos/{repo}/actions/runs/{run}"))
+            .await?;
+        Ok(run.created_at)
+    }
+}

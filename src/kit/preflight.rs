@@ -1,0 +1,174 @@
+//! `skflow --check`: everything that can be known before a token is spent.
+
+use anyhow::{Result, anyhow};
+use chrono::SecondsFormat;
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::Inputs;
+use crate::agent::{contract, prompt};
+use crate::config::{Settings, Step, same_name};
+use crate::github::runner::Outcome;
+use crate::github::{GitHub, RepoName};
+use crate::markdown::{Safe, safe};
+use crate::model::Provider;
+use crate::{env, plan};
+
+/// The report to write. Only a file or a name that is invalid is an error.
+pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome)> {
+    compile_files(&inputs)?;
+    let settings = &inputs.settings;
+    let names = match inputs.provider {
+        Some(name) => vec![name],
+        None => configured_providers(settings),
+    };
+    let mut providers = Vec::new();
+    let mut missing = Vec::new();
+    for name in names {
+        let provider = Provider::named(name, settings)?;
+        if provider.has_retired_model() {
+            tracing::warn!("{}", provider.model_advice());
+        }
+        for variable in provider.missing_variables() {
+            if !missing.contains(&variable) {
+                missing.push(variable);
+            }
+        }
+        providers.push(provider);
+    }
+    let mut faults = Vec::new();
+    if !missing.is_empty() && settings.cody.check_mode.validate_required_secrets {
+        faults.push(format!("not set, or empty: {}", missing.join(", ")));
+    }
+    let mut report = json!({
+        "ok": false,
+        "checked_at": chrono::Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
+        "providers": providers.iter().map(describe).collect::<Value>(),
+        "missing_secrets": missing,
+    });
+    if live {
+        report["live"] = json!({});
+        for (name, result) in check_live(&providers).await {
+            report["live"][&name] = match result {
+                Ok(()) => "ok".into(),
+                Err(error) => {
+                    faults.push(format!("{name}: {error:#}"));
+                    format!("{error:#}").into()
+                }
+            };
+        }
+    }
+    report["ok"] = faults.is_empty().into();
+    let outcome = if faults.is_empty() {
+        Outcome::done("the preflight passed")
+    } else {
+        Outcome::failed(&anyhow!(faults.join("\n")))
+    };
+    Ok((report, outcome.summary(table(&providers))))
+}
+
+fn compile_files(inputs: &Inputs<'_>) -> Result<()> {
+    let files = inputs.files;
+    for step in Step::ALL {
+        prompt::template(prompt::template_document(files, step)?)?;
+    }
+    if let Some(template) = &inputs.template {
+        prompt::template(template.clone())?;
+    }
+    contract::schema(&inputs.contract()?, true)?;
+    plan::template(files)?;
+    plan::project_recipes(files).map(drop)
+}
+
+fn configured_providers(settings: &Settings) -> Vec<&str> {
+    let choice = &settings.cody.providers;
+    let named = || {
+        settings
+            .agent
+            .providers
+            .keys()
+            .chain(&choice.default)
+            .chain(choice.by_step.values())
+            .chain(&choice.fallback_order)
+    };
+    let mut names = settings.provider_names();
+    names.retain(|name| named().any(|named| same_name(named, name)));
+    if names.is_empty() {
+        vec!["codex", "claude", "gemini"]
+    } else {
+        names
+    }
+}
+
+fn describe(provider: &Provider) -> Value {
+    let secret = if provider.is_offline() {
+        None
+    } else {
+        Some(provider.key_variable())
+    };
+    json!({
+        "provider": provider.name,
+        "model": provider.model,
+        "kind": provider.kind,
+        "secret": secret,
+        "secret_present": secret.as_deref().and_then(env::var).is_some(),
+    })
+}
+
+async fn check_live(providers: &[Provider]) -> Vec<(String, Result<()>)> {
+    let ready = providers
+        .iter()
+        .filter(|provider| !provider.is_offline() && provider.missing_variables().is_empty());
+    let models = ready.map(async |provider| {
+        (
+            provider.name.clone(),
+            provider.check_live().await.map_err(Into::into),
+        )
+    });
+    let token = async {
+        if env::var("GITHUB_TOKEN").is_none() {
+            tracing::warn!("GITHUB_TOKEN is not set, so access to GitHub was not checked");
+            return None;
+        }
+        Some(("GITHUB_TOKEN".to_owned(), check_token().await))
+    };
+    let (models, token) = tokio::join!(join_all(models), token);
+    models.into_iter().chain(token).collect()
+}
+
+/// Reading is all that can be proved without writing something.
+async fn check_token() -> Result<()> {
+    let github = GitHub::from_env(true)?;
+    github.token_login().await?;
+    if let Some(repo) = env::var("GITHUB_REPOSITORY") {
+        let repo: RepoName = repo.parse().map_err(anyhow::Error::msg)?;
+        github
+            .get::<Value>(&format!("/repos/{repo}/issues?per_page=1"))
+            .await?;
+    }
+    Ok(())
+}
+
+fn table(providers: &[Provider]) -> Safe {
+    let row = |provider: &Provider| {
+        let missing = provider.missing_variables();
+        let note = if provider.has_retired_model() {
+            " (retired)"
+        } else {
+            ""
+        };
+        safe!(
+            "| {} | {}{} | {} |",
+            Safe::text(&provider.name),
+            Safe::text(&provider.model),
+            note,
+            Safe::text(&missing.join(", "))
+        )
+    };
+    Safe::join(
+        [safe!("| Provider | Model | Missing |\n|---|---|---|")]
+            .into_iter()
+            .chain(providers.iter().map(row)),
+        "\n",
+    )
+}

@@ -1,0 +1,70 @@
+//! Showing a task's text as it was typed, and getting back what was typed.
+
+use super::outbound::{BREAK, code_ranges};
+
+/// Markdown that shows `text` letter for letter, but for its code, which stays code.
+///
+/// Plans name paths and types such as `__init__.py` and `Option<String>`, often without backticks.
+/// The escapes are character references, like the sanitiser's own, so [`as_written`] undoes both.
+pub fn literal(text: &str) -> String {
+    map_prose(text, |prose, result| {
+        for (at, c) in prose.char_indices() {
+            let is_inside_word = prose[..at].ends_with(char::is_alphanumeric)
+                && prose[at + c.len_utf8()..].starts_with(char::is_alphanumeric);
+            match c {
+                '&' => result.push_str("&amp;"),
+                '<' => result.push_str("&lt;"),
+                '_' if is_inside_word => result.push(c),
+                '\\' | '*' | '_' | '[' | '~' | '$' | '|' | '`' => {
+                    result.push_str(&format!("&#{};", u32::from(c)))
+                }
+                _ => result.push(c),
+            }
+        }
+    })
+}
+
+/// Sanitised Markdown without the escapes that made it safe to show. It is for a model to read, and
+/// must never be posted.
+pub fn as_written(markdown: &str) -> String {
+    map_prose(markdown, |prose, result| {
+        let mut rest = prose;
+        while let Some(start) = rest.find('&') {
+            result.push_str(&rest[..start]);
+            let (c, length) = reference_at(&rest[start..]).unwrap_or(('&', 1));
+            result.push(c);
+            rest = &rest[start + length..];
+        }
+        result.push_str(rest);
+    })
+    .replace(BREAK, "")
+}
+
+/// The character and the length of the reference that `text` starts with. Only punctuation counts,
+/// so that no reference can hide an invisible character from the filter.
+fn reference_at(text: &str) -> Option<(char, usize)> {
+    let end = text.bytes().take(7).position(|byte| byte == b';')?;
+    let c = match &text[1..end] {
+        "amp" => '&',
+        "lt" => '<',
+        name => char::from(name.strip_prefix('#')?.parse::<u8>().ok()?),
+    };
+    if c.is_ascii_punctuation() {
+        Some((c, end + 1))
+    } else {
+        None
+    }
+}
+
+/// Copies the code in `text`, and has `change` append each stretch of prose.
+fn map_prose(text: &str, change: impl Fn(&str, &mut String)) -> String {
+    let mut result = String::with_capacity(text.len());
+    let mut position = 0;
+    for (code, _) in code_ranges(text) {
+        change(&text[position..code.start], &mut result);
+        result.push_str(&text[code.clone()]);
+        position = code.end;
+    }
+    change(&text[position..], &mut result);
+    result
+}
