@@ -33,10 +33,15 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Usage {
     /// As the action's outputs.
     pub fn outputs(self) -> Vec<(&'static str, String)> {
+        let cost = match self.dollars() {
+            Some(dollars) => format!("{dollars:.6}"),
+            None => String::new(),
+        };
         vec![
             ("input_tokens", self.input.to_string()),
             ("cached_tokens", self.cached.to_string()),
             ("output_tokens", self.output.to_string()),
+            ("cost_usd", cost),
         ]
     }
 
