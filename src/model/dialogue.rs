@@ -91,13 +91,20 @@ impl Dialogue<'_> {
     }
 
     fn read_answer(&mut self, reply: &Reply) -> Result<Option<Value>, Failure> {
-        if self.session.may_call_tools() && is_tool_call(&reply.text, self.session.tools()) {
+        let read = self.turn.expected.read(&reply.text);
+        // Any text passes for a free answer, but one that meets a schema is surely no call.
+        let meets_schema = read.is_ok() && self.turn.expected.schema().is_some();
+        if !meets_schema && is_tool_call(&reply.text, self.session.tools()) {
             self.count_repair("it writes its tool calls as text; the server may lack a parser")?;
             self.session.keep(reply);
-            self.session.say(remarks::CALL_AS_TEXT);
+            self.session.say(if self.session.may_call_tools() {
+                remarks::CALL_AS_TEXT
+            } else {
+                remarks::NO_MORE_TOOLS
+            });
             return Ok(None);
         }
-        let faults = match self.turn.expected.read(&reply.text) {
+        let faults = match read {
             Ok(answer) => return Ok(Some(answer)),
             Err(faults) => faults,
         };

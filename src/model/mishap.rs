@@ -58,11 +58,7 @@ pub(super) fn is_tool_call(text: &str, tools: &[ToolSpec]) -> bool {
     {
         return true;
     }
-    let bare = text
-        .trim_start_matches("```json")
-        .trim_start_matches(['`', '[', '\n', ' ']);
-    let Some(fields) = bare.strip_prefix('{') else {
-        return false;
-    };
-    fields.trim_start().starts_with("\"name\"")
+    let has_arguments = text.contains("\"arguments\"") || text.contains("\"parameters\"");
+    let ends_in_json = text.trim_end_matches(['`', '\n', ']']).ends_with('}');
+    text.contains("\"name\"") && has_arguments && ends_in_json
 }

@@ -57,8 +57,17 @@ pub(super) async fn whole(provider: &Provider, incoming: &mut Incoming) -> Recei
     if !status.is_success() || is_error(first) {
         return Err(classify(provider, status, incoming.headers(), first));
     }
-    if body.is_object() {
-        return Ok(body);
+    match body {
+        Value::Object(_) => return Ok(body),
+        // Gemini's stream comes so if a gateway has dropped `alt=sse`.
+        Value::Array(events) if !events.is_empty() => {
+            let mut folded = Value::Null;
+            for event in events {
+                add_event(provider, incoming, &mut folded, event)?;
+            }
+            return Ok(folded);
+        }
+        _ => {}
     }
     match bytes.trim_ascii_start().first() {
         None => Err(not_a_reply(provider, "an empty body")),
@@ -102,7 +111,7 @@ pub(super) async fn stream(
                 continue;
             };
             unmeasured += event.data.len();
-            let flow = fold(provider, incoming, body, event.data)?;
+            let flow = add_data(provider, incoming, body, event.data)?;
             if unmeasured >= MEASURE_EVERY {
                 unmeasured = 0;
                 check_size(body)?;
@@ -127,7 +136,7 @@ pub(super) async fn stream(
     }
 }
 
-fn fold(
+fn add_data(
     provider: &Provider,
     incoming: &Incoming,
     body: &mut Value,
@@ -145,7 +154,15 @@ fn fold(
         Err(_) => return Err(interrupted(incoming, "an event is not JSON")),
     };
     drop(data);
+    add_event(provider, incoming, body, event)
+}
 
+fn add_event(
+    provider: &Provider,
+    incoming: &Incoming,
+    body: &mut Value,
+    event: Value,
+) -> Received<Flow> {
     if is_error(&event) {
         return Err(classify(
             provider,

@@ -279,8 +279,10 @@ fn only_mishaps_in_a_row_end_a_turn_and_none_takes_the_tools_away() {
 #[test]
 fn a_model_that_only_writes_its_calls_as_text_fails_and_is_not_posted() {
     let world = project(&["local"], &json!({}));
-    let as_text = r#"{"name": "read_file", "arguments": {"path": "README.md"}}"#;
-    world.model.always(move |_| Say::Text(as_text.into()));
+    let call = r#"{"name": "read_file", "arguments": {"path": "README.md"}}"#;
+    world
+        .model
+        .always(move |_| Say::Text(format!("Let me look.\n```json\n{call}\n```")));
     code(&world).failed("tool calls as text");
     run(&world, "/agent ask why").failed("tool calls as text");
 }
@@ -409,9 +411,21 @@ fn a_stand_in_goes_on_from_the_edits_and_each_request_is_priced_by_its_model() {
     let claude = 3_000.0 * 2.0 + 48_000.0 * 0.1 + 59_000.0 * 2.5 + 3_000.0 * 10.0;
     let gemini = 44_000.0 * 1.5 + 40_000.0 * 0.075 + 4_600.0 * 7.5;
     let dollars = (claude + gemini) / 1e6;
+    assert_eq!(run.output("cost_usd"), format!("{dollars:.6}"));
     // Markdown's escapes are no part of what a reader sees.
     for shown in [world.thread(), run.summary] {
         assert_has(&shown.replace('\\', ""), &[&format!("about ${dollars:.2}")]);
+    }
+}
+
+#[test]
+fn a_model_shows_a_price_only_if_it_has_one() {
+    let prices = json!({ "input": 3, "cached": 1, "output": 20 });
+    for (local, cost) in [(json!({}), ""), (json!({ "prices": prices }), "0.000420")] {
+        let world = project(&["local"], &json!({ "providers": { "local": local } }));
+        world.model.will([answer("Seen.", "PLANNING")]);
+        assert_eq!(run(&world, "/agent").done().output("cost_usd"), cost);
+        assert_eq!(world.thread().contains("about"), !cost.is_empty());
     }
 }
 

@@ -21,6 +21,27 @@ fn a_whole_reply_and_a_stream_give_the_same() {
 }
 
 #[test]
+fn a_stream_may_come_as_a_list_or_without_its_last_empty_line() {
+    let world = World::new();
+    let text = good_text();
+    let (start, rest) = text.split_at(9);
+    let with = |text| json!({ "content": { "parts": [{ "text": text }] } });
+    let mut events = [start, rest].map(|text| json!({ "candidates": [with(text)] }));
+    events[1]["candidates"][0]["finishReason"] = "STOP".into();
+    let pieces = vec![
+        format!("\u{feff}data:{}\r\r", events[0]),
+        format!("data: {}", events[1]),
+    ];
+    for reply in [
+        Reply::json(200, &json!(events)),
+        Reply::events(pieces, Then::End),
+    ] {
+        world.model.will([Say::Raw(reply)]);
+        world.turn("gemini").run().done();
+    }
+}
+
+#[test]
 fn a_stream_that_breaks_is_retried_and_counted_and_then_named() {
     let world = World::new();
     for provider in PROVIDERS {
@@ -161,6 +182,7 @@ fn a_reply_takes_at_most_ten_times_its_size_in_memory() {
             "event",
             Say::Raw(Reply::events(vec![format!("data: {many}\n\n")], Then::End)),
         ),
+        ("text", Say::Text("word ".repeat(SIZE / 5))),
         ("answer", Say::Text(format!(r#"{{"labels_add": {many}}}"#))),
         (
             "arguments",
