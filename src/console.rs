@@ -1,4 +1,5 @@
-//! Standard output and standard error. Everything printed passes here, so nothing prints a secret or commands the runner.
+//! Standard output and standard error. Everything printed passes here, so nothing prints a secret
+//! or commands the runner.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::{LazyLock, OnceLock};
@@ -107,7 +108,8 @@ impl Write for Log {
     }
 }
 
-/// Prints a result, ending in one newline. Pipes and files outside Actions get it unchanged, but for secrets.
+/// Prints a result, ending in one newline. Pipes and files outside Actions get it unchanged, but
+/// for secrets.
 pub fn print(text: &str) {
     let interpreted = env::in_actions() || io::stdout().is_terminal();
     let text = if interpreted {

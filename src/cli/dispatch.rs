@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 
-use crate::config::{Document, Settings, WorkflowConfig};
+use crate::config::{Document, Settings};
 use crate::dispatch::local::{self, Report};
-use crate::dispatch::remote::{self, Engine, Rules};
+use crate::dispatch::remote::{self, Handler, Home, RulesSource, TOKEN_VARIABLE};
 use crate::dispatch::{Order, waves};
 use crate::error::invalid;
 use crate::github::runner::Outcome;
@@ -28,7 +28,8 @@ pub enum Mode {
   skflow dispatch bundles/B-001 --workspace-root ~/work
   skflow dispatch bundles/B-001/dispatch-order.yaml      # resume")]
     Dispatch(Dispatch),
-    /// Report the end of a step; without ORDER and STEP, bring the orders on a repository's tickets up to date
+    /// Report the end of a step; without ORDER and STEP, bring the orders on a repository's tickets
+    /// up to date
     #[command(after_help = "Examples:
   skflow chain bundles/B-001/dispatch-order.yaml api --summary 'Serves unit_price'
   skflow chain bundles/B-001/dispatch-order.yaml web --failed 'The API has no such field'
@@ -93,46 +94,38 @@ pub struct Chain {
 impl Mode {
     pub async fn run(self) -> Result<Outcome> {
         match self {
-            Self::Dispatch(Dispatch {
-                bundle,
-                workspace_root,
-                jobs,
-                format,
-                dry_run,
-                detached,
-            }) => {
-                let (jobs, json) = (jobs.map(NonZeroUsize::get), format == Format::Json);
-                local::dispatch(&local::Request {
-                    target: bundle,
-                    workspace_root,
-                    jobs,
-                    dry_run,
-                    json,
-                    detached,
-                })
-                .await
-            }
-            Self::Chain(Chain {
-                order: Some(order),
-                step: Some(step),
-                summary,
-                failed,
-                dry_run,
-            }) => {
-                let done = || Report::Done {
-                    summary: summary.unwrap_or_default(),
-                };
-                local::chain(
-                    &order,
-                    &step,
-                    failed.map_or_else(done, |reason| Report::Failed { reason }),
-                    dry_run,
-                )
-            }
-            Self::Chain(Chain { dry_run, .. }) => {
-                process::until_interrupted(RESUME, chain_tickets(dry_run)).await
-            }
+            Self::Dispatch(dispatch) => dispatch.run().await,
+            Self::Chain(chain) => chain.run().await,
         }
+    }
+}
+
+impl Dispatch {
+    async fn run(self) -> Result<Outcome> {
+        let request = local::Request {
+            target: self.bundle,
+            workspace_root: self.workspace_root,
+            jobs: self.jobs.map(NonZeroUsize::get),
+            dry_run: self.dry_run,
+            json: self.format == Format::Json,
+            detached: self.detached,
+        };
+        local::dispatch(&request).await
+    }
+}
+
+impl Chain {
+    async fn run(self) -> Result<Outcome> {
+        let Some((order, step)) = self.order.zip(self.step) else {
+            return process::until_interrupted(RESUME, chain_tickets(self.dry_run)).await;
+        };
+        let report = match self.failed {
+            Some(reason) => Report::Failed { reason },
+            None => Report::Done {
+                summary: self.summary.unwrap_or_default(),
+            },
+        };
+        local::chain(&order, &step, report, self.dry_run)
     }
 }
 
@@ -147,34 +140,37 @@ async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
             ));
         }
     };
-    let (github, repo) = (GitHub::from_env(dry_run)?, event.repo()?);
+    let github = GitHub::from_env(dry_run)?;
+    let repo = event.repo()?;
     let origin = event.repository.origin(&repo);
     if event.name != "issue_comment" {
-        let load_rules = || {
-            Project::open(&origin)
-                .and_then(|project| rules(&project, &Settings::load(project.files())?))
-        };
-        return Engine::new(&github, &repo, &load_rules).run(None).await;
+        return remote::run(
+            &Home::new(&github, &repo, RulesSource::OnDemand(origin)),
+            None,
+        )
+        .await;
     }
-    let project = Project::open(&origin)?;
-    let settings = Settings::load(project.files())?;
-    match Trigger::read(&event, &settings)? {
-        Reading::Trigger(trigger) if trigger.command == Command::Dispatch => {
-            dispatch_ticket(
-                &github,
-                &project,
-                &settings,
-                &repo.issue(trigger.number),
-                &trigger,
-            )
-            .await
-        }
-        Reading::Trigger(_) => Ok(Outcome::skipped("the comment does not ask to dispatch")),
-        Reading::Skip(reason) => Ok(Outcome::skipped(reason)),
+    let (project, settings) = process::in_background(move || {
+        let project = Project::open(&origin)?;
+        let settings = Settings::load(project.files())?;
+        Ok((project, settings))
+    })
+    .await?;
+    let trigger = match Trigger::read(&event, &settings)? {
+        Reading::Trigger(trigger) if trigger.command == Command::Dispatch => trigger,
+        Reading::Trigger(_) => return Ok(Outcome::skipped("the comment does not ask to dispatch")),
+        Reading::Skip(reason) => return Ok(Outcome::skipped(reason)),
+    };
+    let issue = repo.issue(trigger.number);
+    if let Some(turned_down) = agent::turn_away(&github, &settings, &issue, &trigger).await? {
+        return Ok(turned_down);
     }
+    let home = Home::new(&github, &repo, RulesSource::Open(project));
+    remote::run(&home, Some(&trigger)).await
 }
 
-/// `/agent dispatch`, arriving at `skflow agent`. Nothing about the actor or the issue has been checked yet.
+/// `/agent dispatch`, arriving at `skflow agent`. Nothing about the actor or the issue has been
+/// checked yet.
 pub async fn on_comment(
     github: &GitHub,
     project: &Project,
@@ -182,45 +178,32 @@ pub async fn on_comment(
     issue: &IssueRef,
     trigger: &Trigger,
 ) -> Result<Outcome> {
-    match remote::belongs_to_other_workflow(project.files(), &rules(project, settings)?)? {
-        Some(reason) => Ok(Outcome::skipped(reason)),
-        None => {
-            process::until_interrupted(
-                RESUME,
-                dispatch_ticket(github, project, settings, issue, trigger),
-            )
-            .await
+    let work = async {
+        let shared = project.clone();
+        let handler = process::in_background(move || remote::handler(shared.files())).await?;
+        if let Handler::Workflow(path) = &handler {
+            let reason = format!("the dispatch workflow, {path}, handles this");
+            return Ok(Outcome::skipped(reason));
         }
-    }
-}
-
-async fn dispatch_ticket(
-    github: &GitHub,
-    project: &Project,
-    settings: &Settings,
-    issue: &IssueRef,
-    trigger: &Trigger,
-) -> Result<Outcome> {
-    match agent::turn_away(github, settings, issue, trigger).await? {
-        Some(turned_down) => Ok(turned_down),
-        None => {
-            Engine::new(github, &issue.repo, &|| rules(project, settings))
-                .run(Some(trigger))
-                .await
+        if let Some(turned_down) = agent::turn_away(github, settings, issue, trigger).await? {
+            return Ok(turned_down);
         }
-    }
-}
-
-fn rules(project: &Project, settings: &Settings) -> Result<Rules> {
-    Ok(Rules {
-        config: WorkflowConfig::load(project.files())?.dispatch,
-        label: settings.cody.labels.enabled.clone(),
-    })
+        if let Handler::Missing = handler {
+            return Err(invalid!(
+                "nothing was dispatched: this job has no {TOKEN_VARIABLE}, and no workflow runs \
+                 `mode: chain` on comments. `skflow init --dispatch` adds one"
+            ));
+        }
+        let home = Home::new(github, &issue.repo, RulesSource::Open(project.clone()));
+        Ok(remote::run_for_one_ticket(&home, trigger).await)
+    };
+    process::until_interrupted(RESUME, work).await
 }
 
 /// For `skflow visualize`: the waves of a dispatch order, or `None` if the document is no order.
 pub fn order_waves(document: &Document) -> Result<Option<Vec<Wave>>> {
-    Order::is_in(document)
-        .then(|| Ok(waves(&Order::parse(document)?.steps)))
-        .transpose()
+    if !Order::is_in(document) {
+        return Ok(None);
+    }
+    Ok(Some(waves(&Order::parse(document)?.steps)))
 }

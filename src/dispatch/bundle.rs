@@ -1,4 +1,5 @@
-//! The work as people write it down, in `bundle.yaml` or in a ticket. Doc comments here become schema descriptions.
+//! The work as people write it down, in `bundle.yaml` or in a ticket. Doc comments here become
+//! schema descriptions.
 
 use anyhow::Result;
 use serde::Deserialize;

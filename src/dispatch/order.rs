@@ -1,4 +1,5 @@
-//! `dispatch-order.yaml`, and the steps that both drivers run. Doc comments here become schema descriptions.
+//! `dispatch-order.yaml`, and the steps that both drivers run. Doc comments here become schema
+//! descriptions.
 
 use std::collections::BTreeMap;
 

@@ -38,8 +38,18 @@ pub async fn create_missing(
         }
         change.set(label.name, true);
         if !dry_run {
-            let body = json!({ "name": label.name, "color": label.color, "description": label.description });
-            let look = async || Ok(present().await?.has(label.name).then_some(Value::Null));
+            let body = json!({
+                "name": label.name,
+                "color": label.color,
+                "description": label.description,
+            });
+            let look = async || {
+                if present().await?.has(label.name) {
+                    Ok(Some(Value::Null))
+                } else {
+                    Ok(None)
+                }
+            };
             github.create::<Value>(&route, &body, look).await?;
         }
         console::print(&words::label_created(label.name, &repo, dry_run));
@@ -67,14 +77,17 @@ fn repository_at(remote: &str, server: &str) -> Option<RepoName> {
     } else {
         format!("ssh://{}", remote.replacen(':', "/", 1))
     };
-    let (url, server) = (Url::parse(&url).ok()?, Url::parse(server).ok()?);
+    let url = Url::parse(&url).ok()?;
+    let server = Url::parse(server).ok()?;
     let is_here = url.host_str()?.eq_ignore_ascii_case(server.host_str()?);
+    if !is_here {
+        return None;
+    }
     url.path()
         .trim_matches('/')
         .trim_end_matches(".git")
         .parse()
         .ok()
-        .filter(|_| is_here)
 }
 
 #[cfg(test)]

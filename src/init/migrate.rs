@@ -115,7 +115,8 @@ fn call_in(line: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// The configuration with each retired model replaced by its vendor's default, and otherwise as it was typed.
+/// The configuration with each retired model replaced by its vendor's default, and otherwise as it
+/// was typed.
 pub fn update_models(config: &str) -> Result<(String, Vec<ModelUpdate>)> {
     let mut config = config.to_owned();
     let mut updates = Vec::new();
@@ -135,7 +136,8 @@ pub fn update_models(config: &str) -> Result<(String, Vec<ModelUpdate>)> {
     Ok((config, updates))
 }
 
-/// The provider whose model stands at `place`, and its vendor's default. A compatible server may still serve the name.
+/// The provider whose model stands at `place`, and its vendor's default. A compatible server may
+/// still serve the name.
 fn successor(
     config: &str,
     place: std::ops::Range<usize>,

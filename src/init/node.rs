@@ -1,4 +1,5 @@
-//! The checks of a `package.json`: its own scripts, run by the package manager that its lock file shows.
+//! The checks of a `package.json`: its own scripts, run by the package manager that its lock file
+//! shows.
 
 use anyhow::Result;
 use globset::GlobBuilder;

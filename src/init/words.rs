@@ -180,8 +180,8 @@ fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String>
     if plan.creates(DISPATCH) {
         steps.push(
             "For dispatch, list the other repositories under dispatch.repos in\n     \
-             config/workflow.yaml. Add the secret SKFLOW_DISPATCH_TOKEN, or an App's variable\n     \
-             SKFLOW_APP_CLIENT_ID and secret SKFLOW_APP_PRIVATE_KEY."
+             config/workflow.yaml. Add the secret SKFLOW_DISPATCH_TOKEN, or an App's\n     \
+             variable SKFLOW_APP_CLIENT_ID and secret SKFLOW_APP_PRIVATE_KEY."
                 .into(),
         );
     }

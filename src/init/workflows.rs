@@ -1,7 +1,8 @@
 //! The example workflows, fitted to one repository.
 
 use super::dev_checks::{Check, DevChecks, Step};
-use crate::config::{Settings, State, same_name};
+use crate::config::Settings;
+use crate::github::trigger;
 
 const AGENT: &str = include_str!("../../examples/workflows/ai-agent.yml");
 const DEV: &str = include_str!("../../examples/workflows/ai-agent-dev.yml");
@@ -13,7 +14,8 @@ pub fn uses_skflow(workflow: &str) -> bool {
     workflow.contains(action_name())
 }
 
-/// `/NAME@`, from the examples, which name the repository that publishes the action. Other actions are pinned by SHA.
+/// `/NAME@`, from the examples, which name the repository that publishes the action. Other actions
+/// are pinned by SHA.
 fn action_name() -> &'static str {
     let end = AGENT.find("@v").map_or(0, |at| at + 1);
     &AGENT[AGENT[..end].rfind('/').unwrap_or_default()..end]
@@ -30,7 +32,10 @@ pub fn agent(settings: &Settings) -> String {
             )
         })
         .collect();
-    let labels: Vec<String> = trigger_labels(settings).into_iter().map(quoted).collect();
+    let labels: Vec<String> = trigger::all_labels(settings)
+        .into_iter()
+        .map(quoted)
+        .collect();
     let labels = literal(&format!("[{}]", labels.join(", ")));
     lines.push_str(&format!(
         "      || contains(fromJSON({labels}), github.event.label.name)\n"
@@ -41,25 +46,6 @@ pub fn agent(settings: &Settings) -> String {
         "&& (github.event_name",
         &lines,
     )
-}
-
-fn trigger_labels(settings: &Settings) -> Vec<&str> {
-    let (agent, cody) = (&settings.agent, &settings.cody);
-    let named = [&agent.labels.agent_on, &cody.labels.enabled]
-        .into_iter()
-        .chain(&agent.provider_labels);
-    let states = State::ALL.map(|state| agent.state_labels.of(state));
-    let mut labels: Vec<&str> = Vec::new();
-    for label in named
-        .map(String::as_str)
-        .chain(states)
-        .chain(cody.buttons())
-    {
-        if !labels.iter().any(|earlier| same_name(earlier, label)) {
-            labels.push(label);
-        }
-    }
-    labels
 }
 
 /// The dev workflow, with this repository's set-up steps and commands.
@@ -90,7 +76,8 @@ fn step(step: &Step) -> String {
     }
 }
 
-/// Puts `lines` in place of those between the line that holds `after` and the next that holds `before`.
+/// Puts `lines` in place of those between the line that holds `after` and the next that holds
+/// `before`.
 fn replace_lines(example: &str, after: &str, before: &str, lines: &str) -> String {
     let old: Vec<&str> = example.split_inclusive('\n').collect();
     let start = old

@@ -155,13 +155,16 @@ def test_a_diamond_runs_across_three_repositories(
     skflow: Skflow, github: Emulator, tmp_path: Path
 ) -> None:
     repos = [f"{OWNER}/{name}" for name in REPOSITORIES]
-    commit_files(tmp_path, {"config/workflow.yaml": json.dumps({"dispatch": {"repos": repos}})})
+    config = json.dumps({"dispatch": {"repos": repos}})
+    commit_files(tmp_path / "app", {"config/workflow.yaml": config})
+    git(tmp_path, "clone", "--quiet", "--bare", "app", "server/owner/app.git")
     upstream = github.repo(by=WRITER)
     ticket = upstream.open_issue("Integration", TICKET, ["agent:on"])
     # The emulator tells whose token it is only for a user's, so people stand in for both bots.
     env = github.env() | {
         "GITHUB_TOKEN": github.tokens[WRITER],
         "SKFLOW_DISPATCH_TOKEN": github.tokens[OWNER],
+        "GITHUB_SERVER_URL": (tmp_path / "server").as_uri(),
     }
     diagrams = []
 

@@ -24,7 +24,8 @@ use crate::process::{self, Tree};
 /// Holds the tag of a coder's attempt, so that `chain` can tell a report that comes too late.
 pub const ATTEMPT_VARIABLE: &str = "SKFLOW_ATTEMPT";
 
-/// A report only starts the clock for a coder that lingers; what follows a step is started by the coder's exit.
+/// A report only starts the clock for a coder that lingers; what follows a step is started by the
+/// coder's exit.
 const REPORT_POLL: Duration = Duration::from_millis(500);
 /// How long killed processes may take to let go of the folder. A cancel waits for this too.
 const RELEASE: Duration = Duration::from_secs(3);

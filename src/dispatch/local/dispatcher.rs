@@ -25,7 +25,8 @@ use crate::graph::Status;
 use crate::process::{self, Ending, Tree};
 use crate::{env, files, text};
 
-/// A longer order is written once a tick, not at each change, so that a run's cost grows only with its length.
+/// A longer order is written once a tick, not at each change, so that a run's cost grows only with
+/// its length.
 const ALWAYS_SAVED: usize = 100;
 const TICK: Duration = Duration::from_secs(1);
 
@@ -116,7 +117,8 @@ impl<'a> Dispatcher<'a> {
                 }
                 self.set(index, Status::Pending);
             }
-            // The last dispatcher died between its verdict and clearing the reports that the verdict was about.
+            // The last dispatcher died between its verdict and clearing the reports that the
+            // verdict was about.
             (Status::Failed, Some(_)) | (Status::Done, _) => self.store.drop_reports(&step.id)?,
             // A failure that was reported before the step's turn is retried like any other.
             _ if retries.contains(&step.id) && self.store.is_reported_failed(&step.id) => {

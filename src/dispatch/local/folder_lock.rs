@@ -2,7 +2,8 @@
 //! whoever started it.
 //!
 //! The folder itself is locked alone, and each folder around it is locked shared. So a coder in
-//! `mono` keeps out one in `mono/api`, and the reverse, while `mono/api` and `mono/web` do not meet.
+//! `mono` keeps out one in `mono/api`, and the reverse, while `mono/api` and `mono/web` do not
+//! meet.
 //!
 //! Windows has no such lock; there, only the dispatcher's own bookkeeping keeps two coders apart.
 

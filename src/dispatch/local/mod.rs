@@ -1,4 +1,5 @@
-//! The driver for one machine: a dispatcher that runs a coder in each project's folder, and `chain` to report to it.
+//! The driver for one machine: a dispatcher that runs a coder in each project's folder, and `chain`
+//! to report to it.
 
 mod attempt;
 mod chain;

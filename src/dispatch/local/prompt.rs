@@ -1,6 +1,7 @@
 //! What a coder is told, and what the reviewer is told at the end.
 //!
-//! opencode puts a backslash before each double quote in a prompt that comes as an argument, so this wording has none.
+//! opencode puts a backslash before each double quote in a prompt that comes as an argument, so
+//! this wording has none.
 
 use std::path::Path;
 

@@ -71,7 +71,8 @@ impl Setup {
         coder::check_prompts(&config, &order.steps)?;
         match coder::check_programs(&config, &order.steps, store) {
             Err(missing) if request.dry_run => tracing::warn!("{missing}"),
-            // It must still record what was reported; a step that it cannot start fails, and says why.
+            // It must still record what was reported; a step that it cannot start fails, and says
+            // why.
             Err(_) if request.detached => {}
             checked => checked?,
         }
@@ -154,7 +155,8 @@ fn folders(steps: &[Step], root: &Path) -> Result<Vec<PathBuf>> {
     }
 }
 
-/// The first `config/workflow.yaml` in the current repository, the workspace root, or the order's repository.
+/// The first `config/workflow.yaml` in the current repository, the workspace root, or the order's
+/// repository.
 fn read_config(target: &Target, workspace: &Path) -> Result<DispatchConfig> {
     let current = Folder::current().0;
     let of_order = target

@@ -6,7 +6,7 @@
 //! dispatch-order.run/
 //!   lock, settings.json     the dispatcher's
 //!   logs/STEP.log
-//!   reports/STEP.done       from `chain`, until the dispatcher has judged the step (or STEP.failed)
+//!   reports/STEP.done       from `chain`, until the step is judged (or STEP.failed)
 //!   attempts/STEP.json      from the start of a step until the order file has it done or failed
 //!   notes/STEP.txt          what the step reported, or why it failed
 //!   notes/STEP.retry        what its next coder is told of that failure

@@ -1,4 +1,5 @@
-//! What the person who dispatched sees: a live line for each step on a terminal, plain lines elsewhere, and a table.
+//! What the person who dispatched sees: a live line for each step on a terminal, plain lines
+//! elsewhere, and a table.
 
 use std::collections::HashMap;
 use std::io::IsTerminal;
@@ -26,7 +27,8 @@ pub struct Live {
     on_terminal: bool,
     shows_all: bool,
     id_width: usize,
-    /// The terminal's echo of Ctrl-C moves the view down a line, and its top line is then never erased. This is blank.
+    /// The terminal's echo of Ctrl-C moves the view down a line, and its top line is then never
+    /// erased. This is blank.
     margin: ProgressBar,
     lines: HashMap<usize, ProgressBar>,
     running_since: HashMap<usize, Instant>,

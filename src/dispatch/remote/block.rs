@@ -55,9 +55,15 @@ fn yaml_blocks(text: &str) -> Vec<String> {
                     .next()
                     .unwrap_or("yaml")
                     .to_ascii_lowercase();
-                open = matches!(&*language, "yaml" | "yml").then(String::new);
+                if matches!(&*language, "yaml" | "yml") {
+                    open = Some(String::new());
+                }
             }
-            Event::Text(line) => open.iter_mut().for_each(|block| block.push_str(&line)),
+            Event::Text(line) => {
+                if let Some(block) = &mut open {
+                    block.push_str(&line);
+                }
+            }
             Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
             _ => {}
         }

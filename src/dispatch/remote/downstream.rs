@@ -1,93 +1,74 @@
 //! The steps' repositories. Only this file uses the dispatch token.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use super::home::Home;
 use super::progress::{Progress, Standing, standing};
 use super::record::{Failure, StepMarker};
-use super::{Engine, wording};
-use crate::config::{DispatchConfig, WORKFLOW_PATH, same_name};
-use crate::error::{did_you_mean, invalid};
-use crate::github::sticky::Parts;
-use crate::github::{ApiError, GitHub, Issue, IssueRef, Login, RepoName, segment};
-use crate::graph::Status;
-use crate::{console, secrets};
-
-pub const TOKEN_VARIABLE: &str = "SKFLOW_DISPATCH_TOKEN";
+use super::rules::TOKEN_VARIABLE;
+use super::trouble::{every_fault, needs_a_person};
+use super::{lookup, wording};
+use crate::error::invalid;
+use crate::github::{ApiError, GitHub, Issue, IssueRef, Login, RepoName};
+use crate::{console, env, secrets};
 
 /// GitHub allows 100 requests at once.
-const AT_ONCE: usize = 50;
-/// GitHub asks for a second between writes where there are many.
-const UNPACED: usize = 10;
-const PACE: Duration = Duration::from_secs(1);
-
-/// What the default branch says about dispatching.
-#[derive(Clone)]
-pub struct Rules {
-    pub config: DispatchConfig,
-    /// The label that has skflow plan an issue.
-    pub label: String,
-}
-
-impl Rules {
-    pub(super) fn check_listed(&self, repos: &[RepoName]) -> Result<()> {
-        let listed = || self.config.repos.iter().map(|name| name.trim());
-        let check = |repo: &RepoName| match repo.to_string() {
-            name if listed().any(|entry| same_name(entry, &name)) => Ok(()),
-            name => Err(invalid!(
-                "{name} is not under dispatch.repos in {WORKFLOW_PATH}{}",
-                did_you_mean(&name, listed())
-            )),
-        };
-        every_fault(distinct(repos).iter().map(check))
-    }
-}
+const ISSUES_AT_ONCE: usize = 50;
+/// Each takes several.
+const REPOS_AT_ONCE: usize = 15;
 
 pub struct Downstream<'a> {
-    engine: &'a Engine<'a>,
+    home: &'a Home<'a>,
     github: GitHub,
-    /// Whose issues can be steps. Anybody else's marker is a copy.
+    /// Whose issues can be steps.
     login: Login,
 }
 
 impl<'a> Downstream<'a> {
-    pub async fn connect(engine: &'a Engine<'a>) -> Result<Self> {
+    pub async fn connect(home: &'a Home<'a>) -> Result<Self> {
         if secrets::from_env(TOKEN_VARIABLE).is_none() {
             return Err(invalid!(
-                "no token reaches the other repositories: set the input dispatch_token ({TOKEN_VARIABLE})"
+                "no token reaches the other repositories: set the input dispatch_token \
+                 ({TOKEN_VARIABLE})"
             ));
         }
-        let github = GitHub::with_token(TOKEN_VARIABLE, engine.github.is_dry_run())?;
+        let github = GitHub::with_token(TOKEN_VARIABLE, home.github.is_dry_run())?;
         let login = github
             .token_login()
             .await
             .context("the dispatch token does not work")?;
         Ok(Self {
-            engine,
+            home,
             github,
             login,
         })
     }
 
-    /// Fails, naming each repository at fault, unless an issue may and can be opened in all of them.
+    /// Fails, naming each repository at fault, unless an issue may and can be opened in all of
+    /// them.
     pub async fn check_reach(&self, repos: &[RepoName]) -> Result<()> {
-        let repos = distinct(repos);
-        every_fault(together(&repos, async |repo| self.check_fit(repo).await).await)?;
+        let fit = together(repos, REPOS_AT_ONCE, async |repo| {
+            self.check_fit(repo).await
+        });
+        every_fault(fit.await)?;
+        if self.github.is_dry_run() {
+            return Ok(());
+        }
         let mut writable = Vec::new();
-        for repo in repos.iter().filter(|_| !self.github.is_dry_run()) {
+        for repo in repos {
             writable.push(self.provide_label(repo).await);
         }
         every_fault(writable)
     }
 
     async fn check_fit(&self, repo: &RepoName) -> Result<()> {
-        let rules = self.engine.rules()?;
+        let rules = self.home.rules().await?;
         let (own, found) = tokio::join!(
-            self.engine.github.repository(self.engine.repo),
+            self.home.github.repository(self.home.repo),
             self.github.repository(repo)
         );
         let found = found.map_err(|error| out_of_reach(repo, error))?;
@@ -109,7 +90,7 @@ impl<'a> Downstream<'a> {
 
     /// Any token can read a public repository, so only a write shows that it reaches one.
     async fn provide_label(&self, repo: &RepoName) -> Result<()> {
-        let label = json!({ "name": self.engine.rules()?.label });
+        let label = json!({ "name": self.home.rules().await?.label });
         match self
             .github
             .post::<Value>(&format!("/repos/{repo}/labels"), &label)
@@ -122,89 +103,67 @@ impl<'a> Downstream<'a> {
         }
     }
 
-    /// Reads the steps that may have changed, then opens those that are ready. One step's trouble stops no other.
-    pub async fn advance(&self, ticket: &IssueRef, progress: &mut Progress) -> Vec<anyhow::Error> {
-        let (mut troubles, mut held) = self.observe(progress).await;
-        let mut known = HashMap::new();
+    /// Reads every step's issue, then opens those that are ready. One step's trouble stops no
+    /// other.
+    pub async fn advance(&self, ticket: &IssueRef, progress: &mut Progress) -> Vec<Error> {
+        let mut troubles = Vec::new();
+        let unread = self.observe(progress, &mut troubles).await;
+        let mut tried = HashSet::new();
+        // Each repository's issues, or `None` where they could not be read.
+        let mut known: HashMap<String, Option<Vec<Issue>>> = HashMap::new();
+        // An issue that is taken over may be closed already, which makes more steps ready.
         loop {
-            let is_clear = |index: &usize| {
-                !held.contains(index)
-                    && !progress
-                        .schedule
-                        .dependencies(*index)
-                        .iter()
-                        .any(|at| held.contains(at))
-            };
-            let ready: Vec<usize> = progress.schedule.ready().filter(is_clear).collect();
+            let mut ready = progress.ready(&unread);
+            ready.retain(|index| tried.insert(*index));
             if ready.is_empty() {
                 return troubles;
             }
-            let unknown = ready
-                .iter()
-                .map(|&index| &progress.repos[index])
-                .filter(|repo| !known.contains_key(&key(repo)));
-            let unknown = distinct(unknown);
-            for (repo, survey) in unknown
-                .iter()
-                .zip(together(&unknown, async |repo| self.survey(repo).await).await)
-            {
-                known.insert(key(repo), survey.map_err(|error| troubles.push(error)).ok());
+            let mut repos = distinct(ready.iter().map(|&index| &progress.repos[index]));
+            repos.retain(|repo| !known.contains_key(&key(repo)));
+            let surveys =
+                together(&repos, REPOS_AT_ONCE, async |repo| self.survey(repo).await).await;
+            for (repo, survey) in repos.iter().zip(surveys) {
+                let issues = match survey {
+                    Ok(issues) => Some(issues),
+                    Err(error) => {
+                        troubles.push(error);
+                        None
+                    }
+                };
+                known.insert(key(repo), issues);
             }
             for index in ready {
-                held.insert(index);
                 let Some(issues) = &known[&key(&progress.repos[index])] else {
                     continue;
                 };
                 match self.open(ticket, progress, index, issues).await {
-                    Ok(Some(issue)) => {
-                        held.remove(&index);
-                        progress.observe(index, issue.number, standing(&issue));
-                    }
+                    Ok(Some(issue)) => progress.observe(index, issue.number, standing(&issue)),
                     Ok(None) => {}
-                    Err(error) => troubles
-                        .push(error.context(format!("cannot open `{}`", progress.step(index).id))),
+                    Err(error) => {
+                        let id = &progress.step(index).id;
+                        troubles.push(error.context(format!("cannot open `{id}`")));
+                    }
                 }
             }
         }
     }
 
-    /// Also gives the finished steps that may have been reopened unseen. Nothing may build on those.
-    async fn observe(&self, progress: &mut Progress) -> (Vec<anyhow::Error>, HashSet<usize>) {
-        let watched: Vec<_> = progress
-            .issues_of(Status::Running)
-            .chain(progress.issues_of(Status::Failed))
-            .collect();
-        let finished: Vec<_> = progress.issues_of(Status::Done).collect();
-        // One list for each repository shows which finished steps were reopened, however many there are.
-        let repos = distinct(finished.iter().map(|(_, issue)| &issue.repo));
-        let (standings, lists) = tokio::join!(
-            together(&watched, async |(_, issue)| self.standing(issue).await),
-            together(&repos, async |repo| self.own_issues(repo, "open").await),
-        );
-        let (mut troubles, mut doubtful) = (Vec::new(), HashSet::new());
-        for ((index, issue), standing) in watched.iter().zip(standings) {
+    /// Gives the steps whose issues could not be read. Nothing may build on those.
+    async fn observe(&self, progress: &mut Progress, troubles: &mut Vec<Error>) -> Vec<usize> {
+        let issues = progress.issues();
+        let read = async |(_, issue): &(usize, IssueRef)| self.standing(issue).await;
+        let standings = together(&issues, ISSUES_AT_ONCE, read).await;
+        let mut unread = Vec::new();
+        for ((index, issue), standing) in issues.into_iter().zip(standings) {
             match standing {
-                Ok(standing) => progress.observe(*index, issue.number, standing),
-                Err(error) => troubles.push(error),
-            }
-        }
-        for (repo, list) in repos.iter().zip(lists) {
-            let here = finished.iter().filter(|(_, issue)| issue.repo == *repo);
-            match list {
-                Ok(open) => here
-                    .filter(|(_, issue)| open.iter().any(|it| it.number == issue.number))
-                    .for_each(|(index, issue)| {
-                        progress.observe(*index, issue.number, Ok(Status::Running))
-                    }),
-                // What was finished stays finished when its repository is gone.
-                Err(error) if matches!(ApiError::status_of(&error), Some(404 | 410)) => {}
+                Ok(standing) => progress.observe(index, issue.number, standing),
                 Err(error) => {
-                    doubtful.extend(here.map(|(index, _)| *index));
+                    unread.push(index);
                     troubles.push(error);
                 }
             }
         }
-        (troubles, doubtful)
+        unread
     }
 
     async fn standing(&self, issue: &IssueRef) -> Result<Standing> {
@@ -212,9 +171,9 @@ impl<'a> Downstream<'a> {
             Ok(found) => found,
             Err(error) => {
                 return match ApiError::status_of(&error) {
-                    Some(301) => Ok(Err(Failure::Moved)),
-                    Some(404) => Ok(Err(Failure::Missing)),
-                    Some(410) => Ok(Err(Failure::Deleted)),
+                    Some(301) => Ok(Standing::Failed(Failure::Moved)),
+                    Some(404) => Ok(Standing::Failed(Failure::Missing)),
+                    Some(410) => Ok(Standing::Failed(Failure::Deleted)),
                     _ => Err(error),
                 };
             }
@@ -225,7 +184,8 @@ impl<'a> Downstream<'a> {
                 .to_lowercase()
                 .ends_with(&format!("/{repo}/issues/{}", issue.number))
         };
-        // A redirect leads to a transferred issue, but also to one whose repository was only renamed.
+        // A redirect leads to a transferred issue, but also to one whose repository was only
+        // renamed.
         let stayed = is_in(&key(&issue.repo))
             || is_in(
                 &self
@@ -238,28 +198,20 @@ impl<'a> Downstream<'a> {
         Ok(if stayed {
             standing(&found)
         } else {
-            Err(Failure::Moved)
+            Standing::Failed(Failure::Moved)
         })
     }
 
-    /// The list or a repository's visibility may have changed since the order was frozen, so both are checked again.
+    /// The list or a repository's visibility may have changed since the order was frozen, so both
+    /// are checked again.
     async fn survey(&self, repo: &RepoName) -> Result<Vec<Issue>> {
-        self.engine
-            .rules()?
+        self.home
+            .rules()
+            .await?
             .check_listed(std::slice::from_ref(repo))?;
-        let (fit, issues) = tokio::join!(self.check_fit(repo), self.own_issues(repo, "all"));
+        let issues = lookup::issues_by(&self.github, repo, &self.login);
+        let (fit, issues) = tokio::join!(self.check_fit(repo), issues);
         fit.and(issues)
-    }
-
-    /// Search lags behind, so this lists.
-    async fn own_issues(&self, repo: &RepoName, state: &str) -> Result<Vec<Issue>> {
-        let route = format!(
-            "/repos/{repo}/issues?state={state}&creator={}",
-            segment(self.login.as_str())
-        );
-        let mut issues: Vec<Issue> = self.github.list(&route).await?;
-        issues.retain(|issue| issue.user.login == self.login && !issue.is_pull_request());
-        Ok(issues)
     }
 
     /// The step's issue: the one among `known`, or else a new one. A dry run makes none.
@@ -270,9 +222,10 @@ impl<'a> Downstream<'a> {
         index: usize,
         known: &[Issue],
     ) -> Result<Option<Issue>> {
-        let (step, repo) = (progress.step(index), &progress.repos[index]);
-        let marker = StepMarker::new(ticket, step);
-        if let Some(issue) = marked(known, &marker)? {
+        let step = progress.step(index);
+        let repo = &progress.repos[index];
+        let marker = StepMarker::new(ticket, progress.goal(), step);
+        if let Some(issue) = lookup::marked(known, &marker)? {
             return Ok(Some(issue));
         }
         let (title, body) = wording::step_issue(ticket, progress, index, &marker)?;
@@ -280,12 +233,12 @@ impl<'a> Downstream<'a> {
             console::print(&format!("Would open an issue in {repo}: {title}"));
             return Ok(None);
         }
-        let opened = &self.engine.issues_opened;
-        if opened.replace(opened.get() + 1) >= UNPACED {
-            tokio::time::sleep(PACE).await;
-        }
-        let request = json!({ "title": title, "body": body.as_str(), "labels": [self.engine.rules()?.label] });
-        let look = async || marked(&self.own_issues(repo, "all").await?, &marker);
+        self.home.pace().await;
+        let label = &self.home.rules().await?.label;
+        let request = json!({ "title": title, "body": body.as_str(), "labels": [label] });
+        let lag = env::seconds("SKFLOW_GITHUB_LAG", 10)?;
+        let look =
+            async || lookup::after_lost_reply(&self.github, repo, &self.login, &marker, lag).await;
         let issue: Issue = self
             .github
             .create(&format!("/repos/{repo}/issues"), &request, look)
@@ -299,62 +252,30 @@ impl<'a> Downstream<'a> {
     }
 }
 
-/// The oldest issue with this marker.
-fn marked(issues: &[Issue], marker: &StepMarker) -> Result<Option<Issue>> {
-    for issue in issues.iter().rev() {
-        let found = Parts::of(&issue.body)
-            .map(|parts| parts.record::<StepMarker>())
-            .transpose()?
-            .flatten();
-        if found.as_ref() == Some(marker) {
-            return Ok(Some(issue.clone()));
-        }
+fn out_of_reach(repo: &RepoName, error: Error) -> Error {
+    if !needs_a_person(&error) {
+        return error;
     }
-    Ok(None)
+    invalid!(
+        "{repo} is out of the dispatch token's reach, which must include writing issues there \
+         ({error})"
+    )
 }
 
-fn out_of_reach(repo: &RepoName, error: anyhow::Error) -> anyhow::Error {
-    if super::needs_a_person(&error) {
-        invalid!(
-            "{repo} is out of the dispatch token's reach, which must include writing issues there ({error})"
-        )
-    } else {
-        error
-    }
-}
-
-async fn together<I, T>(items: &[I], request: impl AsyncFn(&I) -> T) -> Vec<T> {
-    stream::iter(items)
-        .map(|item| request(item))
-        .buffered(AT_ONCE)
-        .collect()
-        .await
+async fn together<I, T>(items: &[I], at_once: usize, request: impl AsyncFn(&I) -> T) -> Vec<T> {
+    let requests = stream::iter(items).map(|item| request(item));
+    requests.buffered(at_once).collect().await
 }
 
 fn key(repo: &RepoName) -> String {
     repo.to_string().to_lowercase()
 }
 
-fn distinct<'r>(repos: impl IntoIterator<Item = &'r RepoName>) -> Vec<RepoName> {
+pub fn distinct<'r>(repos: impl IntoIterator<Item = &'r RepoName>) -> Vec<RepoName> {
     let mut seen = HashSet::new();
     repos
         .into_iter()
         .filter(|repo| seen.insert(key(repo)))
         .cloned()
         .collect()
-}
-
-fn every_fault(checks: impl IntoIterator<Item = Result<()>>) -> Result<()> {
-    let mut faults: Vec<anyhow::Error> = checks.into_iter().filter_map(Result::err).collect();
-    if faults.len() > 1 {
-        return Err(invalid!(
-            "{}",
-            faults
-                .iter()
-                .map(|fault| format!("{fault:#}"))
-                .collect::<Vec<_>>()
-                .join("\n")
-        ));
-    }
-    faults.pop().map_or(Ok(()), Err)
 }

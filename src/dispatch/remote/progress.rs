@@ -1,4 +1,5 @@
-//! An order while it is brought up to date: what the state of an issue means for its step. Nothing here makes a request.
+//! An order while it is brought up to date: what the state of an issue means for its step. Nothing
+//! here makes a request.
 
 use anyhow::Result;
 
@@ -16,15 +17,22 @@ pub struct Progress {
     pub repos: Vec<RepoName>,
 }
 
-/// Running or done, or why it failed.
-pub type Standing = Result<Status, Failure>;
+/// What an issue says of its step.
+#[derive(Clone, Copy)]
+pub enum Standing {
+    Running,
+    Done,
+    Failed(Failure),
+}
 
 pub fn standing(issue: &Issue) -> Standing {
+    if issue.is_open() {
+        return Standing::Running;
+    }
     match issue.state_reason.as_deref() {
-        _ if issue.is_open() => Ok(Status::Running),
         // GitHub shows an issue that was closed without a reason as completed.
-        Some("completed") | None => Ok(Status::Done),
-        Some(_) => Err(Failure::Closed),
+        Some("completed") | None => Standing::Done,
+        Some(_) => Standing::Failed(Failure::Closed),
     }
 }
 
@@ -51,28 +59,51 @@ impl Progress {
         Some(self.repos[index].issue(self.order.issues.get(&self.step(index).id)?.number))
     }
 
-    pub fn issues_of(&self, status: Status) -> impl Iterator<Item = (usize, IssueRef)> {
-        self.schedule
-            .with_status(status)
+    /// Each step that has an issue, with that issue.
+    pub fn issues(&self) -> Vec<(usize, IssueRef)> {
+        (0..self.repos.len())
             .filter_map(|index| Some((index, self.issue(index)?)))
+            .collect()
+    }
+
+    /// The steps without an issue for which everything before them, however far back, is known to
+    /// be done.
+    pub fn ready(&self, unread: &[usize]) -> Vec<usize> {
+        let mut certain = Schedule::new(self.schedule.steps().to_vec());
+        for &index in unread {
+            certain.set(index, Status::Running);
+        }
+        certain.reset_unfounded();
+        certain
+            .ready()
+            .filter(|&index| self.issue(index).is_none())
+            .collect()
     }
 
     pub fn observe(&mut self, index: usize, number: u64, standing: Standing) {
-        let link = self
-            .order
-            .issues
-            .entry(self.step(index).id.clone())
-            .or_default();
-        link.failures = link
-            .failures
-            .saturating_add((standing.is_err() && standing.err() != link.failure).into());
-        (link.number, link.failure) = (number, standing.err());
-        self.schedule.set(index, standing.unwrap_or(Status::Failed));
+        let was_done = self.step(index).status == Status::Done;
+        let (status, failure) = match standing {
+            Standing::Running => (Status::Running, None),
+            Standing::Done => (Status::Done, None),
+            // Finished work stays finished when its issue, or its repository, is gone.
+            Standing::Failed(Failure::Deleted | Failure::Moved | Failure::Missing) if was_done => {
+                return;
+            }
+            Standing::Failed(failure) => (Status::Failed, Some(failure)),
+        };
+        let id = self.step(index).id.clone();
+        let link = self.order.issues.entry(id).or_default();
+        if failure.is_some() && failure != link.failure {
+            link.failures = link.failures.saturating_add(1);
+        }
+        link.number = number;
+        link.failure = failure;
+        self.schedule.set(index, status);
     }
 
     pub fn into_record(self) -> OrderRecord {
         OrderRecord {
-            steps: self.schedule.steps().to_vec(),
+            steps: self.schedule.into_steps(),
             ..self.order
         }
     }

@@ -1,15 +1,17 @@
 //! What is stored on GitHub. Later releases must read these: add only fields that have a default.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::dispatch::order::Step;
 use crate::error::invalid;
 use crate::github::sticky::Record;
 use crate::github::{IssueRef, RepoName};
 use crate::graph::Status;
+use crate::text;
 
 /// In the ticket's one order comment. Without steps, it stands for a refusal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -46,11 +48,14 @@ pub enum Failure {
     Missing,
 }
 
-/// At the top of a step's issue. It does not name the order, so an order that is frozen anew finds its issues again.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// At the top of a step's issue. It does not name the order, so an order that is frozen anew finds
+/// its issues again.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct StepMarker {
     pub ticket: String,
     pub id: String,
+    /// A fingerprint of what the issue asks for.
+    pub asked: Option<String>,
 }
 
 /// In a comment that mentions whoever dispatched.
@@ -80,11 +85,19 @@ fn is_zero(count: &u32) -> bool {
 }
 
 impl StepMarker {
-    pub fn new(ticket: &IssueRef, step: &Step) -> Self {
+    pub fn new(ticket: &IssueRef, whole_goal: &str, step: &Step) -> Self {
+        let asked = json!([whole_goal, step.prompt, step.bundle, step.verify]);
         Self {
             ticket: ticket.to_string().to_lowercase(),
             id: step.id.clone(),
+            asked: Some(text::fingerprint(&asked.to_string())),
         }
+    }
+
+    /// Whether the issue with this marker can stand for the step that `wanted` describes.
+    pub fn serves(&self, wanted: &Self) -> bool {
+        let asks_the_same = self.asked.is_none() || self.asked == wanted.asked;
+        self.ticket == wanted.ticket && self.id == wanted.id && asks_the_same
     }
 }
 
@@ -105,6 +118,12 @@ impl OrderRecord {
                 .map_err(|fault| invalid!("step `{}`: {fault}", step.id))
         };
         self.steps.iter().map(repo).collect()
+    }
+
+    /// Whether it has this goal and these steps, whatever their statuses.
+    pub fn asks_for(&self, goal: &str, steps: &[Step]) -> bool {
+        let each = |steps: &[Step]| steps.iter().map(Step::fingerprint).collect::<BTreeSet<_>>();
+        self.goal == goal && each(&self.steps) == each(steps)
     }
 
     pub fn count(&self, status: Status) -> usize {

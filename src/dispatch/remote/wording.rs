@@ -19,6 +19,19 @@ const VISIBLE_ROOM: usize = 8_000;
 const FIXED_WORDS: usize = 1_500;
 const TROUBLE_ROOM: usize = 3_000;
 
+pub const EDIT_NOT_DISPATCHED: &str = "The ticket's steps were edited after the order was frozen, \
+    and the edit is not dispatched. To take it up, delete the comment with the diagram, and \
+    comment `/agent dispatch`.";
+
+/// What a run found, beyond the steps' own states.
+pub struct News {
+    /// Those that need a person.
+    pub troubles: Vec<String>,
+    /// The ticket no longer lists the order's steps.
+    pub was_edited: bool,
+    pub is_over: bool,
+}
+
 /// An order must fit in every state that it can reach.
 pub fn check_fit(order: &OrderRecord) -> Result<()> {
     let longest = Link {
@@ -38,9 +51,11 @@ pub fn check_fit(order: &OrderRecord) -> Result<()> {
     .len()
         + VISIBLE_ROOM;
     if size > BODY_LIMIT {
-        let (size, limit) = (thousands(size as u64), thousands(BODY_LIMIT as u64));
+        let size = thousands(size as u64);
+        let limit = thousands(BODY_LIMIT as u64);
         return Err(invalid!(
-            "the order needs {size} bytes, and a comment holds {limit}; shorten the goals, or split the ticket"
+            "the order needs {size} bytes, and a comment holds {limit}; shorten the goals, or \
+             split the ticket"
         ));
     }
     Ok(())
@@ -48,7 +63,8 @@ pub fn check_fit(order: &OrderRecord) -> Result<()> {
 
 pub fn refusal(by: &str, error: &anyhow::Error) -> Safe {
     safe!(
-        "### Dispatch\n\n{}, no issue was opened:\n\n{}\n\nPut that right, then comment `/agent dispatch` again.",
+        "### Dispatch\n\n{}, no issue was opened:\n\n{}\n\nPut that right, then comment \
+         `/agent dispatch` again.",
         Safe::mention(by),
         Safe::block("text", &cut(&secrets::redact(&format!("{error:#}")), 4_000))
     )
@@ -105,63 +121,65 @@ pub fn overview(order: &OrderRecord, troubles: &[String], room: usize) -> Safe {
         diagram,
         safe!("| Step | Issue | State |\n|---|---|---|\n{}", rows),
         safe!(
-            "<sub>A step is done when its issue is closed as completed. This order is frozen: to change it, edit the \
-             ticket, delete this comment, and comment `/agent dispatch`. Steps keep the issues that they have.</sub>"
+            "<sub>A step is done when its issue is closed as completed. This order is frozen: to \
+             change it, edit the ticket, delete this comment, and comment `/agent dispatch`. Steps \
+             that ask for the same keep their issues.</sub>"
         ),
     ])
 }
 
 /// One comment with whatever whoever dispatched has not been told yet.
-pub fn notice(
-    order: &OrderRecord,
-    troubles: &[String],
-    is_over: bool,
-    told: &[Notice],
-) -> Result<Option<Body>> {
-    let failure = |step: &Step| {
-        let link = order.issues.get(&step.id)?;
-        let (why, remedy) = (cause(link.failure?), remedy(link.failure?));
-        let line = safe!(
-            "The step {} ({}) failed: {}. {}",
-            Safe::code(&step.id),
-            place(step, Some(link)),
-            why,
-            remedy
-        );
-        Some((format!("failed {} {}", link.failures, step.id), line))
+pub fn notice(order: &OrderRecord, news: &News, told: &[String]) -> Result<Option<Body>> {
+    let mut keys = Vec::new();
+    let mut lines = Vec::new();
+    let mut tell = |key: &str, line: Safe| {
+        let key = fingerprint(&format!("{} {key}", order.trigger));
+        if !told.contains(&key) {
+            keys.push(key);
+            lines.push(safe!("- {}", line));
+        }
     };
-    let end = is_over.then(|| {
-        (
-            "done".into(),
+    for step in &order.steps {
+        if let Some(link) = order.issues.get(&step.id)
+            && let Some(failure) = link.failure
+        {
+            let line = safe!(
+                "The step {} ({}) failed: {}. {}",
+                Safe::code(&step.id),
+                place(step, Some(link)),
+                cause(failure),
+                remedy(failure)
+            );
+            tell(&format!("failed {} {}", link.failures, step.id), line);
+        }
+    }
+    for trouble in &news.troubles {
+        tell(&format!("trouble {trouble}"), held_up(trouble));
+    }
+    if news.was_edited {
+        // It is said once more at the end, so that "every step" is not taken for the ticket's.
+        let key = if news.is_over {
+            "edited and done"
+        } else {
+            "edited"
+        };
+        tell(key, safe!("{}", EDIT_NOT_DISPATCHED));
+    }
+    if news.is_over {
+        tell(
+            "done",
             safe!("Every step is done. Review the changes, then close this ticket."),
-        )
-    });
-    let troubles = troubles
-        .iter()
-        .map(|trouble| (format!("trouble {trouble}"), held_up(trouble)));
-    let news = order
-        .steps
-        .iter()
-        .filter_map(failure)
-        .chain(troubles)
-        .chain(end);
-    let news = news.map(|(key, line)| {
-        (
-            fingerprint(&format!("{} {key}", order.trigger)),
-            safe!("- {}", line),
-        )
-    });
-    let (told, lines): (Vec<_>, Vec<_>) = news
-        .filter(|(key, _)| !told.iter().any(|it| it.told.contains(key)))
-        .unzip();
+        );
+    }
+    if keys.is_empty() {
+        return Ok(None);
+    }
     let visible = safe!(
         "{}, news of your dispatch:\n\n{}",
         Safe::mention(&order.by),
         within(BODY_LIMIT / 2, lines)
     );
-    (!told.is_empty())
-        .then(|| Body::new(None, &Notice { told }, &visible))
-        .transpose()
+    Body::new(None, &Notice { told: keys }, &visible).map(Some)
 }
 
 /// The title and the body.
@@ -201,13 +219,13 @@ pub fn step_issue(
             .chain(verify),
     );
 
-    let whole = Some(progress.goal()).filter(|goal| !goal.is_empty() && *goal != step.prompt);
-    let goal = whole.map_or(step.prompt.clone(), |whole| {
-        format!(
-            "{}\n\nThis is one part of a larger change: {whole}",
-            step.prompt
-        )
-    });
+    let mut goal = step.prompt.clone();
+    if !progress.goal().is_empty() && progress.goal() != goal {
+        goal += &format!(
+            "\n\nThis is one part of a larger change: {}",
+            progress.goal()
+        );
+    }
     let room = BODY_LIMIT.saturating_sub(record_line(marker)?.len() + tail.len() + 100);
     let body = Body::new(
         None,
@@ -260,14 +278,16 @@ fn issue_link(repo: &str, number: u64) -> Safe {
 
 /// As many lines as fit, and a mark for the rest.
 fn within(room: usize, lines: impl IntoIterator<Item = Safe>) -> Safe {
-    let mut lines: Vec<Safe> = lines.into_iter().collect();
-    let ends = lines.iter().scan(0, |size, line| {
-        *size += line.len() + 1;
-        Some(*size)
-    });
-    let cut_off = lines
-        .split_off(ends.take_while(|end| *end <= room).count())
-        .len();
-    lines.extend((cut_off > 0).then(|| safe!("\n*… and {} more.*", cut_off)));
-    Safe::join(lines, "\n")
+    let mut lines = lines.into_iter();
+    let mut kept = Vec::new();
+    let mut size = 0;
+    while let Some(line) = lines.next() {
+        size += line.len() + 1;
+        if size > room {
+            kept.push(safe!("\n*… and {} more.*", 1 + lines.count()));
+            break;
+        }
+        kept.push(line);
+    }
+    Safe::join(kept, "\n")
 }

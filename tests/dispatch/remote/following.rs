@@ -106,7 +106,7 @@ fn a_finished_step_that_is_reopened_is_waited_for_again() {
     world.complete("Describe unit_price");
     world
         .github
-        .fail("GET /repos/acme/web/issues$", 5, Fault::Status(502));
+        .fail("GET /repos/acme/web/issues/1$", 5, Fault::Status(502));
     world.schedule().run().failed("502");
     world.schedule().run().done();
     assert_has(&world.comments(ticket)[0], &["2 of 4 done, 1 running"]);
@@ -179,7 +179,7 @@ fn the_order_is_what_the_maintainer_saw_and_stays_so() {
     });
     world.chain(&command).run().done();
     world.complete("Serve unit_price");
-    world.dispatch(ticket).done();
+    world.dispatch(ticket).invalid("the edit is not dispatched");
     assert_eq!(
         world.opened(),
         ["Describe unit_price", "Read unit_price", "Serve unit_price"]

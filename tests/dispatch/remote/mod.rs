@@ -1,5 +1,6 @@
 //! A ticket in `REPO`, and three repositories that an App reaches.
 
+mod changes;
 mod following;
 mod refusals;
 mod toughness;
@@ -50,6 +51,7 @@ trait Story {
         self.world()
             .step(event, &["chain"])
             .env("SKFLOW_DISPATCH_TOKEN", APP_TOKEN)
+            .env("SKFLOW_GITHUB_LAG", "0.001")
     }
 
     fn command(&self, ticket: u64) -> Event {

@@ -6,13 +6,18 @@ use crate::support::{REPO, Say, answer, assert_has};
 #[test]
 fn the_agent_dispatches_where_it_has_the_token_and_no_other_workflow_does() {
     let world = organisation();
+    // Another ticket's runs have a queue of their own, and could be opening its next step now.
+    let other = "downstream_bundles: [{repo: acme/web, goal: A}, \
+        {repo: acme/docs, goal: B, depends_on: acme/web}]";
+    world.dispatch(world.ticket(other)).done();
+    world.complete("A");
     let command = world.command(world.ticket(DIAMOND));
     world
         .step(&command, &["agent"])
         .env("SKFLOW_DISPATCH_TOKEN", APP_TOKEN)
         .run()
         .done();
-    assert_eq!(world.opened(), ["Serve unit_price"]);
+    assert_eq!(world.opened(), ["A", "Serve unit_price"]);
 }
 
 #[test]
@@ -21,7 +26,7 @@ fn beside_the_dispatch_workflow_the_agent_leaves_the_command_alone() {
     let command = world.command(world.ticket(DIAMOND));
     world
         .handle(&command)
-        .skipped("this job has no SKFLOW_DISPATCH_TOKEN, so the dispatch workflow handles this");
+        .invalid("nothing was dispatched: this job has no SKFLOW_DISPATCH_TOKEN");
 
     world.commit(&[(
         ".github/workflows/renamed.yml",

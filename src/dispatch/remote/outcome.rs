@@ -1,0 +1,53 @@
+//! What became of each ticket, as the outcome of the run.
+
+use anyhow::{Error, Result, anyhow};
+
+use super::trouble::{self, needs_a_person};
+use crate::github::runner::Outcome;
+use crate::markdown::Safe;
+
+/// What became of one ticket.
+pub struct Update {
+    pub comment_url: String,
+    pub visible: Safe,
+    pub mermaid: String,
+    pub progress: String,
+    pub needs_human: bool,
+    pub troubles: Vec<Error>,
+}
+
+/// Each result comes with its ticket's number.
+pub fn conclude(results: Vec<(u64, Result<Update>)>) -> Outcome {
+    let mut updates = Vec::new();
+    let mut progress = Vec::new();
+    let mut errors = Vec::new();
+    for (number, result) in results {
+        let on_ticket = |error: Error| error.context(format!("ticket #{number}"));
+        match result {
+            Ok(mut update) => {
+                errors.extend(update.troubles.drain(..).map(on_ticket));
+                progress.push(format!("ticket #{number}: {}", update.progress));
+                updates.push(update);
+            }
+            Err(error) => errors.push(on_ticket(error)),
+        }
+    }
+    let mut outcome = match &errors[..] {
+        [] if updates.is_empty() => return Outcome::skipped("no ticket has an open order"),
+        [] => Outcome::done(progress.join("; ")),
+        [error] => Outcome::failed(error),
+        _ => Outcome::failed(&anyhow!(trouble::lines(&errors))),
+    };
+    if let Some(first) = updates.first() {
+        outcome = outcome
+            .output("comment_url", &first.comment_url)
+            .output("mermaid", &first.mermaid);
+    }
+    let needs_human =
+        errors.iter().any(needs_a_person) || updates.iter().any(|update| update.needs_human);
+    outcome = outcome.output("needs_human", needs_human);
+    for update in updates {
+        outcome = outcome.summary(update.visible);
+    }
+    outcome
+}
