@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use regex::bytes::{Regex, RegexBuilder};
@@ -20,7 +20,6 @@ use crate::text;
 
 /// Without the time that fetching the files takes.
 const TIME_LIMIT: Duration = Duration::from_secs(8);
-/// Compiling cannot be stopped, and some classes take milliseconds each.
 const PATTERN_LIMIT: usize = 2_000;
 const HIT_LIMIT: usize = 100;
 const HIT_WIDTH: usize = 240;
@@ -48,33 +47,26 @@ impl Reading for Search {
 
 impl Search {
     fn run_within(self, limit: Duration, overlay: &Arc<Overlay>) -> Result<String> {
-        let started = Instant::now();
         ensure!(
             self.pattern.len() <= PATTERN_LIMIT,
             "the pattern is longer than {PATTERN_LIMIT} bytes"
         );
-        let pattern = RegexBuilder::new(&self.pattern)
-            .multi_line(true)
-            .crlf(true)
-            .build()
-            .context("the pattern is not a valid regular expression")?;
         let scan = Arc::new(Scan {
             overlay: overlay.clone(),
-            pattern,
             selection: Selection::new(self.glob.as_deref())?,
             hits: Mutex::default(),
             searched: AtomicUsize::new(0),
             is_late: AtomicBool::new(false),
         });
-        let time_left = limit.saturating_sub(started.elapsed());
         overlay.base.fetch_text_files(scan.stored_files())?;
 
-        // A match cannot be interrupted, and one file can take minutes. So the scan has threads of
-        // its own. When time is up they are left behind, and stop once their match has ended.
+        // Neither compiling nor a match can be interrupted, and one file can take minutes. So the
+        // scan has threads of its own. When time is up they are left behind, and stop once their
+        // match has ended.
         let (sender, receiver) = mpsc::channel();
         let scanning = scan.clone();
-        thread::spawn(move || sender.send(scanning.run()));
-        let ending = match receiver.recv_timeout(time_left) {
+        thread::spawn(move || sender.send(scanning.run(&self.pattern)));
+        let ending = match receiver.recv_timeout(limit) {
             Ok(selected) => Ending::Finished {
                 selected: selected?,
             },
@@ -102,7 +94,6 @@ struct Hit {
 /// One search, shared by its threads.
 struct Scan {
     overlay: Arc<Overlay>,
-    pattern: Regex,
     selection: Selection,
     hits: Mutex<Vec<Hit>>,
     searched: AtomicUsize,
@@ -120,9 +111,15 @@ impl Scan {
     }
 
     /// Gives the number of files that were selected.
-    fn run(&self) -> Result<usize, GitError> {
+    fn run(&self, pattern: &str) -> Result<usize> {
+        let pattern = RegexBuilder::new(pattern)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+            .context("the pattern is not a valid regular expression")?;
+
         let mut written = 0;
-        let mut worker = Worker::new(self);
+        let mut worker = Worker::new(self, &pattern);
         for (path, file) in self.overlay.changes() {
             if let Some(file) = file
                 && let Content::Written(text) = &file.content
@@ -139,7 +136,7 @@ impl Scan {
         thread::scope(|scope| {
             let mut workers = Vec::new();
             for files in stored.chunks(share.max(FILES_PER_WORKER)) {
-                workers.push(scope.spawn(|| Worker::new(self).search_stored(files)));
+                workers.push(scope.spawn(|| Worker::new(self, &pattern).search_stored(files)));
             }
             for worker in workers {
                 worker.join().expect("a search does not panic")?;
@@ -191,10 +188,10 @@ struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    fn new(scan: &'a Scan) -> Self {
+    fn new(scan: &'a Scan, pattern: &Regex) -> Self {
         Self {
             scan,
-            pattern: scan.pattern.clone(),
+            pattern: pattern.clone(),
             hit_count: 0,
         }
     }
