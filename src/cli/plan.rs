@@ -15,7 +15,6 @@ use crate::github::runner::Outcome;
 use crate::graph::{self, Dag, Recipes, mermaid};
 use crate::markdown::{Safe, fence, safe};
 use crate::plan::{self, RecipeChoice, Request};
-use crate::repo;
 use crate::text::one_line;
 
 #[derive(Subcommand)]
@@ -127,13 +126,11 @@ impl Plan {
             provider: self.provider.as_deref(),
         };
         let recipes = recipes(self.recipes.as_deref())?;
-        let planned = plan::plan(&request, &Folder::current(), &recipes).await;
-        repo::stop_git();
         let plan::Plan {
             dag,
             provider,
             usage,
-        } = planned?;
+        } = plan::plan(&request, &Folder::current(), &recipes).await?;
         let yaml = serde_saphyr::to_string(&dag)?;
         let drawn = mermaid::draw(&dag.waves, false);
         let heading = safe!("# Plan: {}", Safe::text(&dag.goal));
