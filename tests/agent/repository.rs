@@ -200,7 +200,6 @@ fn a_cut_connection_and_a_server_error_are_retried() {
 
 #[cfg(unix)]
 #[test]
-#[ignore = "the agent does not yet listen for a cancel while it opens the project"]
 fn a_cancel_ends_the_agent_and_its_fetch() {
     let world = switched_on();
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
