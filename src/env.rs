@@ -14,6 +14,10 @@ pub fn var(name: &str) -> Option<String> {
     }
 }
 
+pub fn number(name: &str) -> Option<u64> {
+    var(name)?.parse().ok()
+}
+
 pub fn seconds(name: &str, default: u64) -> Result<Duration> {
     let Some(value) = var(name) else {
         return Ok(Duration::from_secs(default));

@@ -1,13 +1,15 @@
-//! Reading what the checks job left behind. A stranger's code wrote it, so all of it is bounded and confined.
+//! Reading what the checks job left behind. A stranger's code wrote it, so all of it is bounded and
+//! confined.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::excerpt::{excerpt, shown, without_colour};
-use super::results::{self, BadLine, DETAILS_FILE, Details, Entry, RESULTS_FILE, Row};
+use super::excerpt::excerpt;
+use super::plain::{shown, without_colour};
+use super::results::{self, BadLine, DETAILS_FILE, Details, RESULTS_FILE, Row};
 use crate::config::{Document, FILE_LIMIT};
 
 // With these, the longest comment still fits GitHub's limit.
@@ -67,49 +69,49 @@ impl Artifact {
             Err(error) => flawed(Flaw::Unreadable(format!("{error:#}"))),
         };
         Self {
-            pull_request: details.pull_request,
+            pull_request: details.origin.pull_request,
             ..artifact
         }
     }
 
     fn from_results(text: &str, details: &Details, folder: &Path) -> Self {
-        let entries = || results::parse(text).flatten();
-        let failures = || entries().filter(|entry| !entry.passed);
-        let (total, failed) = (entries().count(), failures().count());
-
-        let mut spare_rows = 0..ROW_LIMIT.saturating_sub(failed);
-        let shown = entries()
-            .filter(|entry| !entry.passed || spare_rows.next().is_some())
-            .take(ROW_LIMIT);
-        let row = |Entry { name, passed, .. }| {
-            let took = details
-                .milliseconds
-                .get(name)
-                .copied()
-                .map(Duration::from_millis);
-            Row {
-                name: quote(name),
-                passed,
-                took,
+        let mut artifact = Self::default();
+        for line in results::parse(text) {
+            match line {
+                Ok(entry) => {
+                    artifact.total += 1;
+                    artifact.failed += usize::from(!entry.passed);
+                }
+                Err(bad) if artifact.flaws.len() < FLAW_LIMIT => artifact.flaws.push(bad.into()),
+                Err(_) => {}
             }
-        };
-        let room = ROOM_FOR_ONE_LOG.min(ROOM_FOR_LOGS / failed.clamp(1, LOG_LIMIT));
-        let log = |entry: Entry<'_>| Log {
-            check: quote(entry.name),
-            excerpt: read_log(folder, entry.log, room),
-        };
-        Self {
-            total,
-            failed,
-            rows: shown.map(row).collect(),
-            logs: failures().take(LOG_LIMIT).map(log).collect(),
-            flaws: results::parse(text)
-                .filter_map(Result::err)
-                .take(FLAW_LIMIT)
-                .map(Flaw::from)
-                .collect(),
-            pull_request: None,
         }
+
+        let room = ROOM_FOR_ONE_LOG.min(ROOM_FOR_LOGS / artifact.failed.clamp(1, LOG_LIMIT));
+        let mut spare_rows = ROW_LIMIT.saturating_sub(artifact.failed);
+        for entry in results::parse(text).flatten() {
+            if artifact.rows.len() == ROW_LIMIT {
+                break;
+            }
+            if entry.passed {
+                if spare_rows == 0 {
+                    continue;
+                }
+                spare_rows -= 1;
+            } else if artifact.logs.len() < LOG_LIMIT {
+                artifact.logs.push(Log {
+                    check: quote(entry.name),
+                    excerpt: read_log(folder, entry.log, room),
+                });
+            }
+            let milliseconds = details.milliseconds.get(entry.name).copied();
+            artifact.rows.push(Row {
+                name: quote(entry.name),
+                passed: entry.passed,
+                took: milliseconds.map(Duration::from_millis),
+            });
+        }
+        artifact
     }
 
     pub fn is_green(&self) -> bool {
@@ -142,17 +144,16 @@ fn document(folder: &Path, name: &str) -> Result<Document> {
 
 /// `path` with its links resolved, if that is an ordinary file within `folder`.
 fn confined(folder: &Path, path: &Path) -> Result<PathBuf> {
-    let target = path.canonicalize().ok().filter(|target| {
-        folder
-            .canonicalize()
-            .is_ok_and(|root| target.starts_with(root))
-    });
-    let target = target.context("it is a link that leads out of the artifact")?;
+    let target = match (path.canonicalize(), folder.canonicalize()) {
+        (Ok(target), Ok(root)) if target.starts_with(&root) => target,
+        _ => bail!("it is a link that leads out of the artifact"),
+    };
     ensure!(target.is_file(), "it is not an ordinary file");
     Ok(target)
 }
 
-/// `written` is a path in the checks job, and the artifact holds only its last parts: the longest that fit are taken.
+/// `written` is a path in the checks job, and the artifact holds only its last parts: the longest
+/// that fit are taken.
 fn read_log(folder: &Path, written: &str, room: usize) -> Result<String> {
     let parts = written
         .rsplit(['/', '\\'])

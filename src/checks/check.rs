@@ -19,13 +19,18 @@ pub struct Check {
 }
 
 impl Check {
-    /// Reads `NAME: COMMAND` arguments. The space is needed, because both may hold a colon, as in `test:unit`.
+    /// Reads `NAME: COMMAND` arguments.
     pub fn parse_all(arguments: &[String]) -> Result<Vec<Self>> {
-        let (mut names, mut logs) = (HashSet::new(), HashSet::new());
-        let parse = |argument: &String| {
-            let (name, command) = split(argument).ok_or_else(|| {
-                invalid!("`{argument}` is not a check; expected 'NAME: COMMAND', such as 'Tests: cargo test'")
-            })?;
+        let mut checks = Vec::new();
+        let mut names = HashSet::new();
+        let mut logs = HashSet::new();
+        for argument in arguments {
+            let Some((name, command)) = split(argument) else {
+                return Err(invalid!(
+                    "`{argument}` is not a check; expected 'NAME: COMMAND', such as \
+                     'Tests: cargo test'"
+                ));
+            };
             if name.contains('|') {
                 return Err(invalid!(
                     "the name `{name}` holds a `|`, which separates the fields of results.txt"
@@ -36,25 +41,27 @@ impl Check {
                     "two checks are named `{name}`; give each its own name"
                 ));
             }
-            Ok(Self {
+            checks.push(Self {
                 log: log_name(&name, &mut logs),
                 name,
                 command,
-            })
-        };
-        arguments.iter().map(parse).collect()
+            });
+        }
+        Ok(checks)
     }
 }
 
+/// The space after the colon is needed, because both parts may hold a colon, as in `test:unit`.
 fn split(argument: &str) -> Option<(String, String)> {
     let (colon, _) = argument
         .match_indices(':')
         .find(|(at, _)| argument[at + 1..].starts_with(char::is_whitespace))?;
-    let (name, command) = (
-        text::one_line(&secrets::redact(&argument[..colon])),
-        argument[colon + 1..].trim(),
-    );
-    (!name.is_empty() && !command.is_empty()).then(|| (name, command.to_owned()))
+    let name = text::one_line(&secrets::redact(&argument[..colon]));
+    let command = argument[colon + 1..].trim();
+    if name.is_empty() || command.is_empty() {
+        return None;
+    }
+    Some((name, command.to_owned()))
 }
 
 fn log_name(name: &str, taken: &mut HashSet<String>) -> String {

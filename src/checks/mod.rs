@@ -1,11 +1,14 @@
 //! Dev checks: one job runs a pull request's commands without secrets, and another publishes what they left behind.
 
 mod artifact;
-mod capture;
 mod check;
 mod comment;
 mod decide;
+mod display;
 mod excerpt;
+mod folder;
+mod log;
+mod plain;
 mod report;
 pub mod results;
 mod run;

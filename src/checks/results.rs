@@ -54,24 +54,37 @@ fn parse_line(text: &str, number: usize) -> Result<Entry<'_>, BadLine<'_>> {
 
 impl fmt::Display for Entry<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "{}|{}|{}",
-            self.name,
-            if self.passed { "success" } else { "failure" },
-            self.log
-        )
+        let status = if self.passed { "success" } else { "failure" };
+        write!(formatter, "{}|{status}|{}", self.name, self.log)
     }
 }
 
-/// What `results.txt` has no field for. No verdict depends on it.
+/// What `results.txt` has no field for.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Details {
-    /// The pull request that the checks claim to be for.
-    pub pull_request: Option<u64>,
+    #[serde(flatten)]
+    pub origin: Origin,
     /// By the name of the check.
     pub milliseconds: BTreeMap<String, u64>,
+}
+
+impl Details {
+    pub fn of(origin: Origin) -> Self {
+        Self {
+            origin,
+            milliseconds: BTreeMap::new(),
+        }
+    }
+}
+
+/// What the results claim to be for. A claim can disqualify them, but never proves anything.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Origin {
+    pub pull_request: Option<u64>,
+    pub head: Option<String>,
+    /// Of the workflow run; a re-run counts it up.
+    pub attempt: Option<u64>,
 }
 
 /// One check, as a table shows it.

@@ -1,27 +1,30 @@
-//! `skflow checks`: runs every command to its end, and keeps the results on disk true at every moment.
+//! `skflow checks`: runs every command to its end, without secrets.
 
-use std::cell::RefCell;
-use std::fs::{self, File};
-use std::io::{self, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::cell::{Cell, RefCell};
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, Shared, join_all};
-use tokio::process::Command;
+use futures_util::future::join_all;
 
-use super::results::{DETAILS_FILE, Details, Entry, RESULTS_FILE, Row};
-use super::{Check, capture, comment};
-use crate::console;
+use super::check::Check;
+use super::comment;
+use super::display::{Display, Message, Unshown};
+use super::folder::Folder;
+use super::log::Log;
+use super::results::Origin;
+use crate::env;
 use crate::error::invalid;
 use crate::github::Event;
-use crate::github::runner::{self, Outcome};
-use crate::process::{self, Ending, Tree, interruption};
+use crate::github::runner::Outcome;
+use crate::process::{self, Cancel, Ending, Tree};
 use crate::secrets::{self, Child};
 
-/// How long output may keep coming after a check's processes were ended. Only one that got away holds its pipe open.
-const LAST_OUTPUT: Duration = Duration::from_secs(3);
+/// How long output may keep coming after a check's processes were ended. Only one that got away
+/// holds its pipe open.
+const LAST_OUTPUT: Duration = Duration::from_secs(2);
 
 pub struct Options {
     pub out: PathBuf,
@@ -33,144 +36,144 @@ pub struct Options {
 struct Job<'a> {
     checks: &'a [Check],
     options: &'a Options,
-    pull_request: Option<u64>,
-    /// A check counts as failed until it has passed, so a job that is killed leaves no green results.
-    rows: RefCell<Vec<Row>>,
-    /// The logs of the checks that have ended, held open so that they outlast their folder.
-    logs: RefCell<Vec<(PathBuf, File)>>,
-    interrupted: Shared<LocalBoxFuture<'static, &'static str>>,
+    folder: RefCell<Folder<'a>>,
+    display: Display,
+    cancel: Cancel,
+    last_start: Cell<Instant>,
 }
 
 pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
-    let rows = checks.iter().map(|check| Row {
-        name: check.name.clone(),
-        passed: false,
-        took: None,
-    });
+    let cancel = Cancel::listen()?;
+    let cannot_write = format!("cannot write the results to {}", options.out.display());
+    let folder = match Folder::create(&options.out, checks, origin()) {
+        Ok(folder) => folder,
+        Err(error) if is_disk_full(&error) => return Err(error.context(cannot_write)),
+        Err(error) => return Err(invalid!("{cannot_write}: {error:#}")),
+    };
+    let withheld = secrets::withheld_names(Child::Check);
+    if !withheld.is_empty() {
+        // A check that misses one of them fails in a way that does not point here.
+        tracing::info!("withheld as keys or tokens: {}", withheld.join(" "));
+    }
+    secrets::erase_own_copies(Child::Check);
+
     let job = Job {
         checks,
         options,
-        pull_request: Event::load(None)
-            .ok()
-            .and_then(|event| Some(event.pull_request?.number)),
-        rows: RefCell::new(rows.collect()),
-        logs: RefCell::default(),
-        interrupted: interruption()?.boxed_local().shared(),
+        folder: RefCell::new(folder),
+        display: Display::start(),
+        cancel,
+        last_start: Cell::new(Instant::now()),
     };
-    job.prepare().map_err(|error| {
-        invalid!(
-            "cannot write the results to {}: {error:#}",
-            options.out.display()
-        )
-    })?;
-    name_withheld_variables();
-    secrets::erase_own_copies(Child::Check);
-    if options.parallel {
-        grouped(
-            "Checks",
-            join_all((0..checks.len()).map(|index| job.run_one(index))),
-        )
-        .await;
-    } else {
-        for (index, check) in checks
-            .iter()
-            .enumerate()
-            .take_while(|_| job.interrupted.peek().is_none())
-        {
-            grouped(&check.name, job.run_one(index)).await;
-        }
-    }
-    job.save()
-        .with_context(|| format!("cannot write the results to {}", options.out.display()))?;
+    job.run_all().await;
+    let saved = job.folder.borrow().save();
+    job.finish_printing().await;
+    saved.context(cannot_write)?;
     Ok(job.outcome())
 }
 
-async fn grouped(title: &str, work: impl Future) {
-    runner::command("group", title);
-    work.await;
-    runner::command("endgroup", "");
+fn origin() -> Origin {
+    let pull = Event::load(None).ok().and_then(|event| event.pull_request);
+    Origin {
+        pull_request: pull.as_ref().map(|pull| pull.number),
+        head: pull.map(|pull| pull.head.sha),
+        attempt: env::number("GITHUB_RUN_ATTEMPT"),
+    }
+}
+
+fn is_disk_full(error: &anyhow::Error) -> bool {
+    let kind = error.downcast_ref().map(io::Error::kind);
+    matches!(
+        kind,
+        Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+    )
 }
 
 impl Job<'_> {
-    fn prepare(&self) -> Result<()> {
-        if self
-            .options
-            .out
-            .to_string_lossy()
-            .contains(['|', '\n', '\r'])
-        {
-            bail!("{RESULTS_FILE} cannot hold a path with a `|` or a line break");
+    async fn run_all(&self) {
+        if self.options.parallel {
+            self.display.show(Message::Group("Checks".into()));
+            join_all((0..self.checks.len()).map(|index| self.run_one(index))).await;
+            self.display.show(Message::EndGroup);
+            return;
         }
-        self.save()?;
-        Ok(self
-            .checks
-            .iter()
-            .try_for_each(|check| fs::write(self.log_path(check), "skflow: did not start\n"))?)
-    }
-
-    fn log_path(&self, check: &Check) -> PathBuf {
-        self.options.out.join(&check.log)
+        for (index, check) in self.checks.iter().enumerate() {
+            if self.cancel.signal().is_some() {
+                break;
+            }
+            self.display.show(Message::Group(check.name.clone()));
+            self.run_one(index).await;
+            self.display.show(Message::EndGroup);
+        }
     }
 
     async fn run_one(&self, index: usize) {
         let check = &self.checks[index];
-        tracing::info!("{}: {}", check.name, check.command);
-        let spinner = console::spinner(check.name.clone());
+        let name = &check.name;
+        self.display.show(Message::Started {
+            name: name.clone(),
+            command: check.command.clone(),
+        });
         let started = Instant::now();
+        self.last_start.set(started);
         let result = self.run_logged(check).await;
-        self.rows.borrow_mut()[index] = Row {
-            name: check.name.clone(),
-            passed: result.is_ok(),
-            took: Some(started.elapsed()),
-        };
-        drop(spinner);
+
+        let mut folder = self.folder.borrow_mut();
+        folder.record(index, result.is_ok(), started.elapsed());
+        self.display.show(Message::Ended { name: name.clone() });
         if let Err(error) = result {
-            tracing::warn!("{}: {error:#}", check.name);
+            self.warn(format!("{name}: {error:#}"));
         }
-        if let Err(error) = self.save() {
-            tracing::warn!("cannot write the results so far: {error:#}");
+        if let Err(error) = folder.save() {
+            self.warn(format!("cannot write the results so far: {error:#}"));
         }
     }
 
-    /// The log of a failed check ends with how it ended, since the command itself may have said nothing.
+    fn warn(&self, warning: String) {
+        self.display.show(Message::Warning(warning));
+    }
+
     async fn run_logged(&self, check: &Check) -> Result<()> {
-        let path = self.log_path(check);
-        let created = fs::create_dir_all(&self.options.out).and_then(|()| {
-            File::options()
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .open(&path)
-        });
-        let mut log = created.context("cannot write the log")?;
-        let result = self.execute(check, log.try_clone()?).await;
-        self.logs.borrow_mut().push((path, log.try_clone()?));
+        let path = self.folder.borrow().log_path(check);
+        let log = Arc::new(Log::create(&path).context("cannot write the log")?);
+        let result = self.execute(check, Arc::clone(&log)).await;
         if let Err(error) = &result {
-            writeln!(log, "\nskflow: {error:#}")?;
+            // The command itself may have said nothing. If the disk is too full for this line, the
+            // warning that follows still tells the cause.
+            let _ = log.append(format!("\nskflow: {error:#}\n").as_bytes());
         }
+        self.folder.borrow_mut().keep(log);
         result
     }
 
-    async fn execute(&self, check: &Check, log: File) -> Result<()> {
+    async fn execute(&self, check: &Check, log: Arc<Log>) -> Result<()> {
+        // One pipe for both keeps errors next to the output that they belong to.
         let (output, writer) = io::pipe()?;
-        let tree = Tree::spawn(bash(&check.command, writer)?).context("cannot start bash")?;
-        let prefix = if self.options.parallel {
-            format!("[{}] ", check.name)
-        } else {
-            String::new()
-        };
-        let copying = tokio::task::spawn_blocking(move || capture::copy(output, log, &prefix));
-        let result = self.wait(tree).await;
+        let mut command = process::bash(&check.command);
+        command.stderr(writer.try_clone()?).stdout(writer);
+        secrets::withhold(&mut command, Child::Check);
+        let tree = Tree::spawn(command).context("cannot start bash")?;
+
+        let mut prefix = String::new();
+        if self.options.parallel {
+            prefix = format!("[{}] ", check.name);
+        }
+        let unshown = Unshown::new(Arc::clone(&log), prefix);
+        let display = self.display.clone();
+        let copying = tokio::task::spawn_blocking(move || {
+            secrets::read_masked(output, |lines| {
+                log.append(lines)?;
+                display.show_output(&unshown, lines.len());
+                Ok(())
+            })
+        });
+
+        let limit = self.options.timeout.unwrap_or(Duration::MAX);
+        let ending = tree.finish(limit, self.cancel.wait()).await?;
         if let Ok(copied) = tokio::time::timeout(LAST_OUTPUT, copying).await {
             copied?.context("cannot write the log")?;
         }
-        result
-    }
-
-    async fn wait(&self, tree: Tree) -> Result<()> {
-        let limit = self.options.timeout.unwrap_or(Duration::MAX);
-        match tree.finish(limit, self.interrupted.clone()).await? {
+        match ending {
             Ending::Stopped(signal) => bail!("interrupted by {signal}"),
             Ending::TimedOut => bail!("timed out after {} s", limit.as_secs_f64()),
             Ending::Exited(status) => match status.code() {
@@ -181,56 +184,28 @@ impl Job<'_> {
         }
     }
 
-    fn save(&self) -> Result<()> {
-        let (out, rows) = (&self.options.out, self.rows.borrow());
-        let line = |(check, row): (&Check, &Row)| {
-            format!(
-                "{}\n",
-                Entry {
-                    name: &row.name,
-                    passed: row.passed,
-                    log: &with_slashes(&self.log_path(check))
-                }
-            )
-        };
-        let milliseconds = rows
-            .iter()
-            .filter_map(|row| Some((row.name.clone(), row.took?.as_millis() as u64)));
-        let details = Details {
-            pull_request: self.pull_request,
-            milliseconds: milliseconds.collect(),
-        };
-        // A check such as `git clean` may have removed the folder.
-        fs::create_dir_all(out)?;
-        for (path, log) in self
-            .logs
-            .borrow_mut()
-            .iter_mut()
-            .filter(|(path, _)| !path.exists())
+    /// A reader such as `less` is waited for, but not beyond the last check's time-out.
+    async fn finish_printing(&self) {
+        let table = comment::plain_table(self.folder.borrow().rows());
+        self.display.show(Message::Table(table));
+        if let Some(limit) = self.options.timeout
+            && let Some(deadline) = self.last_start.get().checked_add(limit)
         {
-            log.rewind()?;
-            io::copy(log, &mut File::create(path)?)?;
+            self.display.give_up_on_reader_after(deadline);
         }
-        fs::write(
-            out.join(RESULTS_FILE),
-            self.checks.iter().zip(&*rows).map(line).collect::<String>(),
-        )?;
-        Ok(fs::write(
-            out.join(DETAILS_FILE),
-            serde_json::to_string_pretty(&details)? + "\n",
-        )?)
+        self.display.flush().await;
     }
 
     fn outcome(&self) -> Outcome {
-        let rows = self.rows.borrow();
-        console::print(&comment::plain_table(&rows));
+        let folder = self.folder.borrow();
+        let rows = folder.rows();
         let failed: Vec<&str> = rows
             .iter()
             .filter(|row| !row.passed)
             .map(|row| row.name.as_str())
             .collect();
         let tally = comment::tally(failed.len(), rows.len());
-        let outcome = match self.interrupted.peek() {
+        let outcome = match self.cancel.signal() {
             Some(signal) => Outcome::failed(&anyhow!("interrupted by {signal}")),
             None if failed.is_empty() => Outcome::done(tally.as_str()),
             None => Outcome::failed(&anyhow!(
@@ -239,27 +214,6 @@ impl Job<'_> {
                 self.options.out.display()
             )),
         };
-        outcome.summary(comment::table(&rows, rows.len()))
+        outcome.summary(comment::table(rows, rows.len()))
     }
-}
-
-fn bash(script: &str, output: io::PipeWriter) -> io::Result<Command> {
-    let mut command = process::bash(script);
-    secrets::withhold(&mut command, Child::Check);
-    // One pipe for both keeps errors next to the output that they belong to.
-    command.stderr(output.try_clone()?).stdout(output);
-    Ok(command)
-}
-
-/// A check that misses one of them fails in a way that does not point here.
-fn name_withheld_variables() {
-    let names = secrets::withheld_names(Child::Check);
-    if !names.is_empty() {
-        tracing::info!("withheld as keys or tokens: {}", names.join(" "));
-    }
-}
-
-fn with_slashes(path: &Path) -> String {
-    path.to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/")
 }

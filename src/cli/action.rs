@@ -1,4 +1,5 @@
-//! The action's inputs as a command line. `action/launch.sh` has already dealt with the binary and the secrets.
+//! The action's inputs as a command line. `action/launch.sh` has already found the binary, and has
+//! turned the inputs that are keys into variables.
 
 use anyhow::Result;
 use clap::Parser;
@@ -42,24 +43,35 @@ const fn subcommand(name: &'static str, inputs: &'static [Input]) -> Mode {
 const MODES: [Mode; 10] = [
     subcommand("agent", &[Value("provider"), Value("state"), Switch("dry_run")]),
     Mode { name: "check", command: Some("--check"), inputs: &[
-        Value("provider"), Value("state"), Value("config"), Value("template"), Value("schema"), Value("context"),
-        Value("out"), Switch("live"),
+        Value("provider"), Value("state"), Value("config"), Value("template"), Value("schema"),
+        Value("context"), Value("out"), Switch("live"),
     ] },
     Mode { name: "run", command: None, inputs: &[
-        Value("provider"), Value("state"), Value("config"), Value("template"), Value("schema"), Value("context"),
-        Value("out"),
+        Value("provider"), Value("state"), Value("config"), Value("template"), Value("schema"),
+        Value("context"), Value("out"),
     ] },
     subcommand("checks", &[Lines("checks"), Value("out"), Value("timeout"), Switch("parallel")]),
     subcommand("report", &[Value("results"), Value("job_result"), Switch("dry_run")]),
     subcommand("plan", &[
-        Needed("goal"), Value("context"), Value("recipe"), Switch("no_recipe"), Value("recipes"), Value("provider"),
-        Value("format"), Value("out"),
+        Needed("goal"), Value("context"), Value("recipe"), Switch("no_recipe"), Value("recipes"),
+        Value("provider"), Value("format"), Value("out"),
     ]),
     subcommand("visualize", &[Needed("file"), Switch("anchors")]),
     subcommand("list-recipes", &[Value("recipes"), Value("format")]),
-    subcommand("dispatch", &[Needed("bundle"), Value("workspace_root"), Value("jobs"), Value("format"), Switch("dry_run")]),
-    subcommand("chain", &[Together("order"), Together("step"), Value("summary"), Value("failed"), Switch("dry_run")]),
+    subcommand("dispatch", &[
+        Needed("bundle"), Value("workspace_root"), Value("jobs"), Value("format"),
+        Switch("dry_run"),
+    ]),
+    subcommand("chain", &[
+        Together("order"), Together("step"), Value("summary"), Value("failed"), Switch("dry_run"),
+    ]),
 ];
+
+impl Mode {
+    fn takes(&self, input: &str) -> bool {
+        self.inputs.iter().any(|it| it.name() == input)
+    }
+}
 
 impl Input {
     fn name(self) -> &'static str {
@@ -92,23 +104,18 @@ pub fn command_line() -> Result<Cli> {
 fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
     // action.yml hands secrets to every mode that is not spelt `checks`, so no other spelling may
     // select that one.
-    let mode = find_mode(
-        &raw("mode")
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| "agent".into()),
-    )?;
-    let value = |input: Input| {
-        raw(input.name())
-            .map(|value| value.trim().to_owned())
-            .filter(|value| !value.is_empty())
+    let mode = match raw("mode").as_deref() {
+        None | Some("") => find_mode("agent")?,
+        Some(name) => find_mode(name)?,
+    };
+    let value = |input: Input| match raw(input.name())?.trim() {
+        "" => None,
+        value => Some(value.to_owned()),
     };
     refuse_other_inputs(mode, &value)?;
 
-    let mut flags: Vec<String> = ["skflow"]
-        .into_iter()
-        .chain(mode.command)
-        .map(String::from)
-        .collect();
+    let mut arguments = vec!["skflow".to_owned()];
+    arguments.extend(mode.command.map(String::from));
     let mut positional = Vec::new();
     let any_together = mode
         .inputs
@@ -116,8 +123,12 @@ fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
         .any(|input| matches!(input, Together(_)) && value(*input).is_some());
     for &input in mode.inputs {
         match (input, value(input)) {
-            (Value(_), Some(value)) => flags.push(format!("{}={value}", input.flag())),
-            (Switch(name), Some(value)) => flags.extend(is_on(name, &value)?.then(|| input.flag())),
+            (Value(_), Some(value)) => arguments.push(format!("{}={value}", input.flag())),
+            (Switch(name), Some(value)) => {
+                if is_on(name, &value)? {
+                    arguments.push(input.flag());
+                }
+            }
             (Needed(_) | Together(_), Some(value)) => positional.push(value),
             (Lines(_), Some(lines)) => positional.extend(commands(&lines)),
             (Value(_) | Switch(_), None) => {}
@@ -130,40 +141,40 @@ fn arguments(raw: &dyn Fn(&str) -> Option<String>) -> Result<Vec<String>> {
             }
         }
     }
-    flags.extend((!positional.is_empty()).then(|| "--".into()));
-    Ok([flags, positional].concat())
+    if !positional.is_empty() {
+        arguments.push("--".into());
+        arguments.extend(positional);
+    }
+    Ok(arguments)
 }
 
 fn find_mode(name: &str) -> Result<&'static Mode> {
+    if let Some(mode) = MODES.iter().find(|mode| mode.name == name) {
+        return Ok(mode);
+    }
     let names = MODES.map(|mode| mode.name);
-    let unknown = || {
-        invalid!(
-            "unknown mode `{name}`{}; expected {}",
-            did_you_mean(name, names),
-            names.join(", ")
-        )
-    };
-    MODES
-        .iter()
-        .find(|mode| mode.name == name)
-        .ok_or_else(unknown)
+    Err(invalid!(
+        "unknown mode `{name}`{}; expected {}",
+        did_you_mean(name, names),
+        names.join(", ")
+    ))
 }
 
 /// Ignoring an input would hide a forgotten `mode`, or run for real under `dry_run`.
 fn refuse_other_inputs(mode: &Mode, value: &dyn Fn(Input) -> Option<String>) -> Result<()> {
-    let takes = |mode: &Mode, name: &str| mode.inputs.iter().any(|input| input.name() == name);
-    for &input in MODES
-        .iter()
-        .flat_map(|other| other.inputs)
-        .filter(|input| !takes(mode, input.name()))
-    {
-        let (name, Some(value)) = (input.name(), value(input)) else {
+    for &input in MODES.iter().flat_map(|other| other.inputs) {
+        let name = input.name();
+        if mode.takes(name) {
             continue;
+        }
+        let is_given = match (input, value(input)) {
+            (Switch(_), Some(value)) => is_on(name, &value)?,
+            (_, value) => value.is_some(),
         };
-        if !matches!(input, Switch(_)) || is_on(name, &value)? {
+        if is_given {
             let modes: Vec<_> = MODES
                 .iter()
-                .filter(|other| takes(other, name))
+                .filter(|other| other.takes(name))
                 .map(|other| other.name)
                 .collect();
             return Err(invalid!(

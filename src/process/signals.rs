@@ -1,9 +1,16 @@
 //! The signals that end skflow, and staying able to hear them.
 
-use std::io;
+use std::io::{self, Write};
+use std::thread;
+use std::time::Duration;
+
+use tokio::sync::watch;
 
 /// What [`interruption`] gives when the terminal was closed.
 pub const HANGUP: &str = "SIGHUP";
+
+/// So that a cancel ends skflow within five seconds.
+const WIND_UP: Duration = Duration::from_millis(4_500);
 
 /// Runs work that blocks, such as git, on another thread. skflow's runtime has only one thread,
 /// and while that is busy no request goes out and no cancel is heard.
@@ -18,11 +25,50 @@ pub async fn until_interrupted<T>(
     advice: &str,
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
-    let interruption = interruption()?;
+    let cancel = Cancel::listen()?;
     tokio::select! {
         result = work => result,
-        signal = interruption => anyhow::bail!("interrupted by {signal}; {advice}"),
+        signal = cancel.wait() => anyhow::bail!("interrupted by {signal}; {advice}"),
     }
+}
+
+/// A signal to stop. skflow then has [`WIND_UP`] to end by itself, and is ended after that.
+pub struct Cancel(watch::Receiver<Option<&'static str>>);
+
+impl Cancel {
+    pub fn listen() -> io::Result<Self> {
+        let interruption = interruption()?;
+        let (sender, receiver) = watch::channel(None);
+        tokio::spawn(async move {
+            let signal = interruption.await;
+            sender.send_replace(Some(signal));
+            // The runtime's own thread may be stuck in printing to a reader that has stopped.
+            thread::spawn(move || {
+                thread::sleep(WIND_UP);
+                abandon(&format!("interrupted by {signal}"));
+            });
+        });
+        Ok(Self(receiver))
+    }
+
+    /// The signal's name, if one has come.
+    pub fn signal(&self) -> Option<&'static str> {
+        *self.0.borrow()
+    }
+
+    pub async fn wait(&self) -> &'static str {
+        let _ = self.0.clone().wait_for(Option::is_some).await;
+        self.signal().unwrap_or("a signal")
+    }
+}
+
+/// Exits with a failure at once, for when the usual way would have to print and cannot.
+pub fn abandon(why: &str) -> ! {
+    let line = format!("ERROR {why}\n");
+    // Standard error may be stuck as well.
+    thread::spawn(move || io::stderr().write_all(line.as_bytes()));
+    thread::sleep(Duration::from_millis(200));
+    std::process::exit(1)
 }
 
 /// Catches SIGINT, SIGTERM and SIGHUP from this call on. The future gives the name of the first to

@@ -8,6 +8,7 @@ mod support;
 mod artifacts;
 mod coders;
 mod faults;
+mod output;
 mod processes;
 mod reporting;
 mod running;

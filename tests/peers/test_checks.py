@@ -10,8 +10,9 @@ from support.act import Act, copy_action
 from support.emulator import OWNER, WRITER, Emulator
 from support.git import git
 from support.locations import CHECKOUT
-from support.process import Finished
+from support.process import Finished, wait_until
 from support.rest import Json
+from support.skflow import Skflow
 
 EXAMPLES = CHECKOUT / "examples" / "workflows"
 CHECKS, REPORT, TARGET = "ai-agent-dev.yml", "ai-agent-dev-report.yml", "ai-agent-dev-target.yml"
@@ -97,6 +98,7 @@ class PullRequest:
             "id": 1,
             "name": "AI agent dev checks",
             "event": "pull_request",
+            "run_attempt": 1,
             "conclusion": "failure" if code else "success",
             "html_url": "https://github.example/actions/runs/1",
             "head_sha": head["sha"],
@@ -139,3 +141,23 @@ def test_a_failure_is_explained_and_a_fix_updates_the_comment(
     assert passed["id"] == failed["id"]
     assert "2 checks passed" in passed["body"]
     assert repo.labels(pull.number) == ["agent:DEV_CHECKS"]
+
+
+def test_a_daemon_with_a_session_and_a_title_ends_with_its_check(
+    skflow: Skflow, tmp_path: Path
+) -> None:
+    # The title is written over the environment, as nginx and PostgreSQL do it.
+    (tmp_path / "daemon.pl").write_text(
+        '$0 = "title" . " " x 9000; open F, ">pid"; print F $$; close F; sleep 100;'
+    )
+    start = "setsid perl daemon.pl &>/dev/null & until [ -s pid ]; do sleep 0.02; done"
+
+    skflow("checks", f"Daemon: {start}").expect(0)
+
+    def has_ended() -> bool:
+        try:
+            return ") Z " in Path(f"/proc/{(tmp_path / 'pid').read_text()}/stat").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+
+    wait_until(has_ended, "the daemon's end")

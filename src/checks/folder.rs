@@ -1,0 +1,96 @@
+//! The folder that `skflow checks` writes. What it holds is true at every moment.
+
+use std::fs;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::check::Check;
+use super::log::Log;
+use super::results::{DETAILS_FILE, Details, Entry, Origin, RESULTS_FILE, Row};
+use crate::files;
+
+pub struct Folder<'a> {
+    path: &'a Path,
+    checks: &'a [Check],
+    origin: Origin,
+    /// A check counts as failed until it has passed, so a killed job leaves no green results.
+    rows: Vec<Row>,
+    /// Of the checks that have ended.
+    logs: Vec<Arc<Log>>,
+}
+
+impl<'a> Folder<'a> {
+    /// Replaces the results of an earlier run by failures.
+    pub fn create(path: &'a Path, checks: &'a [Check], origin: Origin) -> Result<Self> {
+        if path.to_string_lossy().contains(['|', '\n', '\r']) {
+            bail!("{RESULTS_FILE} cannot hold a path with a `|` or a line break");
+        }
+        let rows = checks.iter().map(|check| Row {
+            name: check.name.clone(),
+            passed: false,
+            took: None,
+        });
+        let folder = Self {
+            path,
+            checks,
+            origin,
+            rows: rows.collect(),
+            logs: Vec::new(),
+        };
+        folder.save()?;
+        for check in checks {
+            let log = folder.log_path(check);
+            fs::write(&log, "skflow: did not start\n")
+                .with_context(|| files::cannot_write(&log))?;
+        }
+        Ok(folder)
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    pub fn log_path(&self, check: &Check) -> PathBuf {
+        self.path.join(&check.log)
+    }
+
+    pub fn keep(&mut self, log: Arc<Log>) {
+        self.logs.push(log);
+    }
+
+    pub fn record(&mut self, index: usize, passed: bool, took: Duration) {
+        self.rows[index].passed = passed;
+        self.rows[index].took = Some(took);
+    }
+
+    /// The results come last, so that they never speak of more than the folder holds.
+    pub fn save(&self) -> Result<()> {
+        // A check such as `git clean` may have removed the folder.
+        fs::create_dir_all(self.path)?;
+        for log in &self.logs {
+            log.restore()?;
+        }
+
+        let mut results = String::new();
+        let mut details = Details::of(self.origin.clone());
+        for (check, row) in self.checks.iter().zip(&self.rows) {
+            let log = self.log_path(check);
+            let entry = Entry {
+                name: &row.name,
+                passed: row.passed,
+                log: &log.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
+            };
+            results.push_str(&format!("{entry}\n"));
+            if let Some(took) = row.took {
+                let milliseconds = took.as_millis() as u64;
+                details.milliseconds.insert(row.name.clone(), milliseconds);
+            }
+        }
+        let details = serde_json::to_string_pretty(&details)? + "\n";
+        files::write(&self.path.join(DETAILS_FILE), details)?;
+        files::write(&self.path.join(RESULTS_FILE), results)
+    }
+}
