@@ -37,7 +37,7 @@ exec_without_secrets() {
       for (at = split(secret, words, /[^A-Za-z0-9_.-]+/); at > 0; at--)
         if (words[at] ~ /^(gh[pousr]|github_pat)_/ && length(words[at]) >= 24) print name
       if (toupper(name) !~ /(^|_)((API_?|ACCESS_|PRIVATE_|SECRET_)KEY|SECRET|TOKEN|PAT)$/ &&
-        toupper(name) !~ /(^|_)BEARER_TOKEN_/ && !index(secret, "PRIVATE KEY-----")) continue
+        toupper(name) !~ /(^|_)BEARER_TOKEN_/ && secret !~ /PRIVATE KEY-----.*-----END/) continue
       print name
       gsub(/^[ \t\r\n]+|[ \t\r\n]+$/, "", secret)
       if (length(secret) < 8) continue

@@ -91,7 +91,7 @@ fn withheld(child: Child) -> Vec<&'static Variable> {
     match child {
         Child::Check => ENVIRONMENT
             .iter()
-            .filter(|variable| variable.is_secret() || holds_secret(&variable.value))
+            .filter(|variable| variable.secret().is_some() || holds_secret(&variable.value))
             .collect(),
         Child::Coder => FROM_CODERS.clone(),
     }
@@ -100,8 +100,8 @@ fn withheld(child: Child) -> Vec<&'static Variable> {
 fn withheld_from_coders() -> Vec<&'static Variable> {
     let mut github = Mask::default();
     for variable in ENVIRONMENT.iter() {
-        if variable.is_github_secret() {
-            github.add(&variable.value);
+        if let Some(secret) = variable.github_secret() {
+            github.add(secret);
         }
         for token in variable.github_tokens() {
             github.add(token);
@@ -110,6 +110,6 @@ fn withheld_from_coders() -> Vec<&'static Variable> {
     let holds_copy = |variable: &Variable| !github.find(variable.value.as_bytes()).is_empty();
     ENVIRONMENT
         .iter()
-        .filter(|variable| variable.is_github_secret() || holds_copy(variable))
+        .filter(|variable| variable.github_secret().is_some() || holds_copy(variable))
         .collect()
 }

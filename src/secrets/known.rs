@@ -12,8 +12,8 @@ use crate::env;
 static KNOWN: LazyLock<RwLock<Mask>> = LazyLock::new(|| {
     let mut mask = Mask::default();
     for variable in ENVIRONMENT.iter() {
-        if variable.is_secret() {
-            mask.add(&variable.value);
+        if let Some(secret) = variable.secret() {
+            mask.add(secret);
         }
         for token in variable.github_tokens() {
             mask.add(token);

@@ -42,18 +42,27 @@ pub(super) struct Variable {
 }
 
 impl Variable {
-    /// Whether its whole value is a secret.
-    pub fn is_secret(&self) -> bool {
-        LAST_WORDS.iter().any(|word| self.words.ends_with(word))
+    /// Its whole value if its name says so, or else the private key that it holds.
+    pub fn secret(&self) -> Option<&str> {
+        if LAST_WORDS.iter().any(|word| self.words.ends_with(word))
             || self.words.contains("_BEARER_TOKEN_")
-            || self.value.contains("PRIVATE KEY-----")
+        {
+            return Some(&self.value);
+        }
+        let (_, rest) = self.value.split_once("PRIVATE KEY-----")?;
+        let (key, _) = rest.split_once("-----END")?;
+        Some(key)
     }
 
-    /// Whether it is a secret whose name says that it opens GitHub or the runner.
-    pub fn is_github_secret(&self) -> bool {
+    /// Its secret, if its name says that it opens GitHub or the runner.
+    pub fn github_secret(&self) -> Option<&str> {
         let mut words = self.words.split('_');
-        let is_named = words.any(|word| matches!(word, "GITHUB" | "GH" | "ACTIONS" | "DISPATCH"));
-        self.is_secret() && (is_named || self.words.ends_with("_APP_PRIVATE_KEY"))
+        if words.any(|word| matches!(word, "GITHUB" | "GH" | "ACTIONS" | "DISPATCH"))
+            || self.words.ends_with("_APP_PRIVATE_KEY")
+        {
+            return self.secret();
+        }
+        None
     }
 
     /// The words of its value that look like a GitHub token, whatever the variable is called.

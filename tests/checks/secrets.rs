@@ -27,6 +27,21 @@ fn a_key_that_is_printed_line_by_line_is_masked_but_for_its_armour() {
 }
 
 #[test]
+fn a_key_within_other_text_is_masked_and_that_text_is_not() {
+    let world = World::new();
+    let text = format!("Why does this key not work?\n{PEM}");
+    world.write("file", &text);
+    checks(&world, &["Key: cat file"])
+        .env("QUESTION", text)
+        .run()
+        .done();
+    assert_eq!(
+        artifact(&world, "Key.log"),
+        format!("Why does this key not work?\n{MASKED_PEM}")
+    );
+}
+
+#[test]
 fn the_secrets_of_clouds_and_of_the_runner_are_withheld_and_masked() {
     let world = World::new();
     let mut run = checks(&world, &["Env: env > seen; cat file"]);

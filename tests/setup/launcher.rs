@@ -109,7 +109,8 @@ fn with_secrets(mut step: Skflow) -> Skflow {
         step = step.env(name, "ghp_kept");
     }
     step.env("A_PRIVATE_KEY", "planted\nlines")
-        .env("SSH", "-----BEGIN PRIVATE KEY-----\nplanted0line")
+        .env("SSH", "-----BEGIN PRIVATE KEY-----\nplanted0line\n-----END")
+        .env("PATTERN", "-----BEGIN PRIVATE KEY----- is kept")
         .env("GH_PAT", "planted-pat\n")
         .env("URL", "http://planted-pat@b")
         .env("OAUTH", format!("x:ghp_{}@b", "planted".repeat(5)))
@@ -131,7 +132,7 @@ fn in_mode_checks_no_secret_is_within_reach_and_each_is_still_masked() {
     let run = with_secrets(action(&world, &inputs)).run().done();
 
     assert_lacks(&(world.read("own") + &world.read("parent")), &["planted"]);
-    assert_eq!(world.read("own").matches("kept").count(), 5);
+    assert_eq!(world.read("own").matches("kept").count(), 6);
     assert_eq!(world.read("artifacts/agent-dev/Own.log"), "***");
     assert_has(&run.stderr, &["withheld as keys or tokens: ACTIONS_ID_"]);
     assert_lacks(&run.stderr, &["SKFLOW_"]);
@@ -173,7 +174,7 @@ fn a_build_is_kept_from_the_same_variables_as_a_check() {
         given.collect::<BTreeSet<_>>()
     };
     assert_eq!(given("build"), given("check"));
-    assert_eq!(given("build").len(), 5);
+    assert_eq!(given("build").len(), 6);
 }
 
 #[test]
