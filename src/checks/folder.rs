@@ -40,7 +40,7 @@ impl<'a> Folder<'a> {
             rows: rows.collect(),
             logs: Vec::new(),
         };
-        folder.save()?;
+        folder.save_all()?;
         for check in checks {
             let log = folder.log_path(check);
             fs::write(&log, "skflow: did not start\n")
@@ -66,16 +66,13 @@ impl<'a> Folder<'a> {
         self.rows[index].took = Some(took);
     }
 
-    /// The results come last, so that they never speak of more than the folder holds.
-    pub fn save(&self) -> Result<()> {
+    pub fn save_results(&self) -> Result<()> {
         // A check such as `git clean` may have removed the folder.
         fs::create_dir_all(self.path)?;
         for log in &self.logs {
             log.restore()?;
         }
-
         let mut results = String::new();
-        let mut details = Details::of(self.origin.clone());
         for (check, row) in self.checks.iter().zip(&self.rows) {
             let log = self.log_path(check);
             let entry = Entry {
@@ -84,13 +81,20 @@ impl<'a> Folder<'a> {
                 log: &log.to_string_lossy().replace(MAIN_SEPARATOR, "/"),
             };
             results.push_str(&format!("{entry}\n"));
+        }
+        files::write(&self.path.join(RESULTS_FILE), results)
+    }
+
+    pub fn save_all(&self) -> Result<()> {
+        self.save_results()?;
+        let mut details = Details::of(self.origin.clone());
+        for row in &self.rows {
             if let Some(took) = row.took {
                 let milliseconds = took.as_millis() as u64;
                 details.milliseconds.insert(row.name.clone(), milliseconds);
             }
         }
         let details = serde_json::to_string_pretty(&details)? + "\n";
-        files::write(&self.path.join(DETAILS_FILE), details)?;
-        files::write(&self.path.join(RESULTS_FILE), results)
+        files::write(&self.path.join(DETAILS_FILE), details)
     }
 }

@@ -66,7 +66,7 @@ pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
         last_start: Cell::new(Instant::now()),
     };
     job.run_all().await;
-    let saved = job.folder.borrow().save();
+    let saved = job.folder.borrow().save_all();
     job.finish_printing().await;
     saved.context(cannot_write)?;
     Ok(job.outcome())
@@ -124,7 +124,7 @@ impl Job<'_> {
         if let Err(error) = result {
             self.warn(format!("{name}: {error:#}"));
         }
-        if let Err(error) = folder.save() {
+        if let Err(error) = folder.save_results() {
             self.warn(format!("cannot write the results so far: {error:#}"));
         }
     }
