@@ -5,14 +5,14 @@ name: AI agent dev report
 on: # zizmor: ignore[dangerous-triggers]
   workflow_run:
     workflows: [AI agent dev checks]
-    types: [completed]
+    types: [requested, completed] # a new commit loses the label before its checks start
 
 permissions: {}
 
 jobs:
   report:
     name: Report
-    if: github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion != 'skipped'
+    if: github.event.workflow_run.event == 'pull_request'
     runs-on: ubuntu-latest
     timeout-minutes: 10
     concurrency:
@@ -24,10 +24,11 @@ jobs:
       issues: write # labels that do not exist yet
       pull-requests: write # the comment and the labels
     steps:
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      - if: github.event.action == 'completed' && github.event.workflow_run.conclusion != 'skipped'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # a missing artifact is reported as a failure
         with:
-          name: agent-dev-logs
+          name: agent-dev-logs-${{ github.event.workflow_run.run_attempt }}
           path: ${{ runner.temp }}/agent-dev-logs
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}

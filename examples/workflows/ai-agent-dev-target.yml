@@ -1,8 +1,9 @@
 # Checks and report in one file. Use it in place of ai-agent-dev.yml and ai-agent-dev-report.yml.
 # A public repository must first allow pull_request_target in its Actions policy.
+# GitHub does not start it for a pull request that skflow opens with the job's token.
 name: AI agent dev checks and report
 
-# The job that runs the pull request's code has no secret and no write access; the job that writes runs none of it.
+# The job that runs the pull request's code has no secret and no write access; the jobs that write run none of it.
 on: # zizmor: ignore[dangerous-triggers]
   pull_request_target:
     types: [opened, synchronize, reopened, ready_for_review]
@@ -10,6 +11,25 @@ on: # zizmor: ignore[dangerous-triggers]
 permissions: {}
 
 jobs:
+  # A new commit loses the label of the one before, also on a draft, whose checks do not run.
+  reset:
+    name: Reset
+    if: github.event.action == 'synchronize' || github.event.action == 'reopened'
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    concurrency:
+      group: skflow-report-${{ github.event.pull_request.number }}
+      queue: max
+    permissions:
+      contents: read # skflow's settings, from the default branch
+      pull-requests: write # the label
+    steps:
+      - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]
+        with:
+          mode: report
+          results: ${{ runner.temp }}/agent-dev-logs
+          job_result: pending
+
   checks:
     name: Checks
     # Drafts wait until they are ready, except those that skflow opened.
@@ -23,6 +43,8 @@ jobs:
       cancel-in-progress: true
     permissions:
       contents: read
+    outputs:
+      attempt: ${{ github.run_attempt }} # for a report that is re-run without this job
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -51,7 +73,7 @@ jobs:
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: agent-dev-logs
+          name: agent-dev-logs-${{ github.run_attempt }} # a re-run keeps the earlier artifacts
           path: artifacts/agent-dev
 
   report:
@@ -71,7 +93,7 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # a missing artifact is reported as a failure
         with:
-          name: agent-dev-logs
+          name: agent-dev-logs-${{ needs.checks.outputs.attempt }}
           path: ${{ runner.temp }}/agent-dev-logs
       - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]
         with:

@@ -48,5 +48,5 @@ jobs:
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: agent-dev-logs
+          name: agent-dev-logs-${{ github.run_attempt }} # a re-run keeps the earlier artifacts
           path: artifacts/agent-dev

@@ -8,9 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::excerpt::excerpt;
+use super::job::Job;
 use super::plain::{shown, without_colour};
-use super::results::{self, BadLine, DETAILS_FILE, Details, RESULTS_FILE, Row};
+use super::results::{self, BadLine, DETAILS_FILE, Details, Origin, RESULTS_FILE, Row};
 use crate::config::{Document, FILE_LIMIT};
+use crate::repo::Sha;
 
 // With these, the longest comment still fits GitHub's limit.
 const ROW_LIMIT: usize = 40;
@@ -32,8 +34,7 @@ pub struct Artifact {
     /// Of the first checks that failed.
     pub logs: Vec<Log>,
     pub flaws: Vec<Flaw>,
-    /// A claim, which only GitHub can confirm.
-    pub pull_request: Option<u64>,
+    pub origin: Origin,
 }
 
 pub struct Log {
@@ -47,8 +48,17 @@ pub enum Flaw {
     Missing,
     Unreadable(String),
     Empty,
-    Malformed { line: usize, text: String },
-    UnknownStatus { line: usize, status: String },
+    Malformed {
+        line: usize,
+        text: String,
+    },
+    UnknownStatus {
+        line: usize,
+        status: String,
+    },
+    OtherCommit(Sha),
+    /// They are of this attempt, and the job has ended otherwise since.
+    EarlierAttempt(u64),
 }
 
 impl Artifact {
@@ -56,21 +66,36 @@ impl Artifact {
         let details = document(folder, DETAILS_FILE)
             .and_then(|details| details.json::<Details>())
             .unwrap_or_default();
-        let flawed = |flaw| Self {
-            flaws: vec![flaw],
-            ..Self::default()
-        };
         let artifact = match document(folder, RESULTS_FILE) {
-            Ok(results) if results.text.trim().is_empty() => flawed(Flaw::Empty),
+            Ok(results) if results.text.trim().is_empty() => Self::flawed(Flaw::Empty),
             Ok(results) => Self::from_results(&results.text, &details, folder),
             Err(_) if folder.join(RESULTS_FILE).symlink_metadata().is_err() => {
-                flawed(Flaw::Missing)
+                Self::flawed(Flaw::Missing)
             }
-            Err(error) => flawed(Flaw::Unreadable(format!("{error:#}"))),
+            Err(error) => Self::flawed(Flaw::Unreadable(format!("{error:#}"))),
         };
         Self {
-            pull_request: details.origin.pull_request,
+            origin: details.origin,
             ..artifact
+        }
+    }
+
+    /// One that has nothing to show but why.
+    pub fn flawed(flaw: Flaw) -> Self {
+        Self {
+            flaws: vec![flaw],
+            ..Self::default()
+        }
+    }
+
+    /// The attempt that wrote it, if that is not the job's last. Either it is stale, or only another
+    /// job was re-run.
+    pub fn earlier_attempt(&self, job: &Job) -> Option<u64> {
+        let attempt = self.origin.attempt?;
+        if attempt < job.attempt? {
+            Some(attempt)
+        } else {
+            None
         }
     }
 

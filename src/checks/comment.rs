@@ -3,41 +3,52 @@
 use std::time::Duration;
 
 use super::artifact::{Artifact, Flaw, Log};
-use super::decide::Run;
+use super::job::{Job, JobState};
 use super::results::Row;
 use crate::markdown::{Safe, safe};
+use crate::repo::Sha;
 
-pub fn report(run: &Run, artifact: &Artifact, passed: bool) -> Safe {
-    let heading = if passed {
-        safe!("### ✅ Dev checks passed")
+pub fn report(job: &Job, artifact: &Artifact, passed: bool) -> Safe {
+    let mut parts = Vec::new();
+    if passed {
+        parts.push(safe!("### ✅ Dev checks passed"));
+        parts.push(subject(job, artifact));
     } else {
-        safe!("### ❌ Dev checks failed")
-    };
-    let causes = job_cause(run, artifact)
-        .into_iter()
-        .chain(artifact.flaws.iter().map(flaw));
+        parts.push(safe!("### ❌ Dev checks failed"));
+        parts.push(safe!(
+            "{} Push a fix or re-run the checks, and this comment is updated.",
+            subject(job, artifact)
+        ));
+    }
+
+    let mut notes = Vec::from_iter(job_cause(job, artifact));
+    notes.extend(artifact.flaws.iter().map(flaw));
+    if let (Some(attempt), Some(last)) = (artifact.earlier_attempt(job), job.attempt) {
+        notes.push(safe!(
+            "The results are from attempt {} of {}.",
+            attempt,
+            last
+        ));
+    }
+    parts.push(Safe::join(
+        notes.into_iter().map(|note| safe!("- {}", note)),
+        "\n",
+    ));
+
+    parts.push(table(&artifact.rows, artifact.total));
+    parts.extend(artifact.logs.iter().map(log));
     let unshown = artifact.failed - artifact.logs.len();
-    Safe::paragraphs([
-        heading,
-        Safe::join([subject(run, artifact), next_step(passed)], " "),
-        Safe::join(causes.map(|cause| safe!("- {}", cause)), "\n"),
-        table(&artifact.rows, artifact.total),
-        Safe::paragraphs(artifact.logs.iter().map(log)),
-        if unshown > 0 {
-            safe!("*The run has the logs of {} more.*", unshown)
-        } else {
-            Safe::default()
-        },
-    ])
+    if unshown > 0 {
+        parts.push(safe!("*The run has the logs of {} more.*", unshown));
+    }
+    Safe::paragraphs(parts)
 }
 
 /// For the job's log.
 pub fn verdict(artifact: &Artifact, passed: bool) -> String {
-    format!(
-        "reported a {}: {}",
-        if passed { "success" } else { "failure" },
-        tally(artifact.failed, artifact.total)
-    )
+    let result = if passed { "success" } else { "failure" };
+    let tally = tally(artifact.failed, artifact.total);
+    format!("reported a {result}: {tally}")
 }
 
 pub fn tally(failed: usize, total: usize) -> Safe {
@@ -49,48 +60,46 @@ pub fn tally(failed: usize, total: usize) -> Safe {
     }
 }
 
-fn subject(run: &Run, artifact: &Artifact) -> Safe {
-    let commit: String = run.head.as_str().chars().take(7).collect();
-    let link = run
-        .url
-        .as_ref()
-        .map(|url| safe!(" ({})", Safe::link(&safe!("run and full logs"), url)));
-    safe!(
-        "{} on {}{}.",
-        tally(artifact.failed, artifact.total),
-        Safe::code(&commit),
-        link.unwrap_or_default()
-    )
+fn subject(job: &Job, artifact: &Artifact) -> Safe {
+    let link = match &job.url {
+        Some(url) => safe!(" ({})", Safe::link(&safe!("run and full logs"), url)),
+        None => Safe::default(),
+    };
+    let tally = tally(artifact.failed, artifact.total);
+    safe!("{} on {}{}.", tally, commit(&job.head), link)
 }
 
-fn next_step(passed: bool) -> Safe {
-    if passed {
-        Safe::default()
-    } else {
-        safe!("Push a fix or re-run the checks, and this comment is updated.")
-    }
+fn commit(sha: &Sha) -> Safe {
+    Safe::code(&sha.as_str().chars().take(7).collect::<String>())
 }
 
 /// What the table does not already explain about the job.
-fn job_cause(run: &Run, artifact: &Artifact) -> Option<Safe> {
-    Some(match run.result.as_str() {
-        "success" => return None,
-        "failure" if artifact.failed > 0 => return None,
-        "failure" => safe!("The job failed outside the checks. Open the run to see in which step."),
-        "cancelled" | "timed_out" => safe!("The job was cancelled or ran out of time."),
-        "action_required" => safe!("The run is waiting for a maintainer to approve it."),
-        other => safe!(
+fn job_cause(job: &Job, artifact: &Artifact) -> Option<Safe> {
+    match &job.state {
+        JobState::Succeeded | JobState::NotRun(_) => None,
+        JobState::Failed if artifact.failed > 0 => None,
+        JobState::Failed if artifact.total == 0 => {
+            Some(safe!("The job failed. Open the run to see in which step."))
+        }
+        JobState::Failed => Some(safe!(
+            "The job failed outside the checks. Open the run to see in which step."
+        )),
+        JobState::Cancelled | JobState::TimedOut => {
+            Some(safe!("The job was cancelled or ran out of time."))
+        }
+        JobState::Other(word) => Some(safe!(
             "The job ended as {}, which is not a success.",
-            Safe::code(other)
-        ),
-    })
+            Safe::code(word)
+        )),
+    }
 }
 
 fn flaw(flaw: &Flaw) -> Safe {
     match flaw {
         Flaw::Missing => {
             safe!(
-                "There is no `results.txt`: the job stopped before the checks, or its artifact did not arrive."
+                "There is no `results.txt`: the job stopped before the checks, or its artifact \
+                 did not arrive."
             )
         }
         Flaw::Unreadable(cause) => safe!("`results.txt` cannot be read: {}.", Safe::text(cause)),
@@ -109,6 +118,16 @@ fn flaw(flaw: &Flaw) -> Safe {
                 Safe::code(status)
             )
         }
+        Flaw::OtherCommit(head) => {
+            safe!(
+                "The artifact has the results of another commit, {}.",
+                commit(head)
+            )
+        }
+        Flaw::EarlierAttempt(attempt) => safe!(
+            "The artifact is that of attempt {}, whose checks passed, so it is not shown.",
+            *attempt
+        ),
     }
 }
 
@@ -117,25 +136,20 @@ pub fn table(rows: &[Row], total: usize) -> Safe {
     if rows.is_empty() {
         return Safe::default();
     }
-    let line = |row: &Row| {
+    let mut lines = vec![safe!("| Check | Result | Time |\n|---|---|--:|")];
+    for row in rows {
         let result = if row.passed {
             "✅ passed"
         } else {
             "❌ failed"
         };
-        safe!(
-            "| {} | {} | {} |",
-            Safe::text(&row.name),
-            result,
-            time(row.took)
-        )
-    };
-    let rest = (total > rows.len()).then(|| safe!("| *and {} more* | | |", total - rows.len()));
-    let head = safe!("| Check | Result | Time |\n|---|---|--:|");
-    Safe::join(
-        [head].into_iter().chain(rows.iter().map(line)).chain(rest),
-        "\n",
-    )
+        let name = Safe::text(&row.name);
+        lines.push(safe!("| {} | {} | {} |", name, result, time(row.took)));
+    }
+    if total > rows.len() {
+        lines.push(safe!("| *and {} more* | | |", total - rows.len()));
+    }
+    Safe::join(lines, "\n")
 }
 
 /// For a terminal.

@@ -1,25 +1,15 @@
 //! Whether a run is reported, and what that does to the pull request. Nothing here reads or writes.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::artifact::Artifact;
+use super::artifact::{Artifact, Flaw};
 use super::comment;
+use super::job::{Job, JobState};
 use super::status::ReportRecord;
 use crate::config::Settings;
 use crate::github::sticky::{self, Body, Parts, PullRecord, Record};
 use crate::github::{Comment, LabelChange, OwnLogins, Pull};
 use crate::markdown::Safe;
-use crate::repo::Sha;
-
-/// The run of the checks that is reported.
-pub struct Run {
-    pub id: u64,
-    pub url: Option<String>,
-    /// The commit that was checked.
-    pub head: Sha,
-    /// How the job ended, in GitHub's words.
-    pub result: String,
-}
 
 /// The pull request as it is now.
 pub struct Snapshot {
@@ -30,80 +20,122 @@ pub struct Snapshot {
 
 pub enum Decision<'a> {
     Skip(String),
+    /// Nothing is reported, but the label speaks for a head that has not passed.
+    TakeLabelOff {
+        reason: String,
+        labels: LabelChange,
+    },
     Publish(Box<Publication<'a>>),
 }
 
 pub struct Publication<'a> {
-    pub passed: bool,
+    /// For the job's log.
+    pub verdict: String,
     pub visible: Safe,
     pub body: Body,
     pub existing: Option<&'a Comment>,
     pub labels: LabelChange,
-    /// The record claims the label from before it goes on until after it is off, so a run that dies orphans none.
+    /// The record claims the label from before it goes on until after it is off, so a run that dies
+    /// orphans none.
     pub labels_first: bool,
 }
 
 pub fn decide<'a>(
-    run: &Run,
-    artifact: &Artifact,
+    job: &Job,
+    artifact: Artifact,
     now: &'a Snapshot,
     settings: &Settings,
 ) -> Result<Decision<'a>> {
-    if let Some(reason) = reason_to_skip(run, &now.pull) {
-        return Ok(Decision::Skip(reason));
+    if !now.pull.is_open() {
+        return Ok(Decision::Skip("the pull request is closed".into()));
     }
     let (existing, earlier) = match sticky::find::<ReportRecord>(&now.comments, &now.own)? {
         Some(report) => (Some(report.comment), report.record),
         None => (None, ReportRecord::default()),
     };
-    if run.result == "cancelled" && earlier.head == run.head && earlier.run > run.id {
-        return Ok(Decision::Skip(
-            "this run was cancelled, and a newer one has reported on the same commit".into(),
-        ));
+    let names = &settings.agent.labels;
+    let mut labels = now.pull.labels.change();
+
+    if let Some(reason) = reason_not_to_report(job, &now.pull, &earlier) {
+        if !now.pull.labels.has(&names.dev_checks) || has_head_passed(job, &now.pull, &earlier) {
+            return Ok(Decision::Skip(reason));
+        }
+        labels.set(&names.dev_checks, false);
+        let reason = format!("took {} off: {reason}", names.dev_checks);
+        return Ok(Decision::TakeLabelOff { reason, labels });
     }
 
-    let names = &settings.agent.labels;
-    let passed = run.result == "success" && artifact.is_green();
+    let artifact = if_of_this_job(artifact, job)?;
+    let passed = job.state == JobState::Succeeded && artifact.is_green();
     let was_held = now.pull.labels.has(&names.needs_human);
     let releases = passed && earlier.hold && !is_agent_waiting(now);
-    let mut labels = now.pull.labels.change();
     labels
         .set(&names.dev_checks, passed)
         .set(&names.needs_human, !passed || (was_held && !releases));
 
-    let hold = !passed && (earlier.hold || !was_held);
     let record = ReportRecord {
-        hold,
+        hold: !passed && (earlier.hold || !was_held),
         failed: !passed,
-        head: run.head.clone(),
-        run: run.id,
+        head: job.head.clone(),
+        run: job.run,
     };
-    let visible = comment::report(run, artifact, passed);
-    let body = Body::new(None, &record, &visible)?;
+    let visible = comment::report(job, &artifact, passed);
     Ok(Decision::Publish(Box::new(Publication {
-        passed,
+        verdict: comment::verdict(&artifact, passed),
+        body: Body::new(None, &record, &visible)?,
         visible,
-        body,
         existing,
         labels,
         labels_first: releases,
     })))
 }
 
-fn reason_to_skip(run: &Run, pull: &Pull) -> Option<String> {
-    if !pull.is_open() {
-        Some("the pull request is closed".into())
+fn reason_not_to_report(job: &Job, pull: &Pull, earlier: &ReportRecord) -> Option<String> {
+    if let JobState::NotRun(reason) = job.state {
+        Some(reason.into())
     } else if !is_for_default_branch(pull) {
         Some(format!(
             "the pull request is for `{}`, not for the default branch",
             pull.base.name
         ))
-    } else if pull.head.sha != run.head {
+    } else if pull.head.sha != job.head {
         Some("the results are for an outdated head; the run for the newest commit reports".into())
     } else if pull.draft && !is_own(pull) {
         Some("the pull request is a draft".into())
+    } else if job.state == JobState::Cancelled && earlier.head == job.head && earlier.run > job.run
+    {
+        Some("this run was cancelled, and a newer one has reported on the same commit".into())
     } else {
         None
+    }
+}
+
+/// Whether the last report passed the present head, and this job has not failed on it since.
+fn has_head_passed(job: &Job, pull: &Pull, earlier: &ReportRecord) -> bool {
+    let head = &pull.head.sha;
+    let has_failed = job.head == *head && job.state == JobState::Failed;
+    earlier.head == *head && !earlier.failed && !has_failed
+}
+
+/// The artifact, or in its place the reason why it cannot be this job's.
+fn if_of_this_job(artifact: Artifact, job: &Job) -> Result<Artifact> {
+    if let Some(head) = &artifact.origin.head
+        && *head != job.head
+    {
+        return Ok(Artifact::flawed(Flaw::OtherCommit(head.clone())));
+    }
+    let Some(attempt) = artifact.earlier_attempt(job) else {
+        return Ok(artifact);
+    };
+    match (job.state == JobState::Succeeded, artifact.is_green()) {
+        (true, true) | (false, false) => Ok(artifact),
+        (false, true) => Ok(Artifact::flawed(Flaw::EarlierAttempt(attempt))),
+        // To report a failure would be wrong, and nothing here proves a success.
+        (true, false) => bail!(
+            "the job succeeded, but the artifact is that of attempt {attempt}, which did not; put \
+             the attempt in the artifact's name, as in `agent-dev-logs-${{{{ github.run_attempt }}}}` \
+             (the example workflows show how), or push a commit"
+        ),
     }
 }
 
@@ -116,8 +148,8 @@ pub fn is_for_default_branch(pull: &Pull) -> bool {
     default.is_none_or(|default| *default == pull.base.name)
 }
 
-/// Whether skflow opened it. The login cannot tell, as that may have been done with another token; but only a
-/// writer has a branch in this repository.
+/// Whether skflow opened it. The login cannot tell, as that may have been done with another token;
+/// but only a writer has a branch in this repository.
 fn is_own(pull: &Pull) -> bool {
     !pull.is_from_fork()
         && Parts::of(&pull.body).is_some_and(|parts| parts.kind == PullRecord::KIND)

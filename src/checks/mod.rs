@@ -1,4 +1,5 @@
-//! Dev checks: one job runs a pull request's commands without secrets, and another publishes what they left behind.
+//! Dev checks: one job runs a pull request's commands without secrets, and another publishes what
+//! they left behind.
 
 mod artifact;
 mod check;
@@ -7,12 +8,14 @@ mod decide;
 mod display;
 mod excerpt;
 mod folder;
+mod job;
 mod log;
 mod plain;
 mod report;
 pub mod results;
 mod run;
 mod status;
+mod subject;
 
 pub use check::Check;
 pub use report::report;

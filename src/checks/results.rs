@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::repo::Sha;
+
 pub(super) const RESULTS_FILE: &str = "results.txt";
 pub(super) const DETAILS_FILE: &str = "run.json";
 
@@ -80,9 +82,9 @@ impl Details {
 
 /// What the results claim to be for. A claim can disqualify them, but never proves anything.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Origin {
+pub struct Origin {
     pub pull_request: Option<u64>,
-    pub head: Option<String>,
+    pub head: Option<Sha>,
     /// Of the workflow run; a re-run counts it up.
     pub attempt: Option<u64>,
 }

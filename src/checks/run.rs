@@ -33,7 +33,7 @@ pub struct Options {
     pub parallel: bool,
 }
 
-struct Job<'a> {
+struct Checker<'a> {
     checks: &'a [Check],
     options: &'a Options,
     folder: RefCell<Folder<'a>>,
@@ -57,7 +57,7 @@ pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
     }
     secrets::erase_own_copies(Child::Check);
 
-    let job = Job {
+    let checker = Checker {
         checks,
         options,
         folder: RefCell::new(folder),
@@ -65,11 +65,11 @@ pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
         cancel,
         last_start: Cell::new(Instant::now()),
     };
-    job.run_all().await;
-    let saved = job.folder.borrow().save_all();
-    job.finish_printing().await;
+    checker.run_all().await;
+    let saved = checker.folder.borrow().save_all();
+    checker.finish_printing().await;
     saved.context(cannot_write)?;
-    Ok(job.outcome())
+    Ok(checker.outcome())
 }
 
 fn origin() -> Origin {
@@ -89,7 +89,7 @@ fn is_disk_full(error: &anyhow::Error) -> bool {
     )
 }
 
-impl Job<'_> {
+impl Checker<'_> {
     async fn run_all(&self) {
         if self.options.parallel {
             self.display.show(Message::Group("Checks".into()));

@@ -40,7 +40,7 @@ pub enum Mode {
         /// The folder with results.txt and the logs
         #[arg(long, value_name = "DIR")]
         results: PathBuf,
-        /// How the checks job ended, such as success or failure; only a workflow_run event can do without
+        /// How the checks job ended, such as success, failure or pending; only a workflow_run event can do without
         #[arg(long, value_name = "RESULT")]
         job_result: Option<String>,
         /// The event's payload [default: the runner's]

@@ -52,3 +52,18 @@ fn a_fix_always_ends_with_the_hold_taken_off() {
         outcome(world)
     });
 }
+
+#[test]
+fn an_unchecked_head_always_ends_without_the_label() {
+    let story = || {
+        let story = Story::new();
+        let repo = &story.world.repo;
+        repo.change(1, |issue| issue.add_label(PASSED, crate::support::BOT));
+        let report = story.report("pending");
+        (story.world, report)
+    };
+    sweep(story, |world| {
+        assert_eq!(world.repo.labels(1), [""; 0]);
+        outcome(world)
+    });
+}

@@ -8,6 +8,7 @@ mod support;
 mod artifacts;
 mod coders;
 mod faults;
+mod heads;
 mod output;
 mod processes;
 mod reporting;

@@ -2,10 +2,12 @@
 #![cfg(unix)]
 
 use std::io::{self, PipeReader, Read};
-use std::process::Child;
+use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use crate::processes::{assert_ended, eventually, is_written};
 use crate::running::{artifact, checks};
+use crate::story::Story;
 use crate::support::{World, assert_has};
 
 /// More than a pipe holds.
@@ -25,8 +27,16 @@ fn exit_code(mut child: Child) -> Option<i32> {
     child.wait().unwrap().code()
 }
 
+/// Both cases mostly wait, so they do it together.
 #[test]
-fn a_time_out_ends_the_checks_although_nobody_reads_their_output() {
+fn a_time_out_and_a_cancel_end_the_checks_although_nobody_reads_their_output() {
+    std::thread::scope(|scope| {
+        scope.spawn(time_out_unread);
+        scope.spawn(cancel_unread);
+    });
+}
+
+fn time_out_unread() {
     let world = World::new();
     let hang = format!("Hang: echo $$ > pids; {CHATTER}; sleep 600");
     let (child, _reader) = start_unread(&world, &["--timeout=2", &hang, "Next: true"]);
@@ -39,8 +49,7 @@ fn a_time_out_ends_the_checks_although_nobody_reads_their_output() {
     );
 }
 
-#[test]
-fn a_cancel_ends_the_checks_although_nobody_reads_their_output() {
+fn cancel_unread() {
     let world = World::new();
     let hang = format!("Hang: {CHATTER}; echo $$ > pids; sleep 600");
     let (child, _reader) = start_unread(&world, &[&hang]);
@@ -49,6 +58,19 @@ fn a_cancel_ends_the_checks_although_nobody_reads_their_output() {
     assert_eq!(exit_code(child), Some(1));
     assert_ended(&world, 1);
     assert_has(&artifact(&world, "Hang.log"), &["interrupted by SIGTERM"]);
+}
+
+#[test]
+fn a_cancel_ends_a_report_that_waits_for_github() {
+    let story = Story::new();
+    story.world.github.delay(Duration::from_secs(100));
+    let mut command = story.red().report("failure").command();
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let github = &story.world.github;
+    let child = github.watch(|| command.spawn().unwrap());
+    eventually("a request", || !github.requests().is_empty());
+    github.signal("TERM");
+    assert_eq!(exit_code(child), Some(1));
 }
 
 #[test]
@@ -70,7 +92,6 @@ mod on_a_full_disk {
     use std::fs::File;
 
     use super::*;
-    use crate::story::Story;
     use crate::support::Skflow;
 
     #[track_caller]
