@@ -1,6 +1,7 @@
 //! Each mode on a usual input, and on a much larger one.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
@@ -9,7 +10,7 @@ use crate::support::*;
 
 type Build = fn() -> Case;
 
-pub const ALL: [(&str, Build); 32] = [
+pub const ALL: [(&str, Build); 34] = [
     ("agent", || agent(project(200), 10)),
     ("agent, TLS set up", with_tls),
     ("agent, 100 comments", || agent(project(2_000), 100)),
@@ -24,6 +25,8 @@ pub const ALL: [(&str, Build); 32] = [
     ("agent, 50,000 files, one search", search),
     ("coding, 10 files", || coding(10)),
     ("coding, 100 files", || coding(100)),
+    ("coding, 100 calls of 20 kB", || long_turn(100)),
+    ("coding, 200 calls of 20 kB", || long_turn(200)),
     ("check", || {
         plain(World::new(), &["--check"], &[("mode", "check")])
     }),
@@ -248,6 +251,41 @@ fn coding(files: usize) -> Case {
                 MAINTAINER,
                 "/agent code",
             ),
+            &["agent"],
+        )
+    })
+}
+
+/// One call a round. The first writes a file and the others read one, over several conversations.
+fn long_turn(calls: usize) -> Case {
+    let world = project(200);
+    world.commit(&[
+        (
+            ".github/ai/cody.json",
+            r#"{"pull_request": {"require_plan": false}}"#,
+        ),
+        ("long.txt", &words(4, 4_000)),
+    ]);
+    case(world, &[], move |world| {
+        let made = AtomicUsize::new(0);
+        world.model.forget();
+        world.model.always(move |request| {
+            if made.load(Ordering::Relaxed) == calls {
+                answer("Added.", "READY_TO_CODE")
+            } else if model::has_tools_off(request) {
+                Say::Text(words(5, 300))
+            } else if made.fetch_add(1, Ordering::Relaxed) == 0 {
+                Say::tool(
+                    "write_file",
+                    json!({ "path": "new.txt", "content": words(6, 300) }),
+                )
+            } else {
+                Say::tool("read_file", json!({ "path": "long.txt" }))
+            }
+        });
+        let number = open_issue(world, &["agent:on"], 10);
+        world.step(
+            &world.repo.comment(number, MAINTAINER, "/agent code"),
             &["agent"],
         )
     })

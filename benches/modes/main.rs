@@ -19,9 +19,10 @@ fn main() -> ExitCode {
         .filter(|argument| !argument.starts_with('-'))
         .collect();
     println!(
-        "| Case | CLI, ms | Action, ms | At 100 ms, ms | Round trips | Requests | Peak, MB | Prompt, kB |"
+        "| Case | CLI, ms | Action, ms | At 100 ms, ms | Round trips | Requests | Peak, MB | Prompt, kB \
+         | Cacheable, % |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     let mut results = BTreeMap::new();
     for (name, build) in cases::ALL
         .iter()
@@ -52,6 +53,7 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
     let node = median_time(21, || measure::time(Command::new("node").args(["-e", ""])));
     let (together, again) = cases::model_calls();
     let steps = &results["dispatch, 1,000 steps"];
+    let long_turn = &results["coding, 200 calls of 20 kB"];
     let goals = [
         (
             format!("One event, in starts of a bare `node` ({node:.1} ms)"),
@@ -92,6 +94,17 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
             ),
             (search.cli - results["agent, 50,000 files"].cli) / search.yardstick,
             1.5,
+        ),
+        ("200 calls of 20 kB, peak MB".into(), long_turn.peak, 60.0),
+        (
+            "The same, in runs of 100 calls".into(),
+            long_turn.cli / results["coding, 100 calls of 20 kB"].cli,
+            2.4,
+        ),
+        (
+            "The same, percent of the bytes that no cache can serve".into(),
+            100.0 - long_turn.cacheable,
+            10.0,
         ),
         (
             "A recipe plan, ms".into(),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use crate::support::server::Request;
 use crate::support::{Skflow, World};
 
 /// Slow cases are run less often.
@@ -28,6 +29,8 @@ pub struct Figures {
     pub requests: usize,
     pub peak: f64,
     prompt_bytes: usize,
+    /// The percentage of `prompt_bytes` that a cache of prefixes can serve.
+    pub cacheable: f64,
     pub fetched: usize,
     pub yardstick: f64,
 }
@@ -52,6 +55,18 @@ pub fn median_time(most: usize, mut run: impl FnMut() -> f64) -> f64 {
         .collect();
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
+}
+
+/// How many bytes at the start of each request are those of the request before it.
+fn repeated_bytes(requests: &[Request]) -> usize {
+    let mut repeated = 0;
+    for pair in requests.windows(2) {
+        let bytes = pair[0].body.iter().zip(&pair[1].body);
+        repeated += bytes
+            .take_while(|(earlier, later)| earlier == later)
+            .count();
+    }
+    repeated
 }
 
 impl Figures {
@@ -80,14 +95,14 @@ impl Figures {
         });
         let earlier_calls = world.model.calls();
         let run = measured.run().done_or_skipped();
+        let asked = world.model.requests().split_off(earlier_calls);
+        let prompt_bytes: usize = asked.iter().map(|request| request.body.len()).sum();
         let mut figures = Self {
             peak: run.stderr.lines().last().unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6,
             requests: github.requests().len(),
             fetched: github.git_bytes(),
-            prompt_bytes: world.model.requests()[earlier_calls..]
-                .iter()
-                .map(|request| request.body.len())
-                .sum(),
+            prompt_bytes,
+            cacheable: 100.0 * repeated_bytes(&asked) as f64 / prompt_bytes.max(1) as f64,
             cli: median_time(21, || time(&mut cli().command())),
             action: median_time(21, || time(&mut action().command())),
             ..Self::default()
@@ -131,6 +146,7 @@ impl fmt::Display for Figures {
             cell(self.requests as f64, 0),
             cell(self.peak, 1),
             cell(self.prompt_bytes as f64 / 1000.0, 1),
+            cell(self.cacheable, 0),
         ];
         formatter.write_str(&cells.join(" | "))
     }

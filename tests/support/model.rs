@@ -140,9 +140,13 @@ pub fn faults() -> Vec<(&'static str, Say)> {
 
 /// A valid contract that needs nobody.
 pub fn answer(comment: &str, next_state: &str) -> Say {
-    Say::json(
-        &json!({ "comment_markdown": comment, "labels_add": [], "labels_remove": [], "next_state": next_state, "needs_human": false }),
-    )
+    Say::json(&json!({
+        "comment_markdown": comment,
+        "labels_add": [],
+        "labels_remove": [],
+        "next_state": next_state,
+        "needs_human": false,
+    }))
 }
 
 impl Say {
@@ -251,6 +255,11 @@ impl Model {
     /// Every request so far, over all runs.
     pub fn requests(&self) -> Vec<Request> {
         self.script.lock().unwrap().requests.clone()
+    }
+
+    /// Frees the requests so far.
+    pub fn forget(&self) {
+        self.script.lock().unwrap().requests.clear();
     }
 
     pub fn calls(&self) -> usize {

@@ -282,7 +282,11 @@ fn messages_events(body: &Value) -> Vec<Value> {
 
 fn gemini_events(body: &Value) -> Vec<Value> {
     let candidate = &body["candidates"][0];
-    let with = |part: Value| json!({ "candidates": [{ "content": { "role": "model", "parts": [part] } }] });
+    let with = |part: Value| {
+        json!({
+            "candidates": [{ "content": { "role": "model", "parts": [part] } }],
+        })
+    };
     let mut events = Vec::new();
     for part in items(&candidate["content"]["parts"]) {
         match part["text"].as_str() {
