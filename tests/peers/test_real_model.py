@@ -47,7 +47,11 @@ def model(llama: Llama, dependencies: int) -> Iterator[Relay]:
         return limits.get(str(node.get("type")), {}) | node
 
     def seeded(request: Request) -> Reply:
-        body = json.dumps(json.loads(request.body, object_hook=bounded) | {"seed": 1}).encode()
+        sent = json.loads(request.body, object_hook=bounded) | {"seed": 1}
+        # While tools are on offer the server enforces no schema, so only a cap stops the model.
+        if "response_format" not in sent:
+            sent["max_tokens"] = 20
+        body = json.dumps(sent).encode()
         request.headers.replace_header("Content-Length", str(len(body)))
         return forward_to(llama.url)(Request(request.method, request.target, request.headers, body))
 
@@ -75,13 +79,7 @@ def install(act: Act, site: Site, *, tool_calls: int, contract: str) -> None:
     local = LOCAL_ACTION.format(binary=site.skflow.binary)
     workflow, count = re.subn(r"org/skflow-action@.*\n +with:\n", local, workflow)
     assert count == 1
-    # While tools are on offer the server enforces no schema, so only this cap stops the model.
-    caps = dict.fromkeys(STATES, 40) if tool_calls else {}
-    config = {
-        "providers": {"local": {"max_output_tokens_by_state": caps}},
-        "budget": {"max_tool_calls": tool_calls},
-        "max_output_tokens_ceiling": 1000,
-    }
+    config = {"budget": {"max_tool_calls": tool_calls}, "max_output_tokens_ceiling": 1000}
     act.commit(
         {
             ".github/workflows/ai-agent.yml": workflow,
@@ -136,6 +134,27 @@ def test_cody_enabled_goes_on_from_state_to_state_by_itself(
     assert llama.model in site.thread(number)["body"]
     assert state_labels(site, number) == ["READY_TO_CODE"]
     assert len(model.requests) == len(STATES)
+
+
+def test_a_real_answer_streams_with_its_usage(skflow: Skflow, llama: Llama, tmp_path: Path) -> None:
+    write_files(tmp_path, {f".github/ai/{CONTRACT}": short_contract()})
+    summary = tmp_path / "summary"
+    context = CHECKOUT / "examples/context.json"
+    content_types = []
+
+    def noting(request: Request) -> Reply:
+        reply = forward_to(llama.url)(request)
+        content_types.append(reply[1]["Content-Type"])
+        return reply
+
+    with start_relay(noting) as relay:
+        env = Llama(relay.url).env() | {"GITHUB_STEP_SUMMARY": str(summary)}
+        skflow("--provider=local", "--context", context, env=env, timeout=600).expect(0)
+
+    assert set(content_types) == {"text/event-stream"}
+    validate(json.loads((tmp_path / "ai_result.json").read_text()), json.loads(short_contract()))
+    assert re.search(r"[1-9][\d,]* tokens in", summary.read_text())
+    assert "estimated" not in summary.read_text()
 
 
 @pytest.mark.parametrize("dependencies", [0, 1])

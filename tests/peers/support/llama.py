@@ -28,13 +28,13 @@ class Llama:
 
 
 @contextmanager
-def start_llama(folder: Path) -> Iterator[Llama]:
+def start_llama(folder: Path, context_tokens: int = CONTEXT_TOKENS) -> Iterator[Llama]:
     command: Command = [
         "llama-server",
         *("--model", PEERS / "model" / "smollm2.gguf"),
         *("--alias", Llama.model),
         *("--api-key", Llama.api_key),
-        *("--ctx-size", str(CONTEXT_TOKENS)),
+        *("--ctx-size", str(context_tokens)),
         *("--parallel", "1"),
         *("--threads", str(len(os.sched_getaffinity(0)))),
         "--offline",
