@@ -23,7 +23,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// Fails on a variable that is not one of `variables`, also in a branch that might never be taken.
+    /// Fails on a variable that is not one of `variables`, also in a branch that is never taken.
     pub fn compile(document: Document, variables: &[&str]) -> Result<Self> {
         if document.text.trim().is_empty() {
             return Err(document.error(
@@ -165,7 +165,8 @@ mod tests {
         let unknown = render("\n{{#if TITLE}}{{else}}\n{{TITEL}}{{/if}}").unwrap_err();
         assert_eq!(
             unknown,
-            "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); the variables are TITLE"
+            "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); \
+             the variables are TITLE"
         );
         assert!(
             render("{{#if (eq NOPE 1)}}{{/if}}")

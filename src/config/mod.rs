@@ -11,7 +11,7 @@ mod source;
 mod state;
 mod workflow;
 
-pub use agent::{AgentConfig, CommentThread, ContextLimits, StateLabels};
+pub use agent::{AgentConfig, CommentThread, ContextLimits};
 pub use cody::{CodyConfig, LinkMode, PullRequestConfig};
 pub use labels::{is_label_name, same_name};
 pub use provider::{

@@ -23,7 +23,13 @@ fn the_contract_is_written_with_the_rules_applied_and_github_is_not_touched() {
         .run()
         .done();
 
-    let expected = json!({ "comment_markdown": "Ask @\u{200b}ada.", "labels_add": ["cap:ci"], "labels_remove": [], "next_state": "PLANNING", "needs_human": false });
+    let expected = json!({
+        "comment_markdown": "Ask @\u{200b}ada.",
+        "labels_add": ["cap:ci"],
+        "labels_remove": [],
+        "next_state": "PLANNING",
+        "needs_human": false,
+    });
     assert_eq!(
         serde_json::from_str::<Value>(&world.read("out/answer.json")).unwrap(),
         expected

@@ -101,7 +101,11 @@ fn live_proves_keys_models_and_the_token_with_reads_alone() {
     let world = World::new();
     let found = |body: Value| Say::Raw(server::Reply::json(200, &body));
     world.model.always(move |_| {
-        found(json!({ "lifecycle": "active", "shutdown_date": "2999-01-01", "data": [{ "id": "tiny:latest" }] }))
+        found(json!({
+            "lifecycle": "active",
+            "shutdown_date": "2999-01-01",
+            "data": [{ "id": "tiny:latest" }],
+        }))
     });
     let check = |provider| {
         world

@@ -270,8 +270,17 @@ fn lasting_trouble_is_named_and_not_retried() {
 fn commentary_and_thoughts_are_not_the_answer() {
     let world = World::new();
     let valid = good_text();
-    let message = |phase, text: &str| json!({ "type": "message", "phase": phase, "content": [{ "type": "output_text", "text": text }] });
-    let reply = json!({ "status": "completed", "output": [message("final_answer", &valid), message("commentary", "{}")] });
+    let message = |phase, text: &str| {
+        json!({
+            "type": "message",
+            "phase": phase,
+            "content": [{ "type": "output_text", "text": text }],
+        })
+    };
+    let reply = json!({
+        "status": "completed",
+        "output": [message("final_answer", &valid), message("commentary", "{}")],
+    });
     world.model.will([
         Say::Raw(Reply::json(200, &reply)),
         Say::Text(format!("<think>{{\"a\": 1}}</think>{valid}")),

@@ -13,7 +13,10 @@ fn schema() -> Schema {
         "$defs": { "level": { "enum": ["Low", "High"] } },
         "type": "object",
         "properties": { "tags": tags },
-        "allOf": [{ "properties": { "level": { "$ref": "#/$defs/level" } }, "required": ["level"] }],
+        "allOf": [{
+            "properties": { "level": { "$ref": "#/$defs/level" } },
+            "required": ["level"],
+        }],
     }))
     .unwrap()
 }
@@ -76,7 +79,11 @@ fn what_no_vendor_can_enforce_is_open_and_keeps_its_data() {
         (json!(true), json!(null)),
         (json!({ "type": "array" }), json!([1, { "a": null }])),
         (
-            json!({ "type": "array", "prefixItems": [{ "type": "integer" }], "items": { "type": "string" } }),
+            json!({
+                "type": "array",
+                "prefixItems": [{ "type": "integer" }],
+                "items": { "type": "string" },
+            }),
             json!([1, "a"]),
         ),
         (json!({ "type": "object" }), json!({ "a": null, "b": 1 })),
@@ -163,7 +170,9 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn any_text_is_read_and_a_final_answer_after_prose_is_found(noise in "[{}\\[\\]\":,é\n\\\\a 1]{0,30}") {
+    fn any_text_is_read_and_a_final_answer_after_prose_is_found(
+        noise in "[{}\\[\\]\":,é\n\\\\a 1]{0,30}",
+    ) {
         let is_level = |key: &str| key == "level";
         let _ = answer::find(&noise, is_level);
         // A line break ends any string that the noise has opened.

@@ -62,7 +62,10 @@ impl Wire for ChatCompletions {
     }
 
     fn results(&self, results: &[(ToolCall, ToolResult)]) -> Vec<Value> {
-        let message = |(call, result): &(ToolCall, ToolResult)| json!({ "role": "tool", "tool_call_id": call.id, "content": result_text(result) });
+        let message = |(call, result): &(ToolCall, ToolResult)| {
+            let content = result_text(result);
+            json!({ "role": "tool", "tool_call_id": call.id, "content": content })
+        };
         results.iter().map(message).collect()
     }
 

@@ -128,7 +128,12 @@ impl Wire for Responses {
             after["reasoning"] = json!({ "effort": effort.to_lowercase() });
         }
         if let Some(schema) = request.closed_schema(Dialect::AllRequired) {
-            after["text"]["format"] = json!({ "type": "json_schema", "name": "answer", "strict": true, "schema": schema });
+            after["text"]["format"] = json!({
+                "type": "json_schema",
+                "name": "answer",
+                "strict": true,
+                "schema": schema,
+            });
         }
         if let Some(choice) = request.tool_choice() {
             after["tool_choice"] = choice.into();

@@ -95,11 +95,28 @@ fn two_calls_stay_two_however_a_server_splits_them() {
 
 #[test]
 fn reasoning_is_joined_and_sent_back_and_empty_fields_are_not() {
-    let detail = |text, signature| json!([{ "type": "reasoning.text", "index": 0, "text": text, "signature": signature }]);
+    let detail = |text, signature| {
+        json!([{
+            "type": "reasoning.text", "index": 0, "text": text, "signature": signature,
+        }])
+    };
     let reply = chat([
-        json!({ "role": "assistant", "reasoning_content": "a", "reasoning_details": detail("a", None) }),
-        json!({ "role": "assistant", "reasoning_content": "b", "reasoning_details": detail("b", Some("s")) }),
-        json!({ "content": "Done", "reasoning_content": null, "tool_calls": [], "annotations": [] }),
+        json!({
+            "role": "assistant",
+            "reasoning_content": "a",
+            "reasoning_details": detail("a", None),
+        }),
+        json!({
+            "role": "assistant",
+            "reasoning_content": "b",
+            "reasoning_details": detail("b", Some("s")),
+        }),
+        json!({
+            "content": "Done",
+            "reasoning_content": null,
+            "tool_calls": [],
+            "annotations": [],
+        }),
     ]);
     let expected = json!({
         "role": "assistant",
@@ -168,8 +185,8 @@ fn jumble() -> impl Strategy<Value = Value> {
     ];
     #[rustfmt::skip]
     const TYPES: &[&str] = &[
-        "message_start", "content_block_start", "content_block_delta", "message_delta", "text_delta",
-        "response.completed", "response.output_item.done", "function_call", "tool_use",
+        "message_start", "content_block_start", "content_block_delta", "message_delta",
+        "text_delta", "response.completed", "response.output_item.done", "function_call", "tool_use",
     ];
     let leaf = prop_oneof![
         Just(Value::Null),
@@ -209,7 +226,10 @@ proptest! {
     }
 
     #[test]
-    fn arguments_are_the_same_wherever_they_are_split(text in "[{}\"\\\\é a]{0,12}", size in 1_usize..6) {
+    fn arguments_are_the_same_wherever_they_are_split(
+        text in "[{}\"\\\\é a]{0,12}",
+        size in 1_usize..6,
+    ) {
         let arguments = json!({ "a": { "b": text }, "c": {} });
         let characters: Vec<char> = arguments.to_string().chars().collect();
         let pieces: Vec<String> = characters.chunks(size).map(String::from_iter).collect();
