@@ -8,11 +8,8 @@ use super::{
     is_label_name, same_name,
 };
 use crate::error::{did_you_mean, invalid};
+use crate::markdown::CLOSING_KEYWORDS;
 use crate::text::fill;
-
-const CLOSING_KEYWORDS: [&str; 9] = [
-    "close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved",
-];
 
 pub(super) fn check(
     agent: &AgentConfig,
