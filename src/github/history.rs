@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{GitHub, IssueRef, RepoName, Timestamp, User};
+use super::{GitHub, IssueRef, Login, RepoName, Timestamp, User};
 use crate::config::{or_default, same_name};
 
 /// Who added which label, and when.
@@ -19,14 +19,16 @@ pub struct Labelling {
 }
 
 impl IssueHistory {
-    /// The latest adding of this label.
-    pub fn last_added(&self, label: &str) -> Option<&Labelling> {
+    /// The latest adding of this label, by the given person or else by anybody.
+    pub fn last_added(&self, label: &str, by: Option<&Login>) -> Option<&Labelling> {
         let addings = self.0.iter().filter(|it| same_name(&it.label, label));
-        addings.max_by_key(|it| it.at)
+        addings
+            .filter(|it| by.is_none_or(|login| *login == it.by.login))
+            .max_by_key(|it| it.at)
     }
 
     pub fn last_added_at(&self, label: &str) -> Option<Timestamp> {
-        self.last_added(label).map(|labelling| labelling.at)
+        self.last_added(label, None).map(|labelling| labelling.at)
     }
 }
 

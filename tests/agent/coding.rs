@@ -32,15 +32,6 @@ pub fn push(workspace: &std::path::Path, origin: &std::path::Path, from: &str, f
     );
 }
 
-pub fn coded() -> World {
-    let world = World::new().planned();
-    world
-        .model
-        .will([write("a.txt", "a"), answer("Added a.", "READY_TO_CODE")]);
-    world.ask("/agent code").done();
-    world
-}
-
 #[test]
 fn from_a_new_issue_to_a_second_commit_after_red_checks() {
     let world = World::with_files(&[("src/cart.py", "total = round(price)\n")]).with_issue(&[]);
@@ -215,7 +206,7 @@ fn a_branch_that_skflow_did_not_start_or_that_moved_meanwhile_is_left_alone() {
         ("By hand", 1)
     );
 
-    let world = coded();
+    let world = World::new().coded();
     let (workspace, origin) = (world.workspace.clone(), world.origin());
     world.model.will([
         write("b.txt", "paid for"),
@@ -229,7 +220,7 @@ fn a_branch_that_skflow_did_not_start_or_that_moved_meanwhile_is_left_alone() {
 
 #[test]
 fn a_closed_pull_request_is_not_revived() {
-    let world = coded();
+    let world = World::new().coded();
     world.repo.close(2, "not_planned");
     push(&world.workspace, &world.origin(), BRANCH, "later.txt");
     world

@@ -11,22 +11,33 @@ mod coding;
 mod cody;
 mod edits;
 mod files;
+mod follow_ups;
 mod long_turns;
+mod meanwhile;
 mod once_each;
+mod plans;
 mod prompts;
+mod records;
+mod refusals;
+mod released;
 mod repository;
+mod requests;
 mod sequences;
+mod strangers;
 mod thread_comment;
 mod tools;
 mod toughness;
 mod triggers;
+mod unfinished;
 mod writes;
 
+use coding::BRANCH;
 use serde_json::{Value, json};
 use support::*;
 
 const CONFIG: &str = ".github/ai/agent.config.json";
 const CODY: &str = ".github/ai/cody.json";
+
 const TITLE: &str = "Totals are off by a cent";
 
 impl World {
@@ -64,6 +75,39 @@ impl World {
         world.ask("/agent").done();
         world
     }
+}
+
+impl World {
+    /// Issue 1 with its pull request 2, whose one commit adds `a.txt`.
+    fn coded(self) -> Self {
+        let world = self.planned();
+        world.model.will([write("a.txt", "a"), coded("Added a.")]);
+        world.ask("/agent code").done();
+        world
+    }
+
+    /// The maintainer comments on pull request 2, and skflow handles that.
+    fn follow_up(&self, comment: &str) -> Run {
+        self.handle(&self.repo.comment(2, MAINTAINER, comment))
+    }
+
+    fn thread_id(&self) -> u64 {
+        self.repo.bot_comments(1)[0].id
+    }
+
+    /// The files that the branch has changed.
+    fn changed_files(&self) -> String {
+        git(&self.origin(), &["diff", "--name-only", "main", BRANCH])
+    }
+
+    fn has_branch(&self) -> bool {
+        !git(&self.origin(), &["branch", "--list", BRANCH]).is_empty()
+    }
+}
+
+/// The answer that ends a coding turn.
+fn coded(summary: &str) -> Say {
+    answer(summary, "READY_TO_CODE")
 }
 
 /// A repository whose issue 1 has the agent switched on.

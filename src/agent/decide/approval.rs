@@ -1,10 +1,8 @@
-//! Whether an approval stands, and which unfinished coding a retry would take up.
+//! Whether an approval stands.
 
-use crate::agent::record::{Approval, Progress, ReplyStatus, Request};
+use crate::agent::record::{Approval, Request};
 use crate::agent::situation::Situation;
-use crate::agent::snapshot::Snapshot;
 use crate::agent::turn::{Lapse, Words};
-use crate::config::Step;
 use crate::github::trigger::{Cause, TriggerId};
 use crate::github::{Command, Timestamp, find_command};
 
@@ -55,7 +53,7 @@ pub fn confirm(request: &Request, situation: Situation<'_>) -> Result<Confirmed,
             let button = &settings.cody.labels.triggers.code;
             let pressed = snapshot
                 .history
-                .last_added(button)
+                .last_added(button, request.by.as_ref())
                 .ok_or(Lapse::Withdrawn)?;
             (
                 &pressed.by,
@@ -120,78 +118,4 @@ pub fn check(approval: &Approval, situation: Situation<'_>) -> Result<Option<Wor
         return Err(Lapse::PlanIsNewer);
     }
     Ok(given.words)
-}
-
-/// The approval of coding that failed or was left unfinished on the issue's side.
-pub fn unfinished_on_issue(snapshot: &Snapshot) -> Option<&Approval> {
-    let record = &snapshot.thread.record;
-    let approval = &record.coding.as_ref()?.approval;
-    if record.pending.as_ref()?.step != Step::Code {
-        return None;
-    }
-    // A follow-up may have finished it, and cannot say so in the thread's record.
-    for reply in snapshot.replies() {
-        if reply.record.status == ReplyStatus::Answered
-            && let Some(coding) = &reply.record.coding
-            && finishes(&coding.approval, approval, snapshot)
-        {
-            return None;
-        }
-    }
-    Some(approval)
-}
-
-/// The same for the latest follow-up on the pull request.
-pub fn unfinished_on_pull(snapshot: &Snapshot) -> Option<&Approval> {
-    let reply = &snapshot.last_follow_up()?.record;
-    let approval = &reply.coding.as_ref()?.approval;
-    if reply.status == ReplyStatus::Answered {
-        return None;
-    }
-    let thread = &snapshot.thread.record;
-    let is_thread_coding = thread
-        .pending
-        .as_ref()
-        .is_some_and(|it| it.step == Step::Code);
-    match &thread.coding {
-        Some(coding) if !is_thread_coding && finishes(&coding.approval, approval, snapshot) => None,
-        _ => Some(approval),
-    }
-}
-
-/// Whether finished work under `later` has also finished that under `earlier`: it was a retry of
-/// it, or was built on its commit.
-fn finishes(later: &Approval, earlier: &Approval, snapshot: &Snapshot) -> bool {
-    if later.request.trigger == earlier.request.trigger {
-        return true;
-    }
-    let commits = snapshot.branch.iter().flat_map(|branch| &branch.commits);
-    let mut from_earlier_on = commits
-        .filter_map(|commit| commit.trailers.as_ref())
-        .skip_while(|trailers| trailers.approval != earlier.request.trigger);
-    from_earlier_on
-        .any(|it| it.approval == later.request.trigger && it.progress == Progress::Finished)
-}
-
-/// Whether the thread's record asks for a person, and that still holds.
-pub fn is_thread_held(snapshot: &Snapshot) -> bool {
-    let record = &snapshot.thread.record;
-    match &record.pending {
-        Some(pending) if pending.step == Step::Code => unfinished_on_issue(snapshot).is_some(),
-        _ => record.hold,
-    }
-}
-
-/// Whether the unfinished coding on the issue's side is over once a follow-up has finished under
-/// `approval`. Its commit is not in the snapshot yet.
-pub fn ends_hold(approval: &Approval, has_committed: bool, snapshot: &Snapshot) -> bool {
-    let Some(unfinished) = unfinished_on_issue(snapshot) else {
-        return false;
-    };
-    let mut commits = snapshot.branch.iter().flat_map(|branch| &branch.commits);
-    let has_commit = commits.any(|commit| {
-        let trailers = commit.trailers.as_ref();
-        trailers.is_some_and(|trailers| trailers.approval == unfinished.request.trigger)
-    });
-    approval.request.trigger == unfinished.request.trigger || (has_committed && has_commit)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::approval::is_thread_held;
+use super::unfinished::is_thread_held;
 use crate::agent::contract::Verdict;
 use crate::agent::situation::{Situation, is_provider_label, states_on};
 use crate::checks::CheckResult;

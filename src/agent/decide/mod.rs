@@ -9,6 +9,7 @@ mod branch;
 mod labels;
 mod route;
 mod settle;
+mod unfinished;
 mod without_turn;
 
 pub use admit::{Admission, Turn, admit};

@@ -2,9 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::approval::{self, is_thread_held, unfinished_on_issue, unfinished_on_pull};
+use super::approval;
+use super::unfinished::{is_thread_held, unfinished_on_issue, unfinished_on_pull};
 use crate::agent::record::{Approval, Grant, Pending, ReplyStatus, Request};
 use crate::agent::situation::Situation;
+use crate::agent::snapshot::Reply;
 use crate::agent::turn::{Assignment, Decline, Lapse, Task, Words};
 use crate::config::{State, Step, same_name};
 use crate::github::Command;
@@ -65,8 +67,14 @@ fn is_spent(situation: Situation<'_>) -> bool {
     let Situation {
         trigger, snapshot, ..
     } = situation;
-    if let Some(reply) = snapshot.reply_to(trigger) {
-        return reply.record.status.is_final();
+    for Reply { record, .. } in snapshot.replies() {
+        let approval = record.coding.as_ref().map(|it| &it.approval.request);
+        let has_carried_it_on = approval.is_some_and(|it| trigger.is(it.trigger.as_ref()));
+        if record.status == ReplyStatus::Answered
+            && (trigger.is(record.trigger.as_ref()) || has_carried_it_on)
+        {
+            return true;
+        }
     }
     // With Cody, a trigger is spent by its first state's answer, and may have more states to go.
     own_pending(situation).is_none()

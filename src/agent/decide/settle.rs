@@ -1,8 +1,8 @@
 //! From the ending of a turn to all that is written for it.
 
 use super::admit::Turn;
-use super::approval::{ends_hold, is_thread_held};
 use super::labels;
+use super::unfinished::stays_held;
 use crate::agent::contract::{self, Verdict};
 use crate::agent::record::{Coding, DueLabels, Pending, ReplyRecord, ReplyStatus, Section};
 use crate::agent::situation::states_on;
@@ -13,7 +13,7 @@ use crate::agent::turn::{
 use crate::agent::wording;
 use crate::config::{State, Step};
 use crate::github::runner::Outcome;
-use crate::github::trigger::{self, Cause};
+use crate::github::trigger::{self, Cause, TriggerId};
 use crate::github::{Command, LabelChange};
 use crate::markdown::Safe;
 
@@ -202,6 +202,11 @@ fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Set
     let record = &mut thread.record;
     record.state = Some(state);
     record.hold = verdict.needs_human;
+    if turn.assignment.task.step() == Step::Code
+        && let Some(coding) = &mut record.coding
+    {
+        coding.is_finished = !verdict.needs_human;
+    }
     record.pending = match &next {
         Some(next) => Some(pending(next, vec![state], turn)),
         None if verdict.needs_human && turn.assignment.task.step() == Step::Code => Some(Pending {
@@ -211,6 +216,10 @@ fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Set
         None => None,
     };
     record.spent.add(now.trigger);
+    // A retry has answered the request that it carried on, so that one's job needs no re-run.
+    if let Some(TriggerId::Comment(id)) = turn.assignment.request.trigger {
+        record.spent.add_comment(id);
+    }
     // Labels that were added together cost one turn, and those that skflow sets cost none.
     for label in trigger::lasting_labels(now.settings) {
         let is_set_now = change.after().has(label) && !now.labels().has(label);
@@ -354,16 +363,13 @@ fn fail_unrecorded(turn: Turn<'_>) -> Settled {
 fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Settled {
     let now = turn.now();
     let mut change = finished(turn);
-    let mut status = ReplyStatus::Answered;
+    let mut record = reply_record(ReplyStatus::Answered, turn, delivery);
     let mut next_words = Safe::default();
-    if let Some(approval) = turn.assignment.task.approval() {
-        let is_finished = !judge(turn, answer).needs_human;
-        if !is_finished {
-            status = ReplyStatus::Unfinished;
-        }
+    if let Some(coding) = &mut record.coding {
+        let is_finished = !answer.contract.asks_for_a_person(now.settings);
+        coding.is_finished = is_finished;
         next_words = wording::after_coding(delivery, is_finished, now);
-        let thread_stays_held = is_thread_held(turn.after)
-            && !ends_hold(approval, delivery.commit.is_some(), turn.after);
+        let thread_stays_held = stays_held(&coding.approval, delivery.commit.is_some(), turn.after);
         set_hold(&mut change, !is_finished || thread_stays_held, turn);
     }
     let text = wording::reply(
@@ -373,7 +379,7 @@ fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Sett
         turn.spend.total(),
     );
     Settled {
-        comment: in_reply(status, text, turn, delivery),
+        comment: in_reply(record, text, turn),
         on_issue: change,
         next: None,
     }
@@ -382,18 +388,17 @@ fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Sett
 fn fail_in_reply(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery) -> Settled {
     let text = wording::after_failure(turn.assignment.task.step(), error, delivery, turn.now());
     Settled {
-        comment: in_reply(ReplyStatus::Failed, text, turn, delivery),
+        comment: in_reply(
+            reply_record(ReplyStatus::Failed, turn, delivery),
+            text,
+            turn,
+        ),
         on_issue: labels_after_failure(turn),
         next: None,
     }
 }
 
-fn in_reply(
-    status: ReplyStatus,
-    text: Safe,
-    turn: Turn<'_>,
-    delivery: &Delivery,
-) -> Option<CommentChange> {
+fn reply_record(status: ReplyStatus, turn: Turn<'_>, delivery: &Delivery) -> ReplyRecord {
     let trigger = turn.before.trigger;
     let earlier = turn.after.reply_to(trigger);
     let mut spend = turn.spend.clone();
@@ -402,13 +407,18 @@ fn in_reply(
     }
     let earlier_coding = earlier.and_then(|earlier| earlier.record.coding.as_ref());
     let approval = turn.assignment.task.approval();
-    let record = ReplyRecord {
+    ReplyRecord {
         trigger: trigger.id(),
         status,
         spend,
         grant: turn.assignment.grant,
         coding: approval.map(|it| Coding::after(earlier_coding, it, delivery.commit.as_ref())),
-    };
+    }
+}
+
+fn in_reply(record: ReplyRecord, text: Safe, turn: Turn<'_>) -> Option<CommentChange> {
+    let trigger = turn.before.trigger;
+    let earlier = turn.after.reply_to(trigger);
     Some(CommentChange::Reply {
         page: trigger.number,
         existing: earlier.map(|earlier| earlier.comment.clone()),

@@ -1,8 +1,8 @@
 //! What is written for a trigger that gets no turn.
 
-use super::approval::{is_thread_held, unfinished_on_pull};
 use super::labels;
 use super::route::gate;
+use super::unfinished::{is_thread_held, unfinished_on_pull};
 use crate::agent::record::{ReplyRecord, ReplyStatus};
 use crate::agent::situation::Situation;
 use crate::agent::turn::{CommentChange, Decline, Transition};

@@ -23,15 +23,6 @@ pub struct ReplyRecord {
 #[serde(rename_all = "snake_case")]
 pub enum ReplyStatus {
     Answered,
-    /// The model answered that work is left.
-    Unfinished,
     Failed,
     Declined,
-}
-
-impl ReplyStatus {
-    /// Whether a re-run has nothing left to do.
-    pub fn is_final(self) -> bool {
-        matches!(self, Self::Answered | Self::Unfinished)
-    }
 }

@@ -48,11 +48,20 @@ pub struct Approval {
     pub plan: Option<Fingerprint>,
 }
 
+impl Approval {
+    /// Whether both are the same comment or label. A migrated one knows nothing else of its request.
+    pub fn is_same_as(&self, other: &Approval) -> bool {
+        self.request.trigger == other.request.trigger
+    }
+}
+
 /// The latest coding on one side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Coding {
     pub approval: Approval,
+    /// Whether the model has answered that nothing is left to do.
+    pub is_finished: bool,
     /// The latest commits that skflow itself put on the branch, oldest first. A commit's trailers
     /// can be copied, but its id cannot.
     pub heads: Vec<Sha>,
@@ -61,10 +70,12 @@ pub struct Coding {
 }
 
 impl Coding {
-    /// The state after a turn under `approval`, which may have made a commit.
+    /// The state after a turn under `approval`, which may have made a commit. It is unfinished until
+    /// an answer says otherwise.
     pub fn after(earlier: Option<&Coding>, approval: &Approval, commit: Option<&Sha>) -> Self {
         let mut coding = Self {
             approval: approval.clone(),
+            is_finished: false,
             heads: Vec::new(),
             repairs: 0,
         };

@@ -91,11 +91,15 @@ impl Spent {
 
     pub fn add(&mut self, trigger: &Trigger) {
         match &trigger.cause {
-            Cause::Comment { id } => self.add_id(COMMENTS, *id),
+            Cause::Comment { id } => self.add_comment(*id),
             Cause::ManualRun { id: Some(id) } => self.add_id(RUNS, *id),
             Cause::ManualRun { id: None } | Cause::Terminal => {}
             Cause::Label(name) | Cause::Button(name) => self.add_label(name),
         }
+    }
+
+    pub fn add_comment(&mut self, id: u64) {
+        self.add_id(COMMENTS, id);
     }
 
     fn add_id(&mut self, kind: Kind, id: u64) {

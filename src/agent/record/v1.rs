@@ -99,7 +99,10 @@ impl From<ThreadV1> for ThreadRecord {
                 },
                 plan: old.plan.as_ref().map(|plan| plan.hash.clone()),
             };
-            Coding::after(None, &approval, None)
+            Coding {
+                is_finished: !old.hold,
+                ..Coding::after(None, &approval, None)
+            }
         });
         match &mut pending {
             Some(open) if open.step != Step::Code => {

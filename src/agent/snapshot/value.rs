@@ -137,10 +137,8 @@ impl Snapshot {
         let user = match request.trigger.as_ref()? {
             TriggerId::Comment(id) => &self.comment(*id)?.user,
             TriggerId::Label(_) => {
-                &self
-                    .history
-                    .last_added(&settings.cody.labels.triggers.code)?
-                    .by
+                let button = &settings.cody.labels.triggers.code;
+                &self.history.last_added(button, request.by.as_ref())?.by
             }
             TriggerId::Run(_) => return None,
         };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{MAINTAINER, TRIAGER};
@@ -31,7 +32,8 @@ pub struct Repository {
     pub issues: BTreeMap<u64, Issue>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Issue {
     pub number: u64,
     pub title: String,
@@ -52,7 +54,8 @@ pub struct Issue {
     pub transferred_to: Option<(String, u64)>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct PullData {
     pub head_repo: String,
     pub head: String,
@@ -66,7 +69,8 @@ pub struct PullData {
     pub line_comments: Vec<Value>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Comment {
     pub id: u64,
     pub author: String,

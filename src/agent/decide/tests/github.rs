@@ -1,0 +1,187 @@
+//! Issue 1, its branch and its pull request 2, as plain values.
+
+use crate::agent::record::{Progress, Trailers};
+use crate::agent::snapshot::{Branch, BranchCommit, Page, PullPage, Reply, Snapshot};
+use crate::agent::thread::Thread;
+use crate::agent::turn::CommentChange;
+use crate::github::{
+    Comment, Issue, IssueHistory, LabelChange, Labelling, Login, OwnLogins, Pull, Timestamp, User,
+};
+use crate::repo::Sha;
+
+pub const ISSUE: u64 = 1;
+pub const PULL: u64 = 2;
+
+pub struct FakeGitHub {
+    /// Always as a perfect reader would find it.
+    pub now: Snapshot,
+    /// Every change takes a second, which is also the id of what it makes.
+    clock: u64,
+}
+
+pub fn time(clock: u64) -> Option<Timestamp> {
+    Timestamp::from_timestamp(clock as i64, 0)
+}
+
+impl FakeGitHub {
+    pub fn new(labels: &[&str], writers: &[&str]) -> Self {
+        let issue = Issue {
+            number: ISSUE,
+            labels: labels.iter().copied().collect(),
+            ..Issue::default()
+        };
+        let branch = Branch {
+            base_head: Some(Sha::new("base")),
+            ..Branch::default()
+        };
+        let now = Snapshot {
+            own: OwnLogins::of_the_job(),
+            writers: writers.iter().copied().map(Login::new).collect(),
+            issue,
+            page: Page::default(),
+            thread: Thread::default(),
+            history: IssueHistory::default(),
+            changes: None,
+            branch: Some(branch),
+        };
+        Self { now, clock: 0 }
+    }
+
+    pub fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.now.issue.updated_at = time(self.clock);
+        self.clock
+    }
+
+    pub fn branch(&mut self) -> &mut Branch {
+        self.now.branch.as_mut().unwrap()
+    }
+
+    pub fn page(&mut self, number: u64) -> &mut Page {
+        if number == ISSUE {
+            &mut self.now.page
+        } else {
+            &mut self.branch().pulls[0].page
+        }
+    }
+
+    fn new_comment(&mut self, author: &str, body: &str) -> Comment {
+        let id = self.tick();
+        Comment {
+            id,
+            body: body.to_owned(),
+            user: User::named(Login::new(author)),
+            created_at: time(id),
+            ..Comment::default()
+        }
+    }
+
+    pub fn comment(&mut self, page: u64, author: &str, body: &str) -> u64 {
+        let comment = self.new_comment(author, body);
+        self.page(page).comments.push(comment);
+        self.clock
+    }
+
+    pub fn set_label(&mut self, label: &str, is_wanted: bool, actor: &str) -> u64 {
+        let at = self.tick();
+        let labels = &mut self.now.issue.labels;
+        if is_wanted && !labels.has(label) {
+            self.now.history.0.push(Labelling {
+                label: label.to_owned(),
+                by: User::named(Login::new(actor)),
+                at: time(at).unwrap(),
+            });
+        }
+        *labels = labels.change().set(label, is_wanted).after().clone();
+        at
+    }
+
+    /// Only the difference is written, as with the real one.
+    pub fn change_labels(&mut self, changes: &[(u64, LabelChange)]) {
+        for (_, change) in changes.iter().filter(|(number, _)| *number == ISSUE) {
+            for label in change.added() {
+                self.set_label(label, true, "skflow[bot]");
+            }
+            for label in change.removed() {
+                self.set_label(label, false, "skflow[bot]");
+            }
+        }
+    }
+
+    /// Gives the time of the writing.
+    pub fn write(&mut self, change: CommentChange) -> u64 {
+        let fresh = self.new_comment("skflow[bot]", "");
+        let written = |existing: Option<Comment>| Comment {
+            updated_at: fresh.created_at,
+            ..existing.unwrap_or(fresh.clone())
+        };
+        match change {
+            CommentChange::Thread { mut thread, .. } => {
+                thread.comment = Some(written(thread.comment.take()));
+                thread.record.fill_in_time(fresh.created_at, false);
+                self.now.thread = *thread;
+            }
+            CommentChange::Reply {
+                page,
+                existing,
+                record,
+                ..
+            } => {
+                let comment = written(existing);
+                let replies = &mut self.page(page).replies;
+                replies.retain(|reply| reply.comment.id != comment.id);
+                replies.push(Reply {
+                    comment,
+                    record: *record,
+                });
+            }
+        }
+        self.clock
+    }
+
+    pub fn push(&mut self, trailers: Option<Trailers>) -> Sha {
+        let sha = Sha::new(self.tick().to_string());
+        self.branch().commits.push(BranchCommit {
+            sha: sha.clone(),
+            trailers,
+            summary: String::new(),
+        });
+        self.move_head();
+        sha
+    }
+
+    pub fn force_last_commit_away(&mut self) {
+        self.branch().commits.pop();
+        self.move_head();
+    }
+
+    fn move_head(&mut self) {
+        let branch = self.branch();
+        branch.head = branch.commits.last().map(|commit| commit.sha.clone());
+        if let Some(it) = branch.pulls.first_mut()
+            && it.pull.is_open()
+        {
+            it.pull.head.sha = branch.head.clone().unwrap_or_default();
+        }
+    }
+
+    pub fn open_pull(&mut self) {
+        if self.branch().pulls.is_empty() {
+            let pull = Pull {
+                number: PULL,
+                ..Pull::default()
+            };
+            self.branch().pulls.push(PullPage {
+                pull,
+                page: Page::default(),
+            });
+            self.move_head();
+        }
+    }
+
+    pub fn finished_commits(&self) -> impl Iterator<Item = &Trailers> {
+        let commits = self.now.branch.iter().flat_map(|branch| &branch.commits);
+        let trailers = commits.filter_map(|commit| commit.trailers.as_ref());
+        trailers.filter(|trailers| trailers.progress == Progress::Finished)
+    }
+}

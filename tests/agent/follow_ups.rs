@@ -1,0 +1,127 @@
+//! Commands on skflow's pull request, and its checks.
+
+use super::coding::push;
+use super::*;
+
+fn report(world: &World, result: &str) {
+    world.write("logs/results.txt", format!("Tests|{result}|Tests.log\n"));
+    world.write("logs/Tests.log", "NameError: prize\n");
+    let checked = world
+        .repo
+        .event_about("pull_request_target", "synchronize", 2, BOT);
+    world
+        .step(
+            &checked,
+            &["report", "--results", "logs", "--job-result", result],
+        )
+        .run()
+        .done();
+}
+
+#[test]
+fn a_follow_up_is_answered_where_it_was_typed_and_paid_for_once() {
+    let world = World::new().coded();
+    let thread = world.thread();
+    world.model.will([write("b.txt", "b"), coded("Added b.")]);
+    let command = world.repo.comment(2, MAINTAINER, "/agent code: add b");
+
+    let run = world.handle(&command).done();
+    world.handle(&command).skipped("handled already");
+
+    assert_has(run.output("comment_url"), &["/2#issuecomment-"]);
+    assert_has(
+        &world.repo.only_comment(2),
+        &["@maintainer, review", "Added b."],
+    );
+    assert_eq!(world.thread(), thread);
+    assert!(world.repo.labels(2).is_empty());
+}
+
+#[test]
+fn a_failed_follow_up_is_retried_from_either_page_or_re_run() {
+    for way in ["pull request", "issue", "re-run"] {
+        let world = World::new().coded();
+        world.repo.label(1, MAINTAINER, "cody:enabled");
+        world
+            .model
+            .will([Say::Refusal, write("b.txt", "b"), coded("Added b.")]);
+        let command = world.repo.comment(2, MAINTAINER, "/agent code: add b");
+        world.handle(&command).failed("refused");
+        assert_has(&world.repo.only_comment(2), &["could not be finished"]);
+        assert_has(&world.labels().join(" "), &["agent:needs_human"]);
+
+        match way {
+            "pull request" => world.follow_up("/agent retry").done(),
+            "issue" => world.ask("/agent retry").done(),
+            _ => world.handle(&command).done(),
+        };
+
+        assert_has(&world.model.last_prompt(), &["```data\n/agent code: add b"]);
+        assert_eq!(world.changed_files(), "a.txt\nb.txt", "{way}");
+        assert_lacks(&world.labels().join(" "), &["agent:needs_human"]);
+    }
+}
+
+#[test]
+fn a_follow_up_that_finishes_the_work_ends_the_issues_wait() {
+    let world = World::new().planned();
+    world.repo.label(1, MAINTAINER, "cody:enabled");
+    world.model.will([
+        write("a.txt", "a"),
+        coded("Half.").needing_a_human(),
+        write("b.txt", "b"),
+        coded("All."),
+        coded("Sound."),
+    ]);
+    world.ask("/agent code").done();
+    world.follow_up("/agent code: finish it").done();
+    assert_lacks(&world.labels().join(" "), &["agent:needs_human"]);
+    world.ask("/agent").done();
+}
+
+#[test]
+fn a_follow_up_that_is_turned_down_reads_why_on_the_pull_request() {
+    let world = World::new().coded();
+    world.repo.unlabel(1, "agent:on");
+    let command = world.repo.comment(2, MAINTAINER, "/agent code: more");
+    world.handle(&command).skipped("neither");
+    world.handle(&command).skipped("neither");
+    assert_has(&world.repo.only_comment(2), &["nothing was done"]);
+}
+
+#[test]
+fn the_label_of_passed_checks_comes_off_with_skflows_next_commit() {
+    for page in [1, 2] {
+        let world = World::new().coded();
+        report(&world, "success");
+        world.model.will([
+            coded("Nothing to do."),
+            write("b.txt", "b"),
+            coded("Added b."),
+        ]);
+        world
+            .handle(&world.repo.comment(page, MAINTAINER, "/agent code: look"))
+            .done();
+        assert_eq!(world.repo.labels(2), ["agent:DEV_CHECKS"]);
+        world
+            .handle(&world.repo.comment(page, MAINTAINER, "/agent code: add b"))
+            .done();
+        assert!(world.repo.labels(2).is_empty());
+    }
+}
+
+#[test]
+fn only_the_heads_failures_reach_the_model() {
+    let world = World::new().coded();
+    world.model.always(|_| coded("Seen."));
+    report(&world, "failure");
+    world.follow_up("/agent code: look").done();
+    assert_has(&world.model.last_prompt(), &["NameError"]);
+
+    push(&world.workspace, &world.origin(), BRANCH, "fix.txt");
+    world.follow_up("/agent code: look again").done();
+    assert_lacks(&world.model.last_prompt(), &["NameError"]);
+    world.repo.label(2, MAINTAINER, "agent:on");
+    world.follow_up("/agent").done();
+    assert_lacks(&world.model.last_prompt(), &["NameError"]);
+}
