@@ -19,6 +19,7 @@ mod snapshot;
 mod task;
 mod thread;
 pub mod turn;
+mod turns;
 pub mod wording;
 
 pub use record::Section;

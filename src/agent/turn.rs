@@ -5,7 +5,7 @@ use super::record::{Approval, Grant, ReplyRecord, Request};
 use super::thread::Thread;
 use crate::config::{State, Step};
 use crate::github::runner::Outcome;
-use crate::github::{Comment, LabelChange, Login};
+use crate::github::{Comment, LabelChange, Labels, Login};
 use crate::markdown::Safe;
 use crate::repo::Sha;
 
@@ -181,6 +181,16 @@ pub struct Transition {
     /// With Cody, the next state's turn.
     pub next: Option<Assignment>,
     pub outcome: Outcome,
+}
+
+impl Transition {
+    /// The labels that a page has once this is applied.
+    pub fn labels_of(&self, page: u64) -> Labels {
+        let change = self.labels.iter().find(|(number, _)| *number == page);
+        change
+            .map(|(_, change)| change.after().clone())
+            .unwrap_or_default()
+    }
 }
 
 #[derive(Debug)]

@@ -283,7 +283,7 @@ fn a_run_that_failed_after_its_commit_resumes_at_the_pull_request() {
 }
 
 #[test]
-fn a_failover_drops_the_first_providers_edits() {
+fn a_stand_in_goes_on_from_the_first_providers_edits() {
     let world = World::with_files(&[(
         CODY,
         r#"{"providers": {"default": "codex", "fallback_order": ["claude"]}}"#,
@@ -298,7 +298,7 @@ fn a_failover_drops_the_first_providers_edits() {
     world.ask("/agent code").done();
     assert_eq!(
         git(&world.origin(), &["diff", "--name-only", "main", BRANCH]),
-        "whole.txt"
+        "half.txt\nwhole.txt"
     );
 }
 

@@ -1,5 +1,8 @@
 //! Every fault at every request: nothing is doubled, and no answer is lost.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::server::Request;
 use super::*;
 
 /// The answers and the labels. Token counts may differ, since a killed run cannot record what it spent.
@@ -45,38 +48,109 @@ fn a_question() {
     sweep(story, issue_as_read);
 }
 
+fn add_a_file(request: &Request) -> Say {
+    if request.text().contains("Wrote b.txt") {
+        coded("Added.")
+    } else {
+        write("b.txt", "b")
+    }
+}
+
+/// The issue, the pull request and the commits.
+fn work_as_read(world: &World) -> impl PartialEq + std::fmt::Debug + Sync + use<> {
+    let pulls = world.repo.issues().into_iter().skip(1);
+    let pulls: Vec<_> = pulls
+        .map(|pull| (pull.body, pull.labels, pull.comments.len()))
+        .collect();
+    let log = ["log", "--branches", "--topo-order", "--format=%D %T"];
+    (issue_as_read(world), pulls, git(&world.origin(), &log))
+}
+
 #[test]
 fn coding() {
     let story = || {
         let world = World::new().planned();
-        world.model.always(|request| {
-            if request.text().contains("Wrote a.txt") {
-                answer("Added.", "READY_TO_CODE")
-            } else {
-                write("a.txt", "a")
-            }
-        });
+        world.model.always(add_a_file);
         let step = world.step(
             &world.repo.comment(1, MAINTAINER, "/agent code"),
             &["agent"],
         );
         (world, step)
     };
-    sweep(story, |world| {
-        let pulls: Vec<String> = world
-            .repo
-            .issues()
+    sweep(story, work_as_read);
+    sweep_signals_at_the_model(story, add_a_file, work_as_read);
+}
+
+/// The workspace lacks the branch, so this one also reaches the git server.
+#[test]
+fn a_follow_up() {
+    let story = || {
+        let world = World::new().coded();
+        world.model.always(add_a_file);
+        let command = world.repo.comment(2, MAINTAINER, "/agent code: add b");
+        let step = world.step(&command, &["agent"]);
+        (world, step)
+    };
+    let (world, step) = story();
+    step.run().done();
+    assert!(world.github.git_requests() > 0);
+    sweep(story, work_as_read);
+}
+
+/// Writes whichever of two files it has not been told of, and then answers.
+fn add_two_files(request: &Request) -> Say {
+    let prompt = model::prompt(request);
+    for file in ["a.txt", "b.txt"] {
+        if !prompt.contains(&format!("Wrote {file}")) && !prompt.contains(&format!("b/{file}")) {
+            return write(file, file);
+        }
+    }
+    coded("Added both.")
+}
+
+/// The fault lasts for the rest of the run. Whatever was edited before it is then in a commit.
+#[test]
+fn every_provider_fault_at_every_request_of_coding_keeps_the_edits_for_a_retry() {
+    let mut cases = Vec::new();
+    for (name, fault) in model::faults() {
+        for (index, kept) in ["", "a.txt", "a.txt\nb.txt"].into_iter().enumerate() {
+            cases.push((name, fault.clone(), index, kept));
+        }
+    }
+    for_each_case(cases, |(name, fault, index, kept)| {
+        let no_plan = r#"{"pull_request": {"require_plan": false}}"#;
+        let world = World::with_files(&[(CODY, no_plan)]).with_issue(&["agent:on"]);
+        let count = AtomicUsize::new(0);
+        world.model.always(move |request| {
+            if count.fetch_add(1, Ordering::SeqCst) < index {
+                add_two_files(request)
+            } else {
+                fault.clone()
+            }
+        });
+
+        let run = world.ask("/agent code: add both").failed("");
+
+        let case = format!("{name} from request {index} on:\n{}", run.stderr);
+        let committed = if world.has_branch() {
+            world.changed_files()
+        } else {
+            String::new()
+        };
+        assert_eq!(committed, kept, "{case}");
+
+        // This model writes only what the commit lacks, so the retry must start from that.
+        let lacking = ["a.txt", "b.txt"]
             .into_iter()
-            .skip(1)
-            .map(|pull| pull.body)
-            .collect();
-        (
-            issue_as_read(world),
-            pulls,
-            git(
-                &world.origin(),
-                &["log", "--branches", "--topo-order", "--format=%D %T"],
-            ),
-        )
+            .filter(|file| !kept.contains(file));
+        world.model.will(
+            lacking
+                .map(|file| write(file, file))
+                .chain([coded("Added both.")]),
+        );
+        world.ask("/agent retry").done();
+        assert_eq!(world.changed_files(), "a.txt\nb.txt", "{case}");
+        assert_has(&world.repo.issue(2).body, &["\nCloses #1\n", "Added both."]);
+        assert_has(&world.model.last_prompt(), &["/agent code: add both"]);
     });
 }

@@ -1,22 +1,49 @@
-//! Every fault, at every request of a run.
+//! Every fault, at every request of a run: to GitHub's API, to its git server and to the model.
 
 use std::fmt::Debug;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Fault, Skflow, World};
+use super::server::{Reply, Request};
+use super::{Fault, Run, Say, Skflow, World};
+
+#[derive(Clone, Copy, Debug)]
+enum Server {
+    Api,
+    Git,
+}
+
+/// Runs `try_case` for each of the cases. Most of a case is waiting, so there are more threads than
+/// cores.
+pub fn for_each_case<T: Send>(cases: Vec<T>, try_case: impl Fn(T) + Sync) {
+    assert!(!cases.is_empty(), "there is nothing to try");
+    let cases = Mutex::new(cases.into_iter());
+    let next = || cases.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                while let Some(case) = next() {
+                    try_case(case);
+                }
+            });
+        }
+    });
+}
 
 /// `story` sets a world up and gives the run to disturb; its model must answer through `always`.
-/// A passing fault may not even turn the job red. After a signal the job is run again. Either way `outcome` must be
-/// what it is without any fault.
+///
+/// A passing fault may not even turn the job red. After a signal the job is run again. Either way,
+/// `outcome` must be what it is without any fault.
 pub fn sweep<T: PartialEq + Debug + Sync>(
     story: impl Fn() -> (World, Skflow) + Sync,
     outcome: impl Fn(&World) -> T + Sync,
 ) {
     let (world, skflow) = story();
     skflow.run().done();
-    let (expected, requests) = (outcome(&world), world.github.requests().len());
-    assert!(requests > 0, "the run makes no request");
-    let faults = [
+    let expected = outcome(&world);
+
+    let mut cases = Vec::new();
+    for (name, fault) in [
         ("a 502", Fault::Status(502)),
         ("a lost reply", Fault::LostReply),
         ("a rate limit", Fault::RateLimit),
@@ -24,55 +51,95 @@ pub fn sweep<T: PartialEq + Debug + Sync>(
         ("a cut connection", Fault::Cut),
         ("SIGINT", Fault::Signal("INT")),
         ("kill -9", Fault::Signal("KILL")),
-    ];
-    let cases = Mutex::new(
-        faults
-            .iter()
-            .flat_map(|fault| (0..requests).map(move |index| (fault, index))),
-    );
-    let try_cases = || {
-        while let Some(((name, fault), index)) = { cases.lock().unwrap().next() } {
-            let (world, skflow) = story();
-            let mut seen = 0..;
-            world
-                .github
-                .fail_when(move |_| seen.next() == Some(index), 1, fault.clone());
-            let timeout = if matches!(fault, Fault::Hang) {
-                "0.6"
-            } else {
-                "30"
-            };
-            let run = skflow.clone().env("SKFLOW_GITHUB_TIMEOUT", timeout).run();
-            let case = format!(
-                "{name} at {:?}:\n{}",
-                world
-                    .github
-                    .requests()
-                    .get(index)
-                    .map(|request| request.line()),
-                run.stderr
-            );
-            if run.code != Some(0) {
-                assert!(
-                    matches!(fault, Fault::Signal(_)),
-                    "the job failed after {case}"
-                );
-                assert!(
-                    run.code.is_none() || run.output("reason").contains("SIGINT"),
-                    "the job does not say why after {case}"
-                );
-                world.github.heal();
-                let again = skflow.run();
-                assert_eq!(
-                    again.code,
-                    Some(0),
-                    "the re-run failed after {case}\n{}",
-                    again.stderr
-                );
-            }
-            assert_eq!(outcome(&world), expected, "after {case}");
+    ] {
+        for index in 0..world.github.requests().len() {
+            cases.push((Server::Api, index, name, fault.clone()));
         }
-    };
-    // Most of a case is waiting, so there are more threads than cores.
-    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(try_cases)));
+    }
+    for (name, fault) in [
+        ("a 502", Fault::Status(502)),
+        ("a rate limit", Fault::Status(429)),
+        ("a cut connection", Fault::Cut),
+        ("SIGINT", Fault::Signal("INT")),
+        ("kill -9", Fault::Signal("KILL")),
+    ] {
+        for index in 0..world.github.git_requests() {
+            cases.push((Server::Git, index, name, fault.clone()));
+        }
+    }
+
+    for_each_case(cases, |(server, index, name, fault)| {
+        let (world, skflow) = story();
+        let mut count = 0..;
+        let is_due = move |_: &_| count.next() == Some(index);
+        match server {
+            Server::Api => world.github.fail_when(is_due, 1, fault.clone()),
+            Server::Git => world.github.fail_git_when(is_due, 1, fault.clone()),
+        }
+        let timeout = if matches!(fault, Fault::Hang) {
+            "0.6"
+        } else {
+            "30"
+        };
+        let run = skflow.clone().env("SKFLOW_GITHUB_TIMEOUT", timeout).run();
+        let case = format!("{name} at request {index} to {server:?}:\n{}", run.stderr);
+        if run.code != Some(0) {
+            assert!(
+                matches!(fault, Fault::Signal(_)),
+                "the job failed after {case}"
+            );
+            re_run_after_signal(&world, &skflow, &run, &case);
+        }
+        assert_eq!(outcome(&world), expected, "after {case}");
+    });
+}
+
+/// The same with a signal at each request to the model. The provider's own faults need a story that
+/// knows what is left of the work, so they are not here.
+pub fn sweep_signals_at_the_model<T: PartialEq + Debug + Sync>(
+    story: impl Fn() -> (World, Skflow) + Sync,
+    respond: impl Fn(&Request) -> Say + Copy + Send + Sync + 'static,
+    outcome: impl Fn(&World) -> T + Sync,
+) {
+    let (world, skflow) = story();
+    let earlier_calls = world.model.calls();
+    skflow.run().done();
+    let expected = outcome(&world);
+    let mut cases = Vec::new();
+    for index in 0..world.model.calls() - earlier_calls {
+        cases.extend([(index, "INT"), (index, "KILL")]);
+    }
+    for_each_case(cases, |(index, signal)| {
+        let (world, skflow) = story();
+        let github = world.github.clone();
+        let stop = Say::Raw(Reply::Hang).after(move || github.signal(signal));
+        let count = AtomicUsize::new(0);
+        world.model.always(move |request| {
+            if count.fetch_add(1, Ordering::SeqCst) == index {
+                stop.clone()
+            } else {
+                respond(request)
+            }
+        });
+        let run = skflow.run();
+        let case = format!(
+            "SIG{signal} at request {index} to the model:\n{}",
+            run.stderr
+        );
+        re_run_after_signal(&world, &skflow, &run, &case);
+        assert_eq!(outcome(&world), expected, "after {case}");
+    });
+}
+
+fn re_run_after_signal(world: &World, skflow: &Skflow, run: &Run, case: &str) {
+    let says_why = run.code.is_none() || run.output("reason").contains("SIGINT");
+    assert!(says_why, "the job does not say why after {case}");
+    world.github.heal();
+    let again = skflow.run();
+    assert_eq!(
+        again.code,
+        Some(0),
+        "the re-run failed after {case}\n{}",
+        again.stderr
+    );
 }

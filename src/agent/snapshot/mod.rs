@@ -4,6 +4,7 @@
 mod branch;
 mod page;
 mod read;
+mod read_again;
 mod value;
 
 pub use branch::{Branch, BranchCommit, PullPage};

@@ -1,17 +1,18 @@
-//! Reading snapshots from GitHub, in as few round trips as can be.
+//! Reading a turn's first snapshot from GitHub, in as few round trips as can be.
 
 use anyhow::{Context, Result};
 use futures_util::future::{join_all, try_join_all};
 
 use super::value::Changes;
 use super::{Branch, BranchCommit, Page, PullPage, Snapshot};
-use crate::agent::record::{Approval, Request, ThreadRecord, Trailers};
+use crate::agent::record::{Request, ThreadRecord, Trailers};
+use crate::agent::situation::Situation;
 use crate::config::Settings;
 use crate::error::invalid;
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::{Cause, Trigger, TriggerId};
 use crate::github::{
-    ApiError, Command, Comment, GitHub, Issue, IssueHistory, IssueRef, Login, OwnLogins, Pull,
+    ApiError, Command, Comment, GitHub, Issue, IssueHistory, IssueRef, OwnLogins, Pull,
 };
 
 /// Reads one issue on behalf of one trigger.
@@ -25,7 +26,15 @@ pub struct Reader<'a> {
     pub default_branch: Option<&'a str>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn situation(&self, snapshot: &'a Snapshot) -> Situation<'a> {
+        Situation {
+            settings: self.settings,
+            trigger: self.trigger,
+            snapshot,
+        }
+    }
+
     /// One round trip for most events. A long thread, a branch or a retry each take one or two more.
     pub async fn read(&self) -> Result<Snapshot> {
         if !self.github.has_token() {
@@ -217,114 +226,6 @@ impl Reader<'_> {
                 IssueHistory::default()
             }
         }
-    }
-
-    /// The second snapshot of a turn, in one round trip. With an `approval`, it also covers all that
-    /// a commit depends on.
-    pub async fn read_again(
-        &self,
-        before: &Snapshot,
-        approval: Option<&Approval>,
-    ) -> Result<Snapshot> {
-        // A dry run has written nothing that GitHub could show.
-        if self.github.is_dry_run() {
-            return Ok(before.clone());
-        }
-        let mut must_exist = Vec::from_iter(before.thread.comment.as_ref().map(|it| it.id));
-        let mut approver = None;
-        if let Some(Approval { request, .. }) = approval {
-            if let Some(TriggerId::Comment(id)) = request.trigger {
-                must_exist.push(id);
-            }
-            approver = request
-                .by
-                .as_ref()
-                .or(before.author_of(request, self.settings));
-        }
-        let branch = async {
-            match &before.branch {
-                Some(branch) if approval.is_some() => Ok(Some(
-                    self.branch_again(branch, &must_exist, &before.own).await?,
-                )),
-                branch => Ok(branch.clone()),
-            }
-        };
-        let (issue, comments, branch, approvers) = tokio::try_join!(
-            self.github.issue(self.issue),
-            self.comments_again(self.issue, &before.page, &must_exist),
-            branch,
-            self.github.writers_among(&self.issue.repo, approver),
-        )?;
-
-        let mut now = Snapshot::new(before.own.clone(), issue, comments, self.settings)?;
-        let others = before.writers.iter().filter(|it| Some(*it) != approver);
-        now.writers = others.cloned().chain(approvers).collect::<Vec<Login>>();
-        now.history = before.history.clone();
-        now.changes = before.changes.clone();
-        now.branch = branch;
-        // A box that was ticked meanwhile moves the comment's time, but not the plan's.
-        if now.thread.record.plan_hash() == before.thread.record.plan_hash() {
-            now.thread.record.plan = before.thread.record.plan.clone();
-        }
-        Ok(now)
-    }
-
-    async fn branch_again(
-        &self,
-        before: &Branch,
-        must_exist: &[u64],
-        own: &OwnLogins,
-    ) -> Result<Branch> {
-        let repo = &self.issue.repo;
-        let pages = before.pulls.iter().map(async |it| {
-            let pull = repo.issue(it.pull.number);
-            let comments = self.comments_again(&pull, &it.page, must_exist).await?;
-            anyhow::Ok((pull.number, Page::of(comments, own)?))
-        });
-        let (head, pulls, mut pages) = tokio::try_join!(
-            self.github.branch_head(repo, &before.name),
-            self.github.pulls_from_branch(repo, &before.name),
-            try_join_all(pages),
-        )?;
-        let mut branch = Branch {
-            head,
-            pulls: Vec::new(),
-            ..before.clone()
-        };
-        for pull in pulls {
-            let page = match pages.iter().position(|(number, _)| *number == pull.number) {
-                Some(index) => pages.swap_remove(index).1,
-                None => Page::default(),
-            };
-            branch.pulls.push(PullPage { pull, page });
-        }
-        Ok(branch)
-    }
-
-    /// Only what is new or edited is fetched. That list does not show deletions, so the comments
-    /// that `must_exist` are asked for by id.
-    async fn comments_again(
-        &self,
-        issue: &IssueRef,
-        before: &Page,
-        must_exist: &[u64],
-    ) -> Result<Vec<Comment>> {
-        let Some(latest) = before.comments.iter().filter_map(Comment::changed_at).max() else {
-            return self.github.comments(issue).await;
-        };
-        let mut asked = must_exist.to_vec();
-        asked.retain(|id| before.comment(*id).is_some());
-        let (changed, found) = tokio::try_join!(
-            self.github.comments_since(issue, latest),
-            try_join_all(asked.iter().map(|id| self.github.comment(&issue.repo, *id))),
-        )?;
-        let mut comments: Vec<Comment> = found.into_iter().flatten().collect();
-        let others = changed.into_iter().chain(before.comments.iter().cloned());
-        comments.extend(others.filter(|comment| !asked.contains(&comment.id)));
-        // Of two copies of one comment the fresher stands first, and stays.
-        comments.sort_by_key(|comment| comment.id);
-        comments.dedup_by_key(|comment| comment.id);
-        Ok(comments)
     }
 }
 

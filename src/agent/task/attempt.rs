@@ -33,6 +33,16 @@ pub struct Attempt {
     pub spend: Spend,
 }
 
+impl Attempt {
+    pub fn not_begun(error: anyhow::Error) -> Self {
+        Self {
+            result: Err(error),
+            edits: None,
+            spend: Spend::default(),
+        }
+    }
+}
+
 /// Attempts the tasks of one job.
 pub struct Worker<'a> {
     reader: Reader<'a>,

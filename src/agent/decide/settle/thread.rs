@@ -1,0 +1,214 @@
+//! Settling a turn that is answered in the issue's thread comment.
+
+use super::common::{Settled, finished, judge, labels_after_failure, set_hold, state_of};
+use crate::agent::contract::Verdict;
+use crate::agent::decide::{Turn, labels};
+use crate::agent::record::{Coding, DueLabels, Pending, Section, ThreadRecord};
+use crate::agent::situation::states_on;
+use crate::agent::thread::Thread;
+use crate::agent::turn::{Answer, Assignment, CommentChange, Delivery, Task};
+use crate::agent::wording;
+use crate::config::{State, Step};
+use crate::github::trigger::{self, TriggerId};
+use crate::github::{Command, Labels};
+
+pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Settled {
+    let now = turn.now();
+    let verdict = judge(turn, answer);
+    let (state, next) = state_after(turn, &verdict, delivery);
+
+    let mut thread = thread_after(turn, delivery);
+    show_answer(&mut thread, turn, answer);
+    thread.set_next(match (&turn.assignment.task, &next) {
+        (Task::Code(_), _) => wording::after_coding(delivery, !verdict.needs_human, now),
+        (_, Some(_)) => wording::going_on_to(state),
+        (task, None) => {
+            let has_plan = thread.record.plan.is_some();
+            wording::after_answer(task.step(), state, verdict.needs_human, has_plan, now)
+        }
+    });
+    if !now.settings.cody.workflow.single_thread_comment {
+        thread.comment = None;
+    }
+
+    let wishes = labels::wishes(&verdict, turn.before, now.labels());
+    let mut change = finished(turn);
+    for (label, is_wanted) in &wishes {
+        change.set(label, *is_wanted);
+    }
+    change.set(&now.settings.agent.labels.working, next.is_some());
+    labels::set_state(&mut change, state, now.settings);
+    set_hold(&mut change, verdict.needs_human, turn);
+
+    let record = &mut thread.record;
+    record.state = Some(state);
+    record.hold = verdict.needs_human;
+    if turn.assignment.task.step() == Step::Code
+        && let Some(coding) = &mut record.coding
+    {
+        coding.is_finished = !verdict.needs_human;
+    }
+    record.pending = match &next {
+        Some(next) => Some(pending(next, vec![state], turn)),
+        None if verdict.needs_human && turn.assignment.task.step() == Step::Code => Some(Pending {
+            trigger: None,
+            ..pending(turn.assignment, vec![state], turn)
+        }),
+        None => None,
+    };
+    spend_triggers(record, change.after(), turn);
+    let mut left = now.states();
+    left.retain(|other| *other != state);
+    record.due = DueLabels::new(now.trigger.id(), left, &wishes);
+
+    Settled {
+        comment: in_thread(thread, turn),
+        on_issue: change,
+        next,
+    }
+}
+
+/// The earlier answers stay. The trigger is not spent, so that a re-run tries again.
+pub fn fail_in_thread(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery) -> Settled {
+    let now = turn.now();
+    let change = labels_after_failure(turn);
+    let mut thread = thread_after(turn, delivery);
+    thread.set_next(wording::after_failure(
+        turn.assignment.task.step(),
+        error,
+        delivery,
+        now,
+    ));
+    thread.record.hold = true;
+    thread.record.pending = Some(pending(
+        turn.assignment,
+        states_on(change.after(), now.settings),
+        turn,
+    ));
+    Settled {
+        comment: in_thread(thread, turn),
+        on_issue: change,
+        next: None,
+    }
+}
+
+/// The issue's state after an answer and, with Cody, the turn that follows.
+fn state_after(
+    turn: Turn<'_>,
+    verdict: &Verdict,
+    delivery: &Delivery,
+) -> (State, Option<Assignment>) {
+    let now = turn.now();
+    // A state that a person chose during the turn outranks the model's, and has its own event.
+    let states_before = turn.before.states();
+    if let Some(chosen) = now
+        .states()
+        .into_iter()
+        .find(|it| !states_before.contains(it))
+    {
+        return (chosen, None);
+    }
+    let Task::State(state) = turn.assignment.task else {
+        let is_done = !verdict.needs_human && delivery.pull.is_some();
+        return (
+            if is_done {
+                State::ReadyToCode
+            } else {
+                state_of(turn)
+            },
+            None,
+        );
+    };
+    let flow = &now.settings.cody.workflow;
+    let goes_on = verdict.state > state
+        && now.is_cody()
+        && flow.auto_transition
+        && flow.default_sequence.contains(&verdict.state)
+        // A `code` command that had to plan first stops for approval.
+        && now.trigger.command != Command::Code;
+    if !goes_on {
+        return (verdict.state, None);
+    }
+    let next = Assignment {
+        task: Task::State(verdict.state),
+        ..turn.assignment.clone()
+    };
+    (verdict.state, Some(next))
+}
+
+/// The thread with what every turn records, however it ended.
+fn thread_after(turn: Turn<'_>, delivery: &Delivery) -> Thread {
+    let before = &turn.before.snapshot.thread;
+    let id = |thread: &Thread| thread.comment.as_ref().map(|comment| comment.id);
+    let mut thread = turn.after.thread.clone();
+    if id(&thread) < id(before) {
+        // Somebody deleted the comment during the turn. It is posted again, since it has the budget.
+        thread = before.clone();
+        thread.comment = None;
+        thread.mark_plan_as_new();
+    }
+    let record = &mut thread.record;
+    record.spend.add_all(turn.spend);
+    record.grant = record.grant.or_later(turn.assignment.grant);
+    record.seen = turn.seen.clone();
+    record.written.not_before = turn.after.issue.updated_at.max(turn.before.trigger.at);
+    if let Some(approval) = turn.assignment.task.approval() {
+        record.coding = Some(Coding::after(
+            record.coding.as_ref(),
+            approval,
+            delivery.commit.as_ref(),
+        ));
+    }
+    thread
+}
+
+/// `labels` are those that the issue will have.
+fn spend_triggers(record: &mut ThreadRecord, labels: &Labels, turn: Turn<'_>) {
+    let now = turn.now();
+    record.spent.add(now.trigger);
+    // A retry has answered the request that it carried on, so that one's job needs no re-run.
+    if let Some(TriggerId::Comment(id)) = turn.assignment.request.trigger {
+        record.spent.add_comment(id);
+    }
+    // Labels that were added together cost one turn, and those that skflow sets cost none.
+    for label in trigger::lasting_labels(now.settings) {
+        let is_set_now = labels.has(label) && !now.labels().has(label);
+        if turn.before.labels().has(label) || is_set_now {
+            record.spent.add_label(label);
+        }
+    }
+}
+
+fn show_answer(thread: &mut Thread, turn: Turn<'_>, answer: &Answer) {
+    let byline = wording::byline(&answer.author, turn.spend.total());
+    let section = match turn.assignment.task {
+        Task::State(State::Understanding) => Section::Understanding,
+        Task::State(State::Planning) => match &answer.contract.plan {
+            Some(plan) => return thread.set_plan(plan.clone(), byline),
+            None => Section::Question,
+        },
+        Task::State(State::ReadyToCode) => Section::ReadyToCode,
+        Task::Code(_) | Task::Ask => Section::Code,
+    };
+    thread.set_answer(section, &answer.contract.comment_markdown, byline);
+}
+
+fn pending(assignment: &Assignment, labelled: Vec<State>, turn: Turn<'_>) -> Pending {
+    let request = match assignment.task {
+        Task::State(_) if !assignment.words.is_empty() => Some(assignment.request.clone()),
+        Task::State(_) | Task::Ask | Task::Code(_) => None,
+    };
+    Pending {
+        trigger: turn.before.trigger.id(),
+        step: assignment.task.step(),
+        labelled,
+        request,
+    }
+}
+
+fn in_thread(thread: Thread, turn: Turn<'_>) -> Option<CommentChange> {
+    Some(CommentChange::Thread {
+        thread: Box::new(thread),
+        is_cody: turn.now().is_cody(),
+    })
+}
