@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::situation::is_provider_label;
 use super::thread::Plan;
 use crate::config::{Document, Settings, Source, State, is_label_name, same_name};
 use crate::markdown::without_invisible_characters;
@@ -157,6 +156,11 @@ impl Verdict {
         self.labels_where(true)
             .find(|label| is_provider_label(label, settings))
     }
+}
+
+pub fn is_provider_label(label: &str, settings: &Settings) -> bool {
+    let mut names = settings.agent.provider_labels.iter();
+    names.any(|name| same_name(name, label))
 }
 
 fn is_allowed(label: &str, settings: &Settings) -> bool {

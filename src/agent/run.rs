@@ -13,12 +13,12 @@ use crate::config::Settings;
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Cause, Trigger};
 use crate::github::{Command, GitHub, Issue, IssueRef, Labels, OwnLogins};
-use crate::process::interruption;
+use crate::process::Cancel;
 use crate::repo::Project;
 
 /// After a cancel, skflow tells the issue and ends within five seconds.
 const TIME_TO_REPORT: Duration = Duration::from_secs(3);
-const TIME_TO_UNLABEL: Duration = Duration::from_millis(1_500);
+const TIME_TO_UNLABEL: Duration = Duration::from_millis(1_000);
 
 /// Handles a trigger on `page`, which is an issue or a pull request.
 pub async fn handle(
@@ -35,15 +35,14 @@ pub async fn handle(
         issue: page,
         default_branch: project.origin().default_branch.as_deref(),
     };
-    let cancel = interruption()?;
-    let deadline = interruption()?;
+    let cancel = Cancel::listen()?;
     let overdue = async {
-        let signal = deadline.await;
+        let signal = cancel.wait().await;
         tokio::time::sleep(TIME_TO_REPORT).await;
         signal
     };
     tokio::select! {
-        outcome = route(reader, project, cancel) => outcome,
+        outcome = route(reader, project, &cancel) => outcome,
         signal = overdue => {
             let _ = tokio::time::timeout(TIME_TO_UNLABEL, give_up(reader)).await;
             Err(anyhow!("interrupted by {signal} while GitHub was not answering"))
@@ -84,11 +83,7 @@ async fn give_up(reader: Reader<'_>) -> Result<Applied> {
     apply::apply(reader, &OwnLogins::of_the_job(), None, &labels).await
 }
 
-async fn route(
-    on_page: Reader<'_>,
-    project: &Project,
-    cancel: impl Future<Output = &'static str>,
-) -> Result<Outcome> {
+async fn route(on_page: Reader<'_>, project: &Project, cancel: &Cancel) -> Result<Outcome> {
     let (issue, snapshot) = match read_follow_up(on_page).await? {
         Some(found) => found,
         None => (on_page.issue.clone(), on_page.read().await?),

@@ -1,5 +1,6 @@
 //! A trigger and a snapshot under some settings, and what the labels say in it.
 
+use super::contract::is_provider_label;
 use super::snapshot::Snapshot;
 use super::turn::Decline;
 use crate::config::{Settings, State, same_name};
@@ -19,11 +20,6 @@ pub fn states_on(labels: &Labels, settings: &Settings) -> Vec<State> {
     let mut states = State::ALL.to_vec();
     states.retain(|state| labels.has(settings.agent.state_labels.of(*state)));
     states
-}
-
-pub fn is_provider_label(label: &str, settings: &Settings) -> bool {
-    let mut names = settings.agent.provider_labels.iter();
-    names.any(|name| same_name(name, label))
 }
 
 impl<'a> Situation<'a> {

@@ -1,7 +1,5 @@
 //! The loop over a trigger's turns, which calls the stages in their order.
 
-use std::pin::pin;
-
 use anyhow::{Context, Result, anyhow};
 
 use super::apply::{self, Applied};
@@ -16,7 +14,7 @@ use crate::github::Labels;
 use crate::github::runner::Outcome;
 use crate::markdown::Safe;
 use crate::model::Usage;
-use crate::process::in_background;
+use crate::process::{Cancel, in_background};
 use crate::repo::Project;
 
 /// A turn that is settled, and written as far as GitHub allowed.
@@ -35,7 +33,7 @@ pub async fn take_turns(
     project: &Project,
     mut assignment: Assignment,
     mut snapshot: Snapshot,
-    cancel: impl Future<Output = &'static str>,
+    cancel: &Cancel,
 ) -> Result<Outcome> {
     let seen = Seen::read(reader, &snapshot).await?;
     let mut outcome = Outcome::done("");
@@ -44,7 +42,7 @@ pub async fn take_turns(
         outcome = outcome.summary(Safe::text(note));
     }
     let worker = Worker::new(reader, project, &seen);
-    let mut cancel = pin!(cancel);
+
     let mut usage = Usage::default();
     // Only the first turn adds the label. Its transition leaves it on for the next.
     let mut working = Some(decide::show_working(reader.situation(&snapshot)));
@@ -61,7 +59,7 @@ pub async fn take_turns(
             let attempt = match labelled {
                 Ok(()) => {
                     worker
-                        .attempt(&assignment, reader.situation(&snapshot), cancel.as_mut())
+                        .attempt(&assignment, reader.situation(&snapshot), cancel)
                         .await
                 }
                 Err(error) => Attempt::not_begun(error),

@@ -189,6 +189,7 @@ pub fn after_failure(
     step: Step,
     error: &anyhow::Error,
     delivery: &Delivery,
+    usage: Usage,
     situation: Situation<'_>,
 ) -> Safe {
     let log = match &situation.trigger.run_url {
@@ -207,22 +208,32 @@ pub fn after_failure(
         None => Safe::default(),
     };
     let cause = Safe::block("text", &format!("{error:#}"));
-    safe!(
-        "**Next:** {}, {} could not be finished{}. {}{}\n\n{}",
+    let next = safe!(
+        "**Next:** {}, {} could not be finished{}. {}{}",
         maintainer(situation),
         Safe::code(step.name()),
         log,
         kept,
-        remedy(step, error, situation),
-        Safe::markdown(cause.as_str(), 1_500)
-    )
+        remedy(step, error, situation)
+    );
+    Safe::paragraphs([next, cost(usage), Safe::markdown(cause.as_str(), 1_500)])
+}
+
+/// For a turn that has no answer to put a byline under.
+pub fn cost(usage: Usage) -> Safe {
+    if usage == Usage::default() {
+        return Safe::default();
+    }
+    safe!("*This turn used {}.*", Safe::text(&usage.to_string()))
 }
 
 fn remedy(step: Step, error: &anyhow::Error, situation: Situation<'_>) -> Safe {
     let retry = command("retry", situation);
-    let failure = error.downcast_ref::<Failure>();
-    if failure.is_some_and(|failure| failure.kind == FailureKind::BudgetSpent) {
+    let kind = error.downcast_ref::<Failure>().map(|failure| failure.kind);
+    if kind == Some(FailureKind::BudgetSpent) {
         safe!("Comment {} to grant a new budget.", retry)
+    } else if kind == Some(FailureKind::OutOfTime) && step != Step::Ask {
+        safe!("Comment {} to go on in a new job.", retry)
     } else if let Some(lapse) = error.downcast_ref::<Lapse>() {
         approve_again(lapse, situation)
     } else if step == Step::Ask {

@@ -78,6 +78,7 @@ pub fn decide<'a>(
         failed: !passed,
         head: job.head.clone(),
         run: job.run,
+        attempt: job.attempt,
     };
     let visible = comment::report(job, &artifact, passed);
     Ok(Decision::Publish(Box::new(Publication {
@@ -105,15 +106,22 @@ fn reason_not_to_report(job: &Job, pull: &Pull, earlier: &ReportRecord) -> Optio
     } else if job.state == JobState::Cancelled && earlier.head == job.head && earlier.run > job.run
     {
         Some("this run was cancelled, and a newer one has reported on the same commit".into())
+    } else if is_superseded(job, earlier) {
+        Some("a later attempt of this run has reported".into())
     } else {
         None
     }
 }
 
+fn is_superseded(job: &Job, earlier: &ReportRecord) -> bool {
+    earlier.run == job.run && job.attempt.is_some() && earlier.attempt > job.attempt
+}
+
 /// Whether the last report passed the present head, and this job has not failed on it since.
 fn has_head_passed(job: &Job, pull: &Pull, earlier: &ReportRecord) -> bool {
     let head = &pull.head.sha;
-    let has_failed = job.head == *head && job.state == JobState::Failed;
+    let has_failed =
+        job.head == *head && job.state == JobState::Failed && !is_superseded(job, earlier);
     earlier.head == *head && !earlier.failed && !has_failed
 }
 

@@ -16,6 +16,8 @@ pub(super) struct ReportRecord {
     pub failed: bool,
     pub head: Sha,
     pub run: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u64>,
 }
 
 impl Record for ReportRecord {

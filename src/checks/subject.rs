@@ -57,7 +57,7 @@ impl<'a> Subject<'a> {
                 };
                 Ok(Job {
                     run: run.id,
-                    attempt: None,
+                    attempt: run.run_attempt,
                     url: Some(run.html_url.clone()),
                     head: run.head_sha.clone(),
                     state,

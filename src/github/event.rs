@@ -32,6 +32,7 @@ pub struct Event {
 #[serde(default)]
 pub struct WorkflowRun {
     pub id: u64,
+    pub run_attempt: Option<u64>,
     /// The event that started that run.
     pub event: String,
     pub conclusion: Option<String>,

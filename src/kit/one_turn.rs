@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Inputs;
-use crate::agent::contract::{self, Contract};
+use crate::agent::contract::{self, Contract, is_provider_label};
 use crate::agent::prompt::{Discussion, Remark};
 use crate::agent::question::Question;
-use crate::agent::situation::{is_provider_label, states_on};
+use crate::agent::situation::states_on;
 use crate::agent::turn::Answer;
 use crate::agent::wording;
 use crate::config::{Settings, State, or_default, same_name};

@@ -28,7 +28,4 @@ pub trait Tools {
 
     /// What the calls so far have changed, as a patch. It is empty if nothing has.
     fn changes(&self) -> LocalBoxFuture<'_, anyhow::Result<String>>;
-
-    /// Drops all changes, for a provider that starts afresh.
-    fn reset(&self);
 }

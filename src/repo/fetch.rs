@@ -65,7 +65,9 @@ impl Remote {
         }
         if let Some(token) = &self.token {
             let login = format!("x-access-token:{}", token.expose_secret());
-            let header = format!("Authorization: Basic {}", BASE64_STANDARD.encode(login));
+            let credentials = BASE64_STANDARD.encode(login);
+            crate::secrets::learn(&credentials);
+            let header = format!("Authorization: Basic {credentials}");
             settings.push(("http.extraHeader", header));
         }
         configure(&mut command, settings);

@@ -32,6 +32,8 @@ pub fn run_as_user(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, GitErro
 
 /// Git in `folder`, whichever repository the environment names, asking nothing and in English.
 pub(super) fn command(folder: &Path) -> Command {
+    // Git would block the runtime there. Callers go through `process::in_background`.
+    debug_assert_ne!(std::thread::current().name(), Some("main"));
     let mut command = Command::new("git");
     command.arg("-C").arg(folder);
     command.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");

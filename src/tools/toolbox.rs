@@ -132,9 +132,4 @@ impl Tools for Toolbox {
         let overlay = self.overlay();
         Box::pin(in_background(move || overlay.diff()))
     }
-
-    fn reset(&self) {
-        let base = self.overlay().base.clone();
-        self.overlay.replace(Arc::new(Overlay::new(base)));
-    }
 }

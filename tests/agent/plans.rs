@@ -133,7 +133,7 @@ fn a_question_is_no_plan_and_erases_none() {
 #[test]
 fn a_summary_that_quotes_a_diff_does_not_disturb_a_dry_runs_patch() {
     let quoted = "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n+new";
-    let world = World::with_files(&[("notes.txt", "Start lm-studio.\nold\n")]).planned();
+    let world = World::with_files(&[("notes.txt", "old\n")]).planned();
     let edit = json!({ "path": "notes.txt", "old": "old", "new": "new" });
     world.model.will([
         Say::tool("edit_file", edit),
@@ -147,14 +147,14 @@ fn a_summary_that_quotes_a_diff_does_not_disturb_a_dry_runs_patch() {
         "/agent code",
         "--dry-run",
     ];
-    let skflow = world.skflow(&arguments).with_keys().with_token();
-
-    let run = skflow
-        .with_public_key("LOCAL_API_KEY", "lm-studio")
+    let run = world
+        .skflow(&arguments)
+        .with_keys()
+        .with_token()
         .run()
         .done();
 
     world.write("change.patch", &run.stdout);
     git(&world.workspace, &["apply", "change.patch"]);
-    assert_eq!(world.read("notes.txt"), "Start lm-studio.\nnew\n");
+    assert_eq!(world.read("notes.txt"), "new\n");
 }

@@ -105,10 +105,6 @@ fn with_an_apps_token_the_jobs_comments_count() {
         .run()
         .done();
     world.model.always(|_| coded("Seen."));
-    git(
-        &world.workspace,
-        &["fetch", "-q", world.origin().to_str().unwrap(), BRANCH],
-    );
 
     as_app(
         &world,

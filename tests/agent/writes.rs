@@ -67,6 +67,7 @@ fn a_failure_keeps_earlier_answers_and_says_how_to_resume() {
             "First.",
             "`PLANNING` could not be finished",
             "no JSON object",
+            "This turn used 300 tokens in (120 cached), 30 out, about",
             "comment `/agent retry`",
             r#""input":400"#,
         ],

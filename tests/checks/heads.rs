@@ -153,3 +153,18 @@ fn a_re_run_that_failed_is_not_reported_with_the_first_attempts_success() {
     assert_has(&story.comment(), &["that of attempt 1"]);
     assert_lacks(&story.comment(), &["✅", "outside the checks"]);
 }
+
+#[test]
+fn a_completed_re_run_neither_takes_nor_yields_to_the_first_attempts_artifact() {
+    let story = after_a_failed_attempt();
+    let mut event = story.completion("success");
+    event.payload["workflow_run"]["run_attempt"] = 2.into();
+    story.report_on(&event).run().failed("that of attempt 1");
+
+    story.green().artifact("run.json", r#"{"attempt": 2}"#);
+    story.report_on(&event).run().done();
+    event.payload["workflow_run"]["run_attempt"] = 1.into();
+    event.payload["workflow_run"]["conclusion"] = "failure".into();
+    story.red().report_on(&event).run().skipped("later attempt");
+    assert_eq!(story.labels(), [PASSED]);
+}

@@ -161,7 +161,7 @@ fn imports_point_down_the_architectures_table() {
 }
 
 #[test]
-#[ignore = "some folders still have circles"]
+
 fn no_files_import_each_other_in_a_circle() {
     let mut graph = DiGraph::new();
     let mut nodes = BTreeMap::new();

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.answer import TEXT, StartAimock, answering
 from support.emulator import WRITER, Emulator
-from support.git import commit_files
+from support.git import commit_files, git
 from support.locations import CHECKOUT
 from support.release import CARGO, build
 from support.skflow import Skflow
@@ -34,12 +34,14 @@ def test_the_installed_crate_sets_up_a_repository_and_answers_an_issue(
 ) -> None:
     skflow = Skflow(install_from_crate(tmp_path), cwd=tmp_path / "app", home=tmp_path)
     commit_files(skflow.cwd, {"README.md": "# Shop\n"})
+    git(tmp_path, "clone", "--quiet", "--bare", "app", "server/owner/app.git")
     repo = github.repo(by=WRITER)
     number = repo.open_issue("The total is wrong")
     (tmp_path / "event.json").write_text(json.dumps(repo.label(number, "agent:on")))
     env = github.env() | {
         "ANTHROPIC_API_KEY": "planted-key",
         "ANTHROPIC_BASE_URL": answering(aimock),
+        "GITHUB_SERVER_URL": (tmp_path / "server").as_uri(),
     }
 
     skflow("init").expect(0)

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::unfinished::is_thread_held;
-use crate::agent::contract::Verdict;
-use crate::agent::situation::{Situation, is_provider_label, states_on};
+use crate::agent::contract::{Verdict, is_provider_label};
+use crate::agent::situation::{Situation, states_on};
 use crate::checks::CheckResult;
 use crate::config::{Settings, State, same_name};
 use crate::github::trigger::Cause;

@@ -4,8 +4,6 @@ mod commit;
 mod describe;
 mod pull_request;
 
-use std::io::IsTerminal;
-
 use anyhow::{Context, Result};
 
 use self::describe::Description;
@@ -15,7 +13,7 @@ use super::task::Edits;
 use super::turn::{Answer, Delivery, PullLink};
 use crate::github::{GitHub, Issue, RepoName};
 use crate::process::in_background;
-use crate::{console, env, text};
+use crate::{console, text};
 
 pub struct Work<'a> {
     pub approval: &'a Approval,
@@ -105,13 +103,6 @@ async fn print_commit(branch: &str, description: &Description<'_>, edits: &Edits
     let message = text::without_patch_headers(&description.commit_message());
     console::print(&format!("Would commit to {branch}:\n\n{message}\n\n"));
     let overlay = edits.overlay.clone();
-    let patch = in_background(move || overlay.diff()).await?;
-    if env::in_actions() || std::io::stdout().is_terminal() {
-        console::print(&patch);
-    } else {
-        // A masked word would be applied as `***`. The tools let no new secret into a file, so the
-        // pipe gets nothing that the repository does not hold.
-        console::print_trusted(&patch);
-    }
+    console::print(&in_background(move || overlay.diff()).await?);
     Ok(())
 }

@@ -22,7 +22,7 @@ use crate::github::Login;
 use crate::github::sticky::Parts;
 use crate::markdown::{as_written, visible};
 use crate::model::{Meter, Spend, Tools};
-use crate::process::in_background;
+use crate::process::{Cancel, in_background};
 use crate::repo::{Commit, Project, Sha};
 use crate::tools::Toolbox;
 
@@ -71,12 +71,11 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// `cancel` ends the attempt early, and gives the signal's name.
     pub async fn attempt(
         &self,
         assignment: &Assignment,
         situation: Situation<'_>,
-        cancel: impl Future<Output = &'static str>,
+        cancel: &Cancel,
     ) -> Attempt {
         let charged = situation.snapshot.spend().total().charge();
         let meter = brief::meter(situation.settings, charged.since(assignment.grant.charged));
@@ -101,7 +100,7 @@ impl<'a> Worker<'a> {
         };
         let result = tokio::select! {
             biased;
-            signal = cancel => Err(Cancelled(signal).into()),
+            signal = cancel.wait() => Err(Cancelled(signal).into()),
             result = work => result,
         };
         Attempt {

@@ -14,7 +14,7 @@ use crate::github::sticky::{BODY_LIMIT, MARK_START};
 use crate::markdown::{self, Safe, safe};
 
 /// For skflow's own few sentences.
-const SHORT_LIMIT: usize = 3_000;
+const SHORT_LIMIT: usize = 3_500;
 
 pub const SECTIONS: [Section; 5] = [
     Section::Understanding,

@@ -92,7 +92,7 @@ impl Work<'_> {
     async fn complete_log(&self) -> u64 {
         let path = self.store.log_path(&self.step.id);
         let length = process::in_background(move || {
-            log::mask_secrets(&path)?;
+            log::finish(&path)?;
             Ok(path.metadata()?.len())
         });
         length.await.unwrap_or_default()

@@ -334,7 +334,7 @@ async fn tell_claude(
         .finish(setup.config.timeout(), interruption)
         .await?;
     let see_log = format!("see {}", log_path.display());
-    process::in_background(move || Ok(log::mask_secrets(&log_path)?)).await?;
+    process::in_background(move || Ok(log::finish(&log_path)?)).await?;
     match ending {
         Ending::Exited(status) if status.success() => Ok(()),
         Ending::Exited(status) => bail!("it failed ({status}); {see_log}"),

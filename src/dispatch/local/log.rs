@@ -37,7 +37,7 @@ fn maskers() -> MutexGuard<'static, Maskers> {
 /// Sends a command's output to the end of the log, under a heading.
 pub fn attach(command: &mut Command, path: &Path, heading: &str) -> Result<()> {
     // The output of the command before belongs above the heading.
-    mask_secrets(path)?;
+    finish(path)?;
     let log = open(path, heading).with_context(|| cannot_write(path))?;
     if secrets::is_none_known() {
         command.stdout(log.try_clone()?).stderr(log);
@@ -74,7 +74,7 @@ fn start_masker(path: &Path, log: File) -> io::Result<PipeWriter> {
 }
 
 /// Waits until all that an ended command printed is masked and in its log.
-pub fn mask_secrets(path: &Path) -> io::Result<()> {
+pub fn finish(path: &Path) -> io::Result<()> {
     let Some(mut masker) = maskers().remove(path) else {
         return Ok(());
     };

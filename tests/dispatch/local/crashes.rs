@@ -25,12 +25,18 @@ fn assert_each_ran_once_in_order(workspace: &Workspace, case: &str) {
         "{case}: {events:?}"
     );
     let at = |event: String| events.iter().position(|seen| *seen == event).unwrap();
-    for (first, then) in [("a", "b"), ("a", "c"), ("c", "c2"), ("b", "d"), ("c2", "d")] {
+    let is_before = |first, then| at(format!("end {first}")) < at(format!("start {then}"));
+    for step in ["b", "c", "c2"] {
         assert!(
-            at(format!("end {first}")) < at(format!("start {then}")),
+            is_before("a", step) && is_before(step, "d"),
             "{case}: {events:?}"
         );
     }
+    // These two share a folder, so they take turns. Neither depends on the other.
+    assert!(
+        is_before("c", "c2") || is_before("c2", "c"),
+        "{case}: {events:?}"
+    );
 }
 
 fn crash_and_resume(seed: u64) {

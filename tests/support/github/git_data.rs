@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::State;
 use super::api::{not_found, refuse};
-use super::{State, TOKEN};
 use crate::support::server::{Reply, Request};
 use crate::support::world::git_command;
 
@@ -187,13 +187,17 @@ pub fn compare(state: &State, repo: &str, range: &str) -> Reply {
     )
 }
 
-/// The reply, and its size. Fetching needs the job's token.
-pub fn serve_fetch(root: &Path, request: &Request) -> (Reply, usize) {
-    if request.header("authorization")
-        != format!(
+/// The reply, and its size. Fetching needs one of the `tokens`.
+pub fn serve_fetch(root: &Path, tokens: &[String], request: &Request) -> (Reply, usize) {
+    let basic = |token| {
+        format!(
             "Basic {}",
-            BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"))
+            BASE64_STANDARD.encode(format!("x-access-token:{token}"))
         )
+    };
+    if !tokens
+        .iter()
+        .any(|token| request.header("authorization") == basic(token))
     {
         return (not_found(), 0);
     }

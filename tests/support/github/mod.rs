@@ -274,8 +274,14 @@ fn serve(state: &Mutex<State>, traffic: &Mutex<Traffic>, request: &Request) -> R
         if !is_git {
             return api::serve(&mut state.lock().unwrap(), request);
         }
-        let root = state.lock().unwrap().root.clone();
-        let (reply, size) = git_data::serve_fetch(&root, request);
+        let (root, tokens) = {
+            let state = state.lock().unwrap();
+            (
+                state.root.clone(),
+                state.tokens.keys().cloned().collect::<Vec<_>>(),
+            )
+        };
+        let (reply, size) = git_data::serve_fetch(&root, &tokens, request);
         traffic.lock().unwrap().git_bytes += size;
         reply
     };

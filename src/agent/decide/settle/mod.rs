@@ -47,6 +47,7 @@ pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transitio
 
 fn outcome(turn: Turn<'_>, ending: &Ending) -> Outcome {
     let step = turn.assignment.task.step();
+    let cost = wording::cost(turn.spend.total());
     match ending {
         Ending::Answered(answer) => {
             let byline = wording::byline(&answer.author, turn.spend.total());
@@ -56,11 +57,11 @@ fn outcome(turn: Turn<'_>, ending: &Ending) -> Outcome {
                 .summary(wording::dropped_labels(&judge(turn, answer).dropped))
         }
         Ending::Failed(error) | Ending::Unrecorded(error) | Ending::SwitchedOff(_, Some(error)) => {
-            Outcome::failed(error)
+            Outcome::failed(error).summary(cost)
         }
         Ending::SwitchedOff(why, None) => {
             let reason = wording::reason(why, turn.now());
-            Outcome::skipped(format!("nothing was written, since by now {reason}"))
+            Outcome::skipped(format!("nothing was written, since by now {reason}")).summary(cost)
         }
     }
 }

@@ -34,7 +34,13 @@ pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> 
 }
 
 pub fn fail_in_reply(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery) -> Settled {
-    let text = wording::after_failure(turn.assignment.task.step(), error, delivery, turn.now());
+    let text = wording::after_failure(
+        turn.assignment.task.step(),
+        error,
+        delivery,
+        turn.spend.total(),
+        turn.now(),
+    );
     Settled {
         comment: in_reply(
             reply_record(ReplyStatus::Failed, turn, delivery),

@@ -77,6 +77,7 @@ pub fn fail_in_thread(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery
         turn.assignment.task.step(),
         error,
         delivery,
+        turn.spend.total(),
         now,
     ));
     thread.record.hold = true;
