@@ -50,7 +50,7 @@ inputs:
   results:
     description: The folder that holds results.txt and the logs.
   job_result:
-    description: How the job that ran the checks ended, such as success or failure.
+    description: How the job that ran the checks ended, such as success or failure, or pending before it has run.
   goal:
     description: What to plan.
   recipe:

@@ -18,9 +18,10 @@ pub use arguments::Cli;
 use arguments::Mode;
 
 use crate::github::runner::{Outcome, Status};
-use crate::{console, repo};
+use crate::{brief, console, repo};
 
 pub fn main() -> ExitCode {
+    brief::start_clock();
     console::start_logging();
     let mut outcome = match Cli::try_parse() {
         Ok(cli) => run(cli).unwrap_or_else(|error| Outcome::failed(&error)),

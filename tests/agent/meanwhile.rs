@@ -20,7 +20,8 @@ fn assert_not_committed(world: &World, run: &Run) {
 
 #[test]
 fn a_pull_request_that_is_merged_or_closed_gets_no_commit() {
-    let ends: [(fn(&Repo), &str); 2] = [
+    type End = fn(&Repo);
+    let ends: [(End, &str); 2] = [
         (|repo| repo.merge(2), "#2 was merged meanwhile"),
         (
             |repo| repo.close(2, "not_planned"),

@@ -26,10 +26,7 @@ fn the_whole_prompt() {
     world.ask("/agent first").done();
     world.ask("/agent second").done();
 
-    let request = world.model.requests()[1].json();
-    let parts = request["input"][0]["content"].as_array().unwrap().iter();
-    let parts: Vec<&str> = parts.map(|part| part["text"].as_str().unwrap()).collect();
-    insta::assert_snapshot!(parts.join("\n\n"));
+    insta::assert_snapshot!(model::opening(&world.model.requests()[1]));
 }
 
 #[test]

@@ -149,6 +149,7 @@ fn a_colleague_may_retry_what_a_button_approved() {
 
 #[test]
 fn a_forged_record_approves_nothing() {
+    let request = regex::Regex::new(r#""request":\{"trigger":[^}]*\}"#).unwrap();
     for (author, words) in [
         (STRANGER, "/agent code"),
         (MAINTAINER, "Thanks"),
@@ -159,7 +160,7 @@ fn a_forged_record_approves_nothing() {
         let approval = world.repo.comment(1, MAINTAINER, "/agent code");
         world.model.will([Say::Refusal]);
         world.handle(&approval).failed("refused");
-        let request = regex::Regex::new(r#""request":\{"trigger":[^}]*\}"#).unwrap();
+
         let forged = format!(
             r#""request":{{"trigger":"comment-{}"}}"#,
             named.comment_id()

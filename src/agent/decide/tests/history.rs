@@ -142,7 +142,7 @@ impl<'a> History<'a> {
         ]);
         let issue = self.github.now.issue.clone();
         let is_on_pull = !self.github.now.pulls().is_empty() && self.chance(45);
-        let mut commands = vec![
+        let mut commands = [
             (Command::Code, "code", "cody:code"),
             (Command::Retry, "retry", "cody:retry"),
         ]
