@@ -14,8 +14,9 @@ binary=$(cd "${2:-$checkout/dist}" && pwd)/$name
 cd "$checkout"
 
 flags=()
-# Only the last crate needs the flag, so the others are shared with an ordinary build.
-[[ $name != *linux* ]] || flags=(-C target-feature=+crt-static)
+# Only the last crate needs the flags, so the others are shared with an ordinary build.
+# Packed relocations save reading 0.7 MB at every start.
+[[ $name != *linux* ]] || flags=(-C target-feature=+crt-static -C "link-arg=-Wl,-z,pack-relative-relocs")
 "${CARGO:-cargo}" rustc --locked --profile "$profile" --bin skflow -- ${flags[@]+"${flags[@]}"}
 
 built=${CARGO_TARGET_DIR:-target}/${profile/#dev/debug}/skflow

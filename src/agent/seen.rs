@@ -1,6 +1,8 @@
 //! The issue as a writer could have seen it. A stranger's text reaches the model only then, or it
 //! could be slipped in between a maintainer's command and the run.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use super::record::{SeenMark, ThreadRecord};
@@ -15,8 +17,9 @@ const UNSEEN_BODY: &str = "[left out: it was edited after a maintainer last acte
 pub struct Seen {
     /// With stand-ins for a title or a body that no writer saw.
     pub issue: Issue,
-    /// Oldest first, without skflow's thread comment.
-    pub comments: Vec<Comment>,
+    /// All of the first snapshot's, and which of them were seen.
+    comments: Rc<Vec<Comment>>,
+    seen_indices: Vec<usize>,
     pub diff: Diff,
     /// For the record.
     pub mark: SeenMark,
@@ -71,7 +74,8 @@ impl Seen {
         let trigger = reader.trigger;
         let mut seen = Self {
             issue: snapshot.issue.clone(),
-            comments: Vec::new(),
+            comments: snapshot.page.comments.clone(),
+            seen_indices: Vec::new(),
             diff: Diff::None,
             mark: snapshot.thread.record.seen.clone(),
             notes: Vec::new(),
@@ -109,7 +113,7 @@ impl Seen {
             Horizon::At(at) => seen.mark.at.max(Some(at)),
             Horizon::Never => seen.mark.at,
         };
-        for comment in &snapshot.page.comments {
+        for (index, comment) in snapshot.page.comments.iter().enumerate() {
             let is_seen = horizon.covers_comment(comment) || writers.contains(&comment.user.login);
             // skflow's answers to questions were made from text that a writer had seen.
             let is_reply = snapshot
@@ -118,7 +122,7 @@ impl Seen {
                 .iter()
                 .any(|it| it.comment.id == comment.id);
             if (is_seen || is_reply) && !is_outdated(comment, snapshot) {
-                seen.comments.push(comment.clone());
+                seen.seen_indices.push(index);
             }
         }
         seen.diff = diff(horizon, snapshot);
@@ -127,6 +131,11 @@ impl Seen {
                 .push(format!("The model did not get the diff: {reason}."));
         }
         Ok(seen)
+    }
+
+    /// Oldest first, without skflow's thread comment.
+    pub fn comments(&self) -> impl Iterator<Item = &Comment> {
+        self.seen_indices.iter().map(|index| &self.comments[*index])
     }
 
     fn mark_text(&mut self) {

@@ -24,8 +24,11 @@ pub(super) fn sanitise(markdown: &str) -> String {
         let is_settled = next == text;
         text = next;
         // The structure was read from a masked copy, so the real text must turn out to have the same.
-        if is_settled && code_ranges(&text) == code_ranges(&masked(&text)) {
-            return text;
+        if is_settled {
+            let masked = masked(&text);
+            if masked == text || code_ranges(&text) == code_ranges(&masked) {
+                return text;
+            }
         }
     }
     super::fence("", &text)
@@ -142,6 +145,9 @@ fn keep_code(text: &str, code: Range<usize>, is_block: bool, result: &mut String
 
 /// Whether an image, a definition or HTML may start at this byte. A plain `<https://…>` link and a `<br>` after a word are harmless.
 fn opens_markup(text: &str, at: usize) -> bool {
+    if !matches!(text.as_bytes()[at], b'<' | b'!' | b'[' | b'(') {
+        return false;
+    }
     let (before, rest) = text.split_at(at);
     let Some(tag) = rest.strip_prefix('<') else {
         return rest.starts_with("![")
@@ -246,6 +252,9 @@ fn ends_with_at_sign_entity(text: &str) -> bool {
 
 /// An open fence would swallow whatever skflow writes next.
 fn close_open_fence(markdown: &mut String) {
+    if !markdown.contains("```") && !markdown.contains("~~~") {
+        return;
+    }
     let probe = format!("{markdown}\n\nprobe");
     let open = parse(&probe).into_offset_iter().find(|(event, range)| {
         matches!(event, Event::Start(Tag::CodeBlock(_))) && range.end == probe.len()

@@ -23,8 +23,9 @@ fn issue_as_read(world: &World) -> (Vec<String>, Vec<String>) {
 
 #[test]
 fn a_run_of_two_states() {
+    let start = World::new().with_issue(&["agent:PLANNING", "cody:enabled"]);
     let story = || {
-        let world = World::new().with_issue(&["agent:PLANNING", "cody:enabled"]);
+        let world = start.copy();
         world
             .model
             .always(|_| answer("Seen.", "READY_TO_CODE").with("labels_add", json!(["cap:ci"])));
@@ -36,8 +37,9 @@ fn a_run_of_two_states() {
 
 #[test]
 fn a_question() {
+    let start = switched_on();
     let story = || {
-        let world = switched_on();
+        let world = start.copy();
         world.model.always(|_| Say::Text("Because.".into()));
         let step = world.step(
             &world.repo.comment(1, MAINTAINER, "/agent ask why?"),
@@ -68,8 +70,9 @@ fn work_as_read(world: &World) -> impl PartialEq + std::fmt::Debug + Sync + use<
 
 #[test]
 fn coding() {
+    let planned = World::new().planned();
     let story = || {
-        let world = World::new().planned();
+        let world = planned.copy();
         world.model.always(add_a_file);
         let step = world.step(
             &world.repo.comment(1, MAINTAINER, "/agent code"),
@@ -84,8 +87,9 @@ fn coding() {
 /// The workspace lacks the branch, so this one also reaches the git server.
 #[test]
 fn a_follow_up() {
+    let coded = World::new().coded();
     let story = || {
-        let world = World::new().coded();
+        let world = coded.copy();
         world.model.always(add_a_file);
         let command = world.repo.comment(2, MAINTAINER, "/agent code: add b");
         let step = world.step(&command, &["agent"]);
@@ -117,9 +121,9 @@ fn every_provider_fault_at_every_request_of_coding_keeps_the_edits_for_a_retry()
             cases.push((name, fault.clone(), index, kept));
         }
     }
+    let planned = World::new().planned();
     for_each_case(cases, |(name, fault, index, kept)| {
-        let no_plan = r#"{"pull_request": {"require_plan": false}}"#;
-        let world = World::with_files(&[(CODY, no_plan)]).with_issue(&["agent:on"]);
+        let world = planned.copy();
         let count = AtomicUsize::new(0);
         world.model.always(move |request| {
             if count.fetch_add(1, Ordering::SeqCst) < index {

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::server::{Reply, Request};
 use super::{Fault, Run, Say, Skflow, World};
 
+const THREADS: usize = 6;
+
 #[derive(Clone, Copy, Debug)]
 enum Server {
     Api,
@@ -20,7 +22,7 @@ pub fn for_each_case<T: Send>(cases: Vec<T>, try_case: impl Fn(T) + Sync) {
     let cases = Mutex::new(cases.into_iter());
     let next = || cases.lock().unwrap().next();
     std::thread::scope(|scope| {
-        for _ in 0..4 {
+        for _ in 0..THREADS {
             scope.spawn(|| {
                 while let Some(case) = next() {
                     try_case(case);

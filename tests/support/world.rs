@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -32,7 +32,9 @@ pub struct World {
 }
 
 pub(super) fn git_command(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new("git");
+    // With a whole path the process is spawned. Otherwise this large one is forked, which is slow.
+    static GIT: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
+    let mut command = Command::new(&*GIT);
     command.arg("-C").arg(folder).args([
         "-c",
         "user.name=Maintainer",
@@ -40,6 +42,10 @@ pub(super) fn git_command(folder: &Path, arguments: &[&str]) -> Command {
         "user.email=maintainer@example.com",
         "-c",
         "gc.auto=0",
+        "-c",
+        "maintenance.auto=false",
+        "-c",
+        "core.fsync=none",
     ]);
     command
         .args(arguments)
@@ -61,6 +67,19 @@ pub fn git(folder: &Path, arguments: &[&str]) -> String {
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap() {
+        let entry = entry.unwrap();
+        let target = to.join(entry.file_name());
+        if entry.file_type().unwrap().is_dir() {
+            copy_folder(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
 impl World {
     pub fn new() -> Self {
         Self::with_files(&[])
@@ -73,17 +92,7 @@ impl World {
 
     /// As `with_files`, in a repository whose ids are `sha1` or `sha256`.
     pub fn with_hash(hash: &str, files: &[(&str, &str)]) -> Self {
-        let scratch = tempfile::tempdir().unwrap();
-        let github = FakeGitHub::start(&scratch.path().join("github"));
-        let workspace = scratch.path().join("workspace");
-        let world = Self {
-            repo: github.repo(REPO),
-            github,
-            model: Model::start(),
-            workspace,
-            scratch,
-            main: Mutex::default(),
-        };
+        let world = Self::without_repositories();
         for (bare, folder) in [
             ("--bare", world.origin()),
             ("--no-bare", world.workspace.clone()),
@@ -108,6 +117,30 @@ impl World {
         git(&world.workspace, &add_remote);
         world.write("README.md", "# Shop\n");
         world.commit(files);
+        world
+    }
+
+    fn without_repositories() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let github = FakeGitHub::start(&scratch.path().join("github"));
+        let workspace = scratch.path().join("workspace");
+        Self {
+            repo: github.repo(REPO),
+            github,
+            model: Model::start(),
+            workspace,
+            scratch,
+            main: Mutex::default(),
+        }
+    }
+
+    /// A world of its own in the same state, with a model that has no script. This is much quicker
+    /// than telling a story's beginning again.
+    pub fn copy(&self) -> Self {
+        let world = Self::without_repositories();
+        copy_folder(self.scratch.path(), world.scratch.path());
+        world.github.state().copy_from(&self.github.state());
+        *world.main.lock().unwrap() = self.main.lock().unwrap().clone();
         world
     }
 

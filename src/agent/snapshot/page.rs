@@ -1,5 +1,7 @@
 //! The comments on one issue or pull request, and skflow's records among them.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use crate::agent::record::ReplyRecord;
@@ -9,8 +11,8 @@ use crate::github::{Comment, OwnLogins, sticky};
 
 #[derive(Clone, Debug, Default)]
 pub struct Page {
-    /// Oldest first.
-    pub comments: Vec<Comment>,
+    /// Oldest first. A turn's two snapshots share them unless one has changed.
+    pub comments: Rc<Vec<Comment>>,
     pub replies: Vec<Reply>,
     /// The latest report, on a pull request.
     pub checks: Option<CommitChecks>,
@@ -35,7 +37,7 @@ impl Page {
         }
         let checks = CommitChecks::reported(&comments, own)?;
         Ok(Self {
-            comments,
+            comments: Rc::new(comments),
             replies,
             checks,
         })

@@ -242,7 +242,7 @@ fn refuse_an_unknown_apps_thread(snapshot: &Snapshot) -> Result<()> {
     if snapshot.thread.comment.is_some() {
         return Ok(());
     }
-    for comment in &snapshot.page.comments {
+    for comment in snapshot.page.comments.iter() {
         let is_thread = Parts::of(&comment.body).is_some_and(|it| it.kind == ThreadRecord::KIND);
         if is_thread && comment.user.is_bot() {
             let app = &comment.user.login;

@@ -5,8 +5,9 @@ use futures_util::future::try_join_all;
 
 use super::{Branch, Page, PullPage, Reader, Snapshot};
 use crate::agent::record::Approval;
+use crate::agent::thread::Thread;
 use crate::github::trigger::TriggerId;
-use crate::github::{Comment, IssueRef, Login, OwnLogins};
+use crate::github::{Comment, IssueRef, OwnLogins};
 
 impl Reader<'_> {
     /// The second snapshot of a turn, in one round trip. With an `approval`, it also covers all that
@@ -41,20 +42,25 @@ impl Reader<'_> {
         };
         let (issue, comments, branch, approvers) = tokio::try_join!(
             self.github.issue(self.issue),
-            self.comments_again(self.issue, &before.page, &must_exist),
+            self.changed_comments(self.issue, &before.page, &must_exist),
             branch,
             self.github.writers_among(&self.issue.repo, approver),
         )?;
 
-        let mut now = Snapshot::new(before.own.clone(), issue, comments, self.settings)?;
-        let others = before.writers.iter().filter(|it| Some(*it) != approver);
-        now.writers = others.cloned().chain(approvers).collect::<Vec<Login>>();
-        now.history = before.history.clone();
-        now.changes = before.changes.clone();
-        now.branch = branch;
-        // A box that was ticked meanwhile moves the comment's time, but not the plan's.
-        if now.thread.record.plan_hash() == before.thread.record.plan_hash() {
-            now.thread.record.plan = before.thread.record.plan.clone();
+        let mut now = Snapshot {
+            issue,
+            branch,
+            ..before.clone()
+        };
+        now.writers.retain(|writer| Some(writer) != approver);
+        now.writers.extend(approvers);
+        if let Some(comments) = comments {
+            now.thread = Thread::find(&comments, &now.own, &self.settings.markers())?;
+            now.page = Page::of(comments, &now.own)?;
+            // A box that was ticked meanwhile moves the comment's time, but not the plan's.
+            if now.thread.record.plan_hash() == before.thread.record.plan_hash() {
+                now.thread.record.plan = before.thread.record.plan.clone();
+            }
         }
         Ok(now)
     }
@@ -68,8 +74,11 @@ impl Reader<'_> {
         let repo = &self.issue.repo;
         let pages = before.pulls.iter().map(async |it| {
             let pull = repo.issue(it.pull.number);
-            let comments = self.comments_again(&pull, &it.page, must_exist).await?;
-            anyhow::Ok((pull.number, Page::of(comments, own)?))
+            let page = match self.changed_comments(&pull, &it.page, must_exist).await? {
+                Some(comments) => Page::of(comments, own)?,
+                None => it.page.clone(),
+            };
+            anyhow::Ok((pull.number, page))
         });
         let (head, pulls, mut pages) = tokio::try_join!(
             self.github.branch_head(repo, &before.name),
@@ -91,16 +100,18 @@ impl Reader<'_> {
         Ok(branch)
     }
 
+    /// All the comments of a page, or `None` if they are as before.
+    ///
     /// Only what is new or edited is fetched. That list does not show deletions, so the comments
     /// that `must_exist` are asked for by id.
-    async fn comments_again(
+    async fn changed_comments(
         &self,
         issue: &IssueRef,
         before: &Page,
         must_exist: &[u64],
-    ) -> Result<Vec<Comment>> {
+    ) -> Result<Option<Vec<Comment>>> {
         let Some(latest) = before.comments.iter().filter_map(Comment::changed_at).max() else {
-            return self.github.comments(issue).await;
+            return Ok(Some(self.github.comments(issue).await?));
         };
         let mut asked = must_exist.to_vec();
         asked.retain(|id| before.comment(*id).is_some());
@@ -109,11 +120,18 @@ impl Reader<'_> {
             try_join_all(asked.iter().map(|id| self.github.comment(&issue.repo, *id))),
         )?;
         let mut comments: Vec<Comment> = found.into_iter().flatten().collect();
+        let is_as_before = |now: &Comment| {
+            let earlier = before.comment(now.id);
+            earlier.is_some_and(|it| it.body == now.body && it.updated_at == now.updated_at)
+        };
+        if comments.len() == asked.len() && comments.iter().chain(&changed).all(is_as_before) {
+            return Ok(None);
+        }
         let others = changed.into_iter().chain(before.comments.iter().cloned());
         comments.extend(others.filter(|comment| !asked.contains(&comment.id)));
         // Of two copies of one comment the fresher stands first, and stays.
         comments.sort_by_key(|comment| comment.id);
         comments.dedup_by_key(|comment| comment.id);
-        Ok(comments)
+        Ok(Some(comments))
     }
 }

@@ -1,5 +1,7 @@
 //! The snapshot, and what can be looked up in it.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use super::{Branch, Page, PullPage, Reply};
@@ -63,7 +65,7 @@ impl Snapshot {
         settings: &Settings,
     ) -> Result<Self> {
         let mut next = self.clone();
-        let comments = &mut next.page.comments;
+        let comments = Rc::make_mut(&mut next.page.comments);
         comments.retain(|earlier| earlier.id != comment.id);
         comments.insert(comments.partition_point(|it| it.id < comment.id), comment);
         next.thread = Thread::find(comments, &self.own, &settings.markers())?;

@@ -206,7 +206,7 @@ impl<'a> Worker<'a> {
 
     fn discussion<'d>(&'d self, assignment: &'d Assignment, snapshot: &Snapshot) -> Discussion<'d> {
         let mut comments = Vec::new();
-        for comment in &self.seen.comments {
+        for comment in self.seen.comments() {
             if assignment.has_words_in(comment.id) {
                 continue;
             }

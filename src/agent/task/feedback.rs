@@ -39,7 +39,7 @@ pub async fn read(
     let is_in_time =
         |author: &Login, at| horizon.covers(at, None) || Some(author) == trigger.login();
     let mut said: Vec<(&Login, String)> = Vec::new();
-    for comment in &open.page.comments {
+    for comment in open.page.comments.iter() {
         let is_request = assignment.has_words_in(comment.id);
         let is_skflows = Parts::of(&comment.body).is_some();
         if !is_request && !is_skflows && is_in_time(&comment.user.login, comment.changed_at()) {

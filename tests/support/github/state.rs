@@ -149,6 +149,12 @@ impl State {
         }
     }
 
+    pub fn copy_from(&mut self, other: &State) {
+        self.repos = other.repos.clone();
+        self.tokens = other.tokens.clone();
+        self.clock = other.clock;
+    }
+
     pub fn tick(&mut self) -> i64 {
         self.clock += 1;
         self.clock

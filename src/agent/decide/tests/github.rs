@@ -1,5 +1,7 @@
 //! Issue 1, its branch and its pull request 2, as plain values.
 
+use std::rc::Rc;
+
 use crate::agent::record::{Progress, Trailers};
 use crate::agent::snapshot::{Branch, BranchCommit, Page, PullPage, Reply, Snapshot};
 use crate::agent::thread::Thread;
@@ -57,12 +59,16 @@ impl FakeGitHub {
         self.now.branch.as_mut().unwrap()
     }
 
-    pub fn page(&mut self, number: u64) -> &mut Page {
+    fn page(&mut self, number: u64) -> &mut Page {
         if number == ISSUE {
             &mut self.now.page
         } else {
             &mut self.branch().pulls[0].page
         }
+    }
+
+    pub fn comments(&mut self, page: u64) -> &mut Vec<Comment> {
+        Rc::make_mut(&mut self.page(page).comments)
     }
 
     fn new_comment(&mut self, author: &str, body: &str) -> Comment {
@@ -78,7 +84,7 @@ impl FakeGitHub {
 
     pub fn comment(&mut self, page: u64, author: &str, body: &str) -> u64 {
         let comment = self.new_comment(author, body);
-        self.page(page).comments.push(comment);
+        self.comments(page).push(comment);
         self.clock
     }
 

@@ -253,7 +253,7 @@ impl<'a> History<'a> {
         };
         event.is_withdrawn = true;
         self.story.push(format!("event {index}:"));
-        let comments = &mut self.github.page(event.trigger.number).comments;
+        let comments = self.github.comments(event.trigger.number);
         if is_deleted {
             comments.retain(|comment| comment.id != id);
             return "its comment is deleted";
