@@ -6,7 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Bytes as text: UTF-8, or UTF-16 where a byte order mark says so. The flag tells whether any were malformed.
+/// Bytes as text: UTF-8, or UTF-16 where a byte order mark says so. The flag tells whether any were
+/// malformed.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     (text, malformed)
@@ -82,7 +83,8 @@ pub fn thousands(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
-/// Whether `c` can continue a word. In scripts that are written without spaces, a word may end anywhere.
+/// Whether `c` can continue a word. In scripts that are written without spaces, a word may end
+/// anywhere.
 pub fn continues_word(c: char) -> bool {
     let thai_lao_myanmar_khmer =
         matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');

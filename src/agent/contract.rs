@@ -164,7 +164,8 @@ pub fn is_provider_label(label: &str, settings: &Settings) -> bool {
 }
 
 fn is_allowed(label: &str, settings: &Settings) -> bool {
-    // Invisible characters could make a label look like a reserved one, and a key could leave in one.
+    // Invisible characters could make a label look like a reserved one, and a key could leave in
+    // one.
     if !is_label_name(label)
         || without_invisible_characters(label) != label
         || secrets::holds_secret(label)
@@ -209,8 +210,29 @@ mod tests {
     use crate::testing::seeded;
 
     fn labels() -> impl Strategy<Value = Vec<String>> {
-        let label = "(agent:|AGENT:|cap:|cody:| |)(on|ON|working|needs_human|DEV_CHECKS|planning|READY_TO_CODE|code|enabled|claude|codex|bug|[a-z]{1,3}|\\.\\.|x{60})( |\u{200b}||||)";
+        let label = "(agent:|AGENT:|cap:|cody:| |)\
+            (on|ON|working|needs_human|DEV_CHECKS|planning|READY_TO_CODE|code|enabled|claude|codex\
+            |bug|[a-z]{1,3}|\\.\\.|x{60})\
+            ( |\u{200b}||||)";
         prop::collection::vec(label, 0..30)
+    }
+
+    /// The default allowlist, spelt out.
+    fn may_change(label: &str) -> bool {
+        let reserved = [
+            "on",
+            "working",
+            "needs_human",
+            "dev_checks",
+            "planning",
+            "ready_to_code",
+        ];
+        let is_listed = match label.to_lowercase().split_once(':') {
+            Some(("cap", _)) => true,
+            Some(("agent", name)) => !reserved.contains(&name),
+            _ => ["claude", "codex"].contains(&label),
+        };
+        is_listed && label.len() <= 50 && !label.ends_with([' ', '\u{200b}'])
     }
 
     proptest! {
@@ -218,19 +240,30 @@ mod tests {
 
         #[test]
         fn no_answer_leaves_the_allowlist_or_skips_a_state(
-            labels_add in labels(), labels_remove in labels(), from in 0..3_usize, to in 0..3_usize, needs_human: bool,
+            labels_add in labels(),
+            labels_remove in labels(),
+            from in 0..3_usize,
+            to in 0..3_usize,
+            needs_human: bool,
         ) {
             let settings = Settings::default();
-            let contract = Contract { labels_add, labels_remove, next_state: State::ALL[to], needs_human, ..Contract::default() };
-            let verdict = contract.judge(State::ALL[from], forward(State::ALL[from], false, &settings), &settings);
-            prop_assert_eq!(verdict.state, State::ALL[to.min(from + usize::from(!verdict.needs_human))]);
+            let state = State::ALL[from];
+            let contract = Contract {
+                labels_add,
+                labels_remove,
+                next_state: State::ALL[to],
+                needs_human,
+                ..Contract::default()
+            };
+
+            let verdict = contract.judge(state, forward(state, false, &settings), &settings);
+
+            let furthest = if verdict.needs_human { from } else { from + 1 };
+            prop_assert_eq!(verdict.state, State::ALL[to.min(furthest)]);
             prop_assert!(verdict.needs_human || !needs_human);
             prop_assert!(verdict.labels.len() <= 10);
-            for label in verdict.labels.keys().map(|label| label.to_lowercase()) {
-                let (prefix, name) = label.split_once(':').unwrap_or(("", &label));
-                let reserved = ["on", "working", "needs_human", "dev_checks", "planning", "ready_to_code"];
-                let allowed = prefix == "cap" || (prefix == "agent" && !reserved.contains(&name)) || ["claude", "codex"].contains(&&*label);
-                prop_assert!(allowed && label.len() <= 50 && !label.ends_with([' ', '\u{200b}']), "{}", label);
+            for label in verdict.labels.keys() {
+                prop_assert!(may_change(label), "{}", label);
             }
         }
     }

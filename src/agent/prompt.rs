@@ -183,7 +183,8 @@ fn file_header(file: &ChangedFile) -> String {
     )
 }
 
-/// What the contract's fields mean here. It follows any template, so a custom one need not repeat it.
+/// What the contract's fields mean here. It follows any template, so a custom one need not repeat
+/// it.
 pub fn contract_rules(
     state: State,
     with_plan: bool,

@@ -260,7 +260,8 @@ fn diff(horizon: Horizon, snapshot: &Snapshot) -> Diff {
     let Some(changes) = &snapshot.changes else {
         return Diff::None;
     };
-    // A commit's date is whatever its author says, but GitHub itself notes when a fork was pushed to.
+    // A commit's date is whatever its author says, but GitHub itself notes when a fork was pushed
+    // to.
     let pushed_at = changes
         .pull
         .head

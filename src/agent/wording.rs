@@ -202,7 +202,8 @@ pub fn after_failure(
             Safe::link(&safe!("the draft pull request"), url)
         ),
         Some(PullLink::ToOpen { form_url }) => safe!(
-            "The edits so far are pushed, unfinished and untested, and a retry goes on from there. {} ",
+            "The edits so far are pushed, unfinished and untested, and a retry goes on from \
+             there. {} ",
             open_it_yourself(form_url)
         ),
         None => Safe::default(),

@@ -151,7 +151,10 @@ mod tests {
         #![proptest_config(seeded(500))]
 
         #[test]
-        fn code_and_quotes_never_trigger(before in hostile_markdown(), after in hostile_markdown()) {
+        fn code_and_quotes_never_trigger(
+            before in hostile_markdown(),
+            after in hostile_markdown(),
+        ) {
             let text = format!("{before}\n\n/agent code\n\n{after}").replace('\r', "\n");
             let quote: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
             prop_assert_eq!(command(&markdown::fence("", &text)), None);

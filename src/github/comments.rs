@@ -83,6 +83,12 @@ impl GitHub {
                 Err(error) if ApiError::status_of(&error) == Some(404) => {
                     tracing::warn!("the comment was deleted; posting anew");
                 }
+                Err(error)
+                    if ApiError::status_of(&error) == Some(403)
+                        && comment.user.login != own.token =>
+                {
+                    tracing::warn!("this token may not edit another login's comment; posting anew");
+                }
                 result => return result,
             }
         }

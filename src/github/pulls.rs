@@ -10,7 +10,8 @@ use super::{GitHub, IssueRef, Pull, RepoName, Timestamp, User, segment};
 use crate::config::or_default;
 use crate::{secrets, text};
 
-/// Per file, so that 3,000 files stay within a few megabytes and one file cannot crowd out the rest.
+/// Per file, so that 3,000 files stay within a few megabytes and one file cannot crowd out the
+/// rest.
 const PATCH_LIMIT: usize = 8_000;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -145,7 +145,8 @@ impl Outcome {
             let value = secrets::redact(value);
             if value.encode_utf16().count() > OUTPUT_LIMIT {
                 tracing::warn!(
-                    "the output `{name}` is too large for the runner and is left unset; write it to a file instead"
+                    "the output `{name}` is too large for the runner and is left unset; write it \
+                     to a file instead"
                 );
                 return String::new();
             }
@@ -180,7 +181,8 @@ impl Outcome {
     }
 }
 
-/// Sends one of skflow's own runner commands, such as `group`, with `data` as mere text. Outside Actions it does nothing.
+/// Sends one of skflow's own runner commands, such as `group`, with `data` as mere text. Outside
+/// Actions it does nothing.
 pub fn command(name: &'static str, data: &str) {
     if env::in_actions() {
         console::print_trusted(&format!(

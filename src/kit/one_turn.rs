@@ -108,7 +108,8 @@ impl Context {
     }
 }
 
-/// The contract to write, which is valid also when the model failed. Only invalid input is an error.
+/// The contract to write, which is valid also when the model failed. Only invalid input is an
+/// error.
 pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, Outcome)> {
     let settings = &inputs.settings;
     let labelled = states_on(&context.labels, settings).first().copied();

@@ -84,7 +84,8 @@ pub(super) fn line(command: &mut Command, input: &[u8]) -> Result<String, GitErr
     Ok(String::from_utf8_lossy(&output).trim().to_owned())
 }
 
-/// Fails if git is too old to fetch. Asking costs a process, so it waits until something has failed.
+/// Fails if git is too old to fetch. Asking costs a process, so it waits until something has
+/// failed.
 pub(super) fn check_version() -> Result<(), GitError> {
     let output = run_as_user(Path::new("."), &["--version"])?;
     let output = String::from_utf8_lossy(&output);

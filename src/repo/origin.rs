@@ -84,7 +84,8 @@ impl Origin {
     }
 }
 
-/// A token for another server's API must not be sent to github.com just because that is the default.
+/// A token for another server's API must not be sent to github.com just because that is the
+/// default.
 fn check_default_server(server_url: &str, api_url: Option<&str>) -> Result<()> {
     if let Some(api_url) = api_url
         && api_url.trim_end_matches('/') != "https://api.github.com"

@@ -129,7 +129,8 @@ impl Overlay {
         }
     }
 
-    /// Creates or replaces a file. One that is there keeps its mode, and a new script is executable.
+    /// Creates or replaces a file. One that is there keeps its mode, and a new script is
+    /// executable.
     pub fn write(&mut self, path: &str, text: &str) -> Result<()> {
         let mode = if self.get(path).is_some() {
             self.file(path)?.mode

@@ -1,7 +1,8 @@
 //! How the model's view of a file differs from the file, and keeping that view out of commits.
 //!
 //! The view hides secrets, cuts what is long, and has U+FFFD for bytes that are not UTF-8. A model
-//! that copied it back would damage the file, so each difference leaves a mark that no write may add.
+//! that copied it back would damage the file, so each difference leaves a mark that no write may
+//! add.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

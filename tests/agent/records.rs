@@ -208,3 +208,25 @@ fn a_retry_grants_one_budget_however_often_it_is_re_run() {
     // Each of the three budgets pays for two calls.
     assert_eq!(world.model.calls(), 6);
 }
+
+#[test]
+fn the_tokens_owner_may_quote_the_thread() {
+    let world = World::new().planned();
+    let quote = format!("> {}\n\nAgreed", world.thread().replace('\n', "\n> "));
+    world.repo.comment(1, MAINTAINER, &quote);
+    world.model.will([coded("Sound.")]);
+    on_a_terminal(&world, &[]).run().done();
+}
+
+#[test]
+fn a_token_that_may_not_edit_the_jobs_comment_carries_its_record_on_in_a_new_one() {
+    let world = World::new().planned();
+    world
+        .github
+        .fail("PATCH .*/comments/", 1, Fault::Status(403));
+    world.model.will([coded("Sound.")]);
+    as_app(&world, &world.repo.comment(1, MAINTAINER, "/agent")).done();
+    let newest = world.repo.issue(1).comments.pop().unwrap();
+    assert_eq!(newest.author, APP);
+    assert_has(&newest.body, &["Round once", "Sound.", r#""input":200"#]);
+}

@@ -85,3 +85,17 @@ fn after_a_cancel_or_a_removed_switch_the_edits_are_only_in_the_summary() {
         assert_has(&run.summary, &["+paid for"]);
     }
 }
+
+#[test]
+fn another_request_that_changes_nothing_does_not_finish_the_pull_request() {
+    let world = World::new().planned();
+    world.model.will([
+        write("a.txt", "a"),
+        Say::Refusal,
+        coded("The name is fine as it is."),
+    ]);
+    world.ask("/agent code").failed("refused");
+    world.follow_up("/agent code: check the name").done();
+    assert_has(&world.repo.issue(2).body, &["Unfinished"]);
+    assert_has(&world.labels().join(" "), &["agent:needs_human"]);
+}

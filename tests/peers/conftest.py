@@ -24,6 +24,13 @@ def pytest_sessionstart() -> None:
         raise pytest.UsageError("these tests need a loopback-only network: use scripts/peers.sh")
 
 
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    if not COMPAT:
+        terminalreporter.write_line(
+            "The Node kit's suite, test_compat.py, was left out: SKFLOW_COMPAT names no folder."
+        )
+
+
 @pytest.fixture(scope="session")
 def skflow_bin() -> Path:
     if not SKFLOW_BIN.is_file():

@@ -59,10 +59,24 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>, has_edits: bool) -> Admissi
         return Admission::End(Ending::Failed(conflict));
     }
     match (turn.assignment.task.approval(), result) {
-        (Some(approval), result) => Admission::Deliver(approval, result),
-        (None, Ok(answer)) => Admission::End(Ending::Answered(answer)),
-        (None, Err(error)) => Admission::End(Ending::Failed(error)),
+        (Some(approval), result) if has_edits || has_undelivered_work(approval, turn) => {
+            Admission::Deliver(approval, result)
+        }
+        (_, Ok(answer)) => Admission::End(Ending::Answered(answer)),
+        (_, Err(error)) => Admission::End(Ending::Failed(error)),
     }
+}
+
+/// A turn without edits may still find the branch waiting for its pull request, or have the last
+/// word on an earlier run's commit for the same request.
+fn has_undelivered_work(approval: &Approval, turn: Turn<'_>) -> bool {
+    let Some(branch) = &turn.after.branch else {
+        return false;
+    };
+    let lacks_pull = branch.head.is_some() && branch.open_pull().is_none();
+    let mut trailers = branch.commits.iter().filter_map(|it| it.trailers.as_ref());
+    lacks_pull
+        || trailers.any(|it| it.approval.is_some() && it.approval == approval.request.trigger)
 }
 
 /// A new plan would bury a person's edit, and a verdict would stand under a plan that it never saw.

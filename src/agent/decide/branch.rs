@@ -72,7 +72,8 @@ pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Res
             Progress::Finished => {
                 trailers.approval.is_some() && trailers.approval == approval.request.trigger
             }
-            // A retry goes on from unfinished work. Only a re-run of the same trigger has its answer.
+            // A retry goes on from unfinished work. Only a re-run of the same trigger has its
+            // answer.
             Progress::Unfinished => situation.trigger.is(trailers.command.as_ref()),
             Progress::Stopped => false,
         };

@@ -174,8 +174,8 @@ impl Description<'_> {
     }
 }
 
-/// Plain text that pings nobody, closes nothing, forges no trailer, and holds no `[skip ci]` to keep
-/// the checks off the model's code.
+/// Plain text that pings nobody, closes nothing, forges no trailer, and holds no `[skip ci]` to
+/// keep the checks off the model's code.
 fn inert(text: &str) -> String {
     static ORDER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)(\[)((?:skip|no|ci|actions)[ -](?:ci|skip|actions)\])|(skip-)(checks)")

@@ -41,16 +41,6 @@ pub async fn deliver(
     if let Start::Committed(commit) = start_of_coding(work.approval, turn.before)? {
         delivery.commit = Some(commit.sha.clone());
     }
-    // A turn without edits may still find the branch waiting for its pull request, or confirm that
-    // the work on it is complete.
-    let is_last_commit_unfinished = branch
-        .last_trailers()
-        .is_some_and(|it| it.progress != Progress::Finished);
-    let finishes_earlier_work = is_last_commit_unfinished && description.is_finished();
-    let lacks_pull = branch.head.is_some() && branch.open_pull().is_none();
-    if work.edits.is_none() && delivery.commit.is_none() && !lacks_pull && !finishes_earlier_work {
-        return Ok(());
-    }
     let open = branch.open_pull().map(|it| &it.pull);
 
     if github.is_dry_run() {

@@ -49,7 +49,8 @@ pub struct Approval {
 }
 
 impl Approval {
-    /// Whether both are the same comment or label. A migrated one knows nothing else of its request.
+    /// Whether both are the same comment or label. A migrated one knows nothing else of its
+    /// request.
     pub fn is_same_as(&self, other: &Approval) -> bool {
         self.request.trigger == other.request.trigger
     }
@@ -70,8 +71,8 @@ pub struct Coding {
 }
 
 impl Coding {
-    /// The state after a turn under `approval`, which may have made a commit. It is unfinished until
-    /// an answer says otherwise.
+    /// The state after a turn under `approval`, which may have made a commit. It is unfinished
+    /// until an answer says otherwise.
     pub fn after(earlier: Option<&Coding>, approval: &Approval, commit: Option<&Sha>) -> Self {
         let mut coding = Self {
             approval: approval.clone(),

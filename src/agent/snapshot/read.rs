@@ -35,7 +35,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// One round trip for most events. A long thread, a branch or a retry each take one or two more.
+    /// One round trip for most events. A long thread, a branch or a retry each take one or two
+    /// more.
     pub async fn read(&self) -> Result<Snapshot> {
         if !self.github.has_token() {
             return self.without_token();

@@ -10,8 +10,8 @@ use crate::github::trigger::TriggerId;
 use crate::github::{Comment, IssueRef, OwnLogins};
 
 impl Reader<'_> {
-    /// The second snapshot of a turn, in one round trip. With an `approval`, it also covers all that
-    /// a commit depends on.
+    /// The second snapshot of a turn, in one round trip. With an `approval`, it also covers all
+    /// that a commit depends on.
     pub async fn read_again(
         &self,
         before: &Snapshot,

@@ -151,7 +151,7 @@ impl<'a> Worker<'a> {
             self.reader.github.tree_of(&self.reader.issue.repo, parent),
             feedback::read(self.reader, branch, assignment),
         )?;
-        appendix.extend(code::note_on_stopped_work(branch));
+        appendix.extend(code::note_on_stopped_work(snapshot));
         Ok(Workplace {
             tools: Some(Toolbox::for_coding(commit.clone(), protection)),
             commit: Some(commit),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::agent::contract::Contract;
 use crate::agent::record::Progress;
-use crate::agent::snapshot::{Branch, BranchCommit};
+use crate::agent::snapshot::{BranchCommit, Snapshot};
 use crate::agent::turn::{Answer, Author};
 use crate::config::WorkflowConfig;
 use crate::repo::{Commit, Overlay, Project, Protection, Sha};
@@ -51,8 +51,13 @@ pub fn answer_in(commit: &BranchCommit) -> Answer {
 }
 
 /// Tells the model that it is not starting from nothing.
-pub fn note_on_stopped_work(branch: &Branch) -> Option<String> {
-    if branch.last_trailers()?.progress != Progress::Stopped {
+pub fn note_on_stopped_work(snapshot: &Snapshot) -> Option<String> {
+    let last = snapshot.branch.as_ref()?.last_trailers()?;
+    // A retry may have found that nothing was left, and then made no commit.
+    let mut finished = snapshot.codings().filter(|coding| coding.is_finished);
+    if last.progress != Progress::Stopped
+        || finished.any(|it| it.approval.request.trigger == last.approval)
+    {
         return None;
     }
     Some(

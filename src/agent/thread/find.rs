@@ -118,8 +118,8 @@ fn has_lost_its_record(comment: &Comment) -> bool {
     }
     // Without its line, the record's place may be taken by the first slot's mark.
     let has_record = Parts::of(&comment.body).is_some_and(|parts| parts.version().is_some());
-    !has_record
-        && slots::marks(&comment.body)
-            .iter()
-            .any(|(name, _)| *name == "end")
+    // With a person's token, their own quote of the thread is among skflow's comments too.
+    let is_unquoted = |start: usize| comment.body[..start].ends_with('\n');
+    let mut marks = slots::marks(&comment.body).into_iter();
+    !has_record && marks.any(|(name, place)| name == "end" && is_unquoted(place.start))
 }

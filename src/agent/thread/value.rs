@@ -104,7 +104,8 @@ impl Thread {
         self.mark_plan_as_new();
     }
 
-    /// Gives the plan the time of the comment's latest writing, so that no earlier approval covers it.
+    /// Gives the plan the time of the comment's latest writing, so that no earlier approval covers
+    /// it.
     pub fn mark_plan_as_new(&mut self) {
         self.record.plan = self.plan().map(|plan| PlanVersion {
             hash: plan.hash(),

@@ -57,7 +57,8 @@ pub fn finished(turn: Turn<'_>) -> LabelChange {
     change
 }
 
-/// A person who asked for help during the turn, or a follow-up that failed during it, still needs it.
+/// A person who asked for help during the turn, or a follow-up that failed during it, still needs
+/// it.
 pub fn set_hold(change: &mut LabelChange, hold: bool, turn: Turn<'_>) {
     let label = &turn.before.settings.agent.labels.needs_human;
     let came_meanwhile = turn.now().labels().has(label) && !turn.before.labels().has(label);

@@ -143,7 +143,8 @@ fn thread_after(turn: Turn<'_>, delivery: &Delivery) -> Thread {
     let id = |thread: &Thread| thread.comment.as_ref().map(|comment| comment.id);
     let mut thread = turn.after.thread.clone();
     if id(&thread) < id(before) {
-        // Somebody deleted the comment during the turn. It is posted again, since it has the budget.
+        // Somebody deleted the comment during the turn. It is posted again, since it has the
+        // budget.
         thread = before.clone();
         thread.comment = None;
         thread.mark_plan_as_new();

@@ -422,10 +422,8 @@ impl<'a> History<'a> {
                         return;
                     }
                 }
-                if self.github.branch().head.is_some() {
-                    self.github.open_pull();
-                    delivery.pull = Some(PullLink::Open { url: String::new() });
-                }
+                self.github.open_pull();
+                delivery.pull = Some(PullLink::Open { url: String::new() });
                 match result {
                     Ok(answer) => Ending::Answered(answer),
                     Err(error) => Ending::Failed(error),
