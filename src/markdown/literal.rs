@@ -68,3 +68,45 @@ fn map_prose(text: &str, change: impl Fn(&str, &mut String)) -> String {
     change(&text[position..], &mut result);
     result
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use pulldown_cmark::Event;
+
+    use super::*;
+    use crate::markdown::{Safe, parse};
+    use crate::testing::seeded;
+
+    fn words() -> impl Strategy<Value = String> {
+        let piece = r"a|b_c| |_|__|\*|\\|<T>|&|&lt;|&#95;|\[|\]|\(|!|~|\$|\||#|@x|é|`a_*<b>`";
+        let pieces = prop::collection::vec(piece, 0..12);
+        // The pieces of code must not touch, or their backticks would pair differently.
+        pieces.prop_map(|pieces| format!("Use {}.", pieces.concat().replace("``", "` `")))
+    }
+
+    #[test]
+    fn a_reference_to_an_invisible_character_stays_one() {
+        assert_eq!(as_written("a&#8203;&#7;&#42;"), "a&#8203;&#7;*");
+    }
+
+    proptest! {
+        #![proptest_config(seeded(500))]
+
+        #[test]
+        fn a_reader_and_the_coder_both_get_what_was_typed(typed in words()) {
+            let shown = Safe::markdown(&literal(&typed), usize::MAX);
+            prop_assert_eq!(&as_written(shown.as_str()), &typed);
+
+            let mut read = String::new();
+            for event in parse(shown.as_str()) {
+                match event {
+                    Event::Text(text) => read += &text.replace(BREAK, ""),
+                    Event::Code(code) => read += &format!("`{code}`"),
+                    _ => {}
+                }
+            }
+            prop_assert_eq!(&read, &typed);
+        }
+    }
+}
