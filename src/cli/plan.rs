@@ -11,7 +11,7 @@ use crate::config::{Document, FILE_LIMIT, Folder};
 use crate::console;
 use crate::error::invalid;
 use crate::files::write_result;
-use crate::github::runner::Outcome;
+use crate::github::runner::{self, Outcome};
 use crate::graph::{self, Dag, Recipes, mermaid};
 use crate::markdown::{Safe, fence, safe};
 use crate::plan::{self, RecipeChoice, Request};
@@ -154,9 +154,13 @@ impl Plan {
         let outcome = Outcome::done("")
             .output("dag", yaml)
             .output("mermaid", drawn)
-            .outputs(provider.map(|name| ("provider", name)));
+            .outputs(provider.map(|name| ("provider", name)))
+            .outputs(usage.outputs());
+        // The checklist of a large plan takes longer than all the rest.
+        if !runner::has_job_summary() {
+            return Ok(outcome);
+        }
         Ok(outcome
-            .outputs(usage.outputs())
             .summary(heading)
             .summary(diagram)
             .summary(graph::checklist(&dag.waves)))

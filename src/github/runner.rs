@@ -194,6 +194,10 @@ pub fn command(name: &'static str, data: &str) {
     }
 }
 
+pub fn has_job_summary() -> bool {
+    env::var("GITHUB_STEP_SUMMARY").is_some()
+}
+
 /// The page of this workflow run.
 pub fn run_url() -> Option<String> {
     Some(format!(

@@ -73,12 +73,13 @@ pub fn findings(log: &mut impl Source, size: u64) -> io::Result<Vec<Finding>> {
 impl Search {
     fn examine(&mut self, window: &[u8], offset: u64, with_places: bool) {
         let mut lines = lines_with(window, sign::next_word);
+        lines.extend(lines_with(window, sign::next_mark));
         if with_places {
             lines.extend(lines_with(window, sign::next_place));
             lines.extend(lines_with(window, sign::next_hunk));
-            lines.sort_unstable_by_key(|line| line.start);
-            lines.dedup();
         }
+        lines.sort_unstable_by_key(|line| line.start);
+        lines.dedup();
         for line in lines {
             self.examined += line.len().max(LINE_COST);
             let start = offset + line.start as u64;

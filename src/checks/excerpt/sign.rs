@@ -44,12 +44,14 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
 
 static NAMES_PLACE: LazyLock<Regex> = LazyLock::new(|| any_of(&[PLACE]));
 
-/// Every line of [`FAILURE`] and [`ERROR`], but for a diff's, holds one of these. Plain words are
-/// found as fast as a file can be read.
-static WORDS: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    let words = "ERR|FAIL|FATAL|error|Error|Exception|Expected|fatal|panic|ssertion|Traceback|\
-                 E   |not ok|✖|✗|✘|●";
-    bytes::Regex::new(words).expect("the pattern is valid")
+/// Every line of [`FAILURE`] and [`ERROR`], but for a diff's, holds one of these. A short list of
+/// plain words is found as fast as a file can be read. One list of all takes several times as long.
+static WORDS: LazyLock<[bytes::Regex; 2]> = LazyLock::new(|| {
+    let lists = [
+        "ERR|FAIL|FATAL|error|Error|Exception|fatal|panic|Traceback",
+        "E   |not ok|✖|✗|✘|●|Expected|ssertion",
+    ];
+    lists.map(|words| bytes::Regex::new(words).expect("the pattern is valid"))
 });
 
 pub fn of(line: &str) -> Option<Sign> {
@@ -95,7 +97,12 @@ pub fn shape(line: &str) -> u64 {
 
 /// Where the next word stands that may make its line an [`Sign::Error`] or a [`Sign::Failure`].
 pub fn next_word(bytes: &[u8], from: usize) -> Option<usize> {
-    Some(WORDS.find_at(bytes, from)?.start())
+    Some(WORDS[0].find_at(bytes, from)?.start())
+}
+
+/// The same for the marks with which test runners show a failure.
+pub fn next_mark(bytes: &[u8], from: usize) -> Option<usize> {
+    Some(WORDS[1].find_at(bytes, from)?.start())
 }
 
 /// Where the next letter, colon and digit stand, as in `a.go:2`, which needs no such word.
@@ -120,7 +127,7 @@ mod tests {
     fn assert_signs(expected: Option<Sign>, lines: &[&str]) {
         for line in lines {
             assert_eq!(of(line), expected, "{line}");
-            let searches = [next_word, next_place, next_hunk];
+            let searches = [next_word, next_mark, next_place, next_hunk];
             let is_found = searches
                 .iter()
                 .any(|next| next(line.as_bytes(), 0).is_some());
