@@ -281,6 +281,7 @@ fn output_is_live_and_a_cancelled_job_leaves_neither_processes_nor_green_results
 #[cfg(unix)]
 #[test]
 fn a_hangup_ends_the_checks_unless_it_was_ignored_from_the_start() {
+    crate::support::let_children_hear_hangups();
     for (start, code) in [("", 1), ("trap '' HUP;", 0)] {
         let world = World::new();
         let mut run = checks(

@@ -29,6 +29,19 @@ pub fn assert_lacks(text: &str, parts: &[&str]) {
     }
 }
 
+/// Tests started by `nohup` ignore SIGHUP, and so would every program that they start. A signal
+/// that is caught is not passed on in that way, and tokio's handler stays for good.
+#[cfg(unix)]
+pub fn let_children_hear_hangups() {
+    use tokio::signal::unix::{SignalKind, signal};
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()
+        .unwrap();
+    let _inside = runtime.enter();
+    drop(signal(SignalKind::hangup()).unwrap());
+}
+
 /// The same cases on every run.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(7);

@@ -130,6 +130,7 @@ fn ctrl_c_also_ends_a_coder_of_an_earlier_dispatcher() {
 
 #[test]
 fn ctrl_c_while_waiting_stops_the_dispatcher_that_chain_started_but_a_hangup_does_not() {
+    crate::support::let_children_hear_hangups();
     let workspace = orphaned("finish");
     workspace.work("b", "echo $$ >>\"$root/pids\"; touch waiting; await never");
     workspace.write("go", "");
