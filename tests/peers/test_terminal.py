@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import select
+import signal
 import struct
 import termios
 from collections import defaultdict
@@ -56,6 +57,12 @@ class Terminal:
         return [rows[row].rstrip() for row in sorted(rows)]
 
 
+def log_in(terminal: int) -> None:
+    # Tests started by `nohup` would pass on an ignored SIGHUP, which no login does.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    os.login_tty(terminal)
+
+
 @contextmanager
 def on_terminal(skflow: Skflow, *arguments: str) -> Iterator[Terminal]:
     device, side = pty.openpty()
@@ -64,7 +71,7 @@ def on_terminal(skflow: Skflow, *arguments: str) -> Iterator[Terminal]:
         [skflow.binary, *arguments],
         cwd=skflow.cwd,
         env=clean_environment(skflow.home, {"TERM": "xterm"}),
-        preexec_fn=lambda: os.login_tty(side),
+        preexec_fn=lambda: log_in(side),
     ) as process:
         os.close(side)
         try:
