@@ -13,17 +13,20 @@ mod console;
 mod dispatch;
 mod env;
 mod error;
+mod evidence;
 mod files;
 mod github;
 mod graph;
 mod http;
 mod init;
 mod kit;
+mod locate;
 mod markdown;
 mod model;
 mod plan;
 mod process;
 mod repo;
+mod sandbox;
 mod secrets;
 mod text;
 mod tools;
@@ -39,7 +42,8 @@ pub mod internals {
     pub use crate::agent::{Plan, Section, Thread};
     pub use crate::checks::results::parse as parse_results;
     pub use crate::config::{
-        AgentConfig, BUILT_IN_PROVIDERS, CodyConfig, Document, ProviderConfig, WorkflowConfig,
+        AgentConfig, BUILT_IN_PROVIDERS, CodyConfig, Document, ProviderConfig, SandboxConfig,
+        WorkflowConfig,
     };
     pub use crate::github::{Command, Comment, OwnLogins, User, find_command};
     pub use crate::graph::mermaid::escape as escape_for_mermaid;

@@ -33,6 +33,19 @@ pub struct Contract {
     /// Present if the answer is a plan that could be approved.
     #[serde(skip)]
     pub plan: Option<Plan>,
+    /// In coding: one line that names the change.
+    #[serde(skip)]
+    pub title: Option<String>,
+    /// In a follow-up: what goes into the review's threads.
+    #[serde(skip)]
+    pub replies: Vec<ThreadReply>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct ThreadReply {
+    pub comment_id: u64,
+    pub text: String,
+    pub resolved: bool,
 }
 
 /// What is left of an answer's wishes once the rules are applied.
@@ -55,12 +68,21 @@ pub fn schema_document(files: &dyn Source) -> Result<Document> {
     Ok(files.document(SCHEMA_PATH)?.unwrap_or_else(built_in))
 }
 
-/// Compiles a contract. `with_plan` adds the optional `plan`.
-pub fn schema(document: &Document, with_plan: bool) -> Result<Schema> {
+/// An optional field that one step adds to the contract, and its schema.
+pub type ExtraField = (&'static str, Value);
+
+pub fn plan_field() -> ExtraField {
+    ("plan", graph::proposal_schema())
+}
+
+/// Compiles a contract.
+pub fn schema(document: &Document, extra_fields: &[ExtraField]) -> Result<Schema> {
     let mut source: Value = document.json()?;
     // Beside `properties`, so that `additionalProperties: false` lets it through.
-    if with_plan && let Some(Value::Object(properties)) = source.get_mut("properties") {
-        properties.insert("plan".into(), graph::proposal_schema());
+    if let Some(Value::Object(properties)) = source.get_mut("properties") {
+        for (name, schema) in extra_fields {
+            properties.insert((*name).to_owned(), schema.clone());
+        }
     }
     let schema = Schema::new(&source).map_err(|error| document.error(error))?;
     match FIELDS.iter().find(|field| !schema.has_property(field)) {

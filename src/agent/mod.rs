@@ -6,6 +6,7 @@
 //! ```
 
 mod apply;
+mod context;
 pub mod contract;
 mod decide;
 mod deliver;

@@ -4,7 +4,7 @@
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
-use super::contract::{self, Contract};
+use super::contract::{self, Contract, ExtraField};
 use super::prompt::{self, Discussion};
 use super::thread::Plan;
 use super::turn::{Answer, Author};
@@ -28,6 +28,8 @@ pub struct Question<'a> {
     pub recipes: Option<&'a Recipes>,
     /// Whether the answer may hold a plan in waves. The kit's contract has no place for one.
     pub takes_plan: bool,
+    /// What else the answer may hold.
+    pub extra_fields: Vec<ExtraField>,
     /// What comes before the discussion in every step.
     pub briefing: Option<String>,
     /// What follows it in every step.
@@ -45,9 +47,13 @@ impl Question<'_> {
         }
         let limits = &self.settings.agent.context;
         let template = prompt::template(self.template.clone())?;
+        let mut extra_fields = self.extra_fields.clone();
+        if self.takes_plan {
+            extra_fields.push(contract::plan_field());
+        }
         let schema = match self.step {
             Step::Ask => None,
-            _ => Some(contract::schema(&self.schema, self.takes_plan)?),
+            _ => Some(contract::schema(&self.schema, &extra_fields)?),
         };
 
         let mut shared = Vec::from_iter(self.briefing.clone());

@@ -4,6 +4,7 @@
 mod caps;
 mod choice;
 mod parts;
+pub mod ranking;
 mod template;
 
 pub use choice::{Candidates, choose};

@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use super::{agent, checks, dispatch, plan, setup, turn};
+use super::{agent, checks, dispatch, locate, plan, sandbox, setup, turn};
 
 #[derive(Parser)]
 #[command(
@@ -29,6 +29,10 @@ pub enum Mode {
     Agent(agent::Agent),
     #[command(flatten)]
     Plan(plan::Mode),
+    /// Rank this repository's files for an issue, without a model
+    Locate(locate::Locate),
+    /// Run the sandbox's setup and then a command, or the checks, as the agent would
+    Sandbox(sandbox::Sandbox),
     #[command(flatten)]
     Checks(checks::Mode),
     #[command(flatten)]

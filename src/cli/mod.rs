@@ -5,7 +5,9 @@ mod agent;
 mod arguments;
 mod checks;
 mod dispatch;
+mod locate;
 mod plan;
+mod sandbox;
 mod setup;
 mod turn;
 
@@ -62,6 +64,8 @@ async fn run_mode(cli: Cli) -> Result<Outcome> {
     match mode {
         Mode::Agent(mode) => mode.run().await,
         Mode::Plan(mode) => mode.run().await,
+        Mode::Locate(mode) => mode.run().await,
+        Mode::Sandbox(mode) => mode.run().await,
         Mode::Checks(mode) => mode.run().await,
         Mode::Dispatch(mode) => mode.run().await,
         Mode::Setup(mode) => mode.run(Cli::command).await,

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BUILT_IN_PROVIDERS, ProviderConfig, State, Version1, strings};
+use super::{BUILT_IN_PROVIDERS, ProviderConfig, SandboxConfig, State, Version1, strings};
 
 /// skflow's providers, labels, triggers and limits.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -34,6 +34,9 @@ pub struct AgentConfig {
     pub comment_thread: CommentThread,
     pub context: ContextLimits,
     pub budget: Budget,
+    /// Without this, coding runs no command.
+    pub sandbox: Option<SandboxConfig>,
+    pub conversation: Conversation,
     /// The output cap for coding, and for asking again after an answer was cut off. Unless set,
     /// it is 64,000 for the three vendors and 20,000 for compatible servers.
     pub max_output_tokens_ceiling: Option<NonZeroU32>,
@@ -82,6 +85,23 @@ pub struct ContextLimits {
     pub max_body_chars: usize,
     /// How much of a pull request's diff the model sees.
     pub max_diff_chars: usize,
+    /// How many of the images in the issue and its comments the model sees.
+    pub max_images: usize,
+}
+
+/// Ways of talking to the agent that go beyond the Node kit's.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Conversation {
+    /// A writer's command needs no switch label.
+    pub start: bool,
+    /// Once the pull request is open, a writer's words and requests for changes are acted on.
+    pub follow_up: bool,
+    /// An answer to the model's question resumes its work.
+    pub resume: bool,
+    /// A new comment mentions the person who is needed.
+    pub notify: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -143,6 +163,8 @@ impl Default for AgentConfig {
             comment_thread: CommentThread::default(),
             context: ContextLimits::default(),
             budget: Budget::default(),
+            sandbox: None,
+            conversation: Conversation::default(),
             max_output_tokens_ceiling: None,
         }
     }
@@ -178,6 +200,7 @@ impl Default for ContextLimits {
             max_chars_per_comment: 2_500,
             max_body_chars: 12_000,
             max_diff_chars: 60_000,
+            max_images: 4,
         }
     }
 }

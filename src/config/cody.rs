@@ -88,6 +88,10 @@ pub struct PullRequestConfig {
     pub title_template: String,
     /// Globs that the model may not write to, besides the built-in ones.
     pub protected_paths: Vec<String>,
+    /// Added to the pull request when it is opened.
+    pub labels: Vec<String>,
+    /// How often failing checks are repaired unasked, for each request of a person.
+    pub max_repairs: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -178,6 +182,8 @@ impl Default for PullRequestConfig {
             commit_message_template: "{issue_title} (#{issue_number})".into(),
             title_template: "{issue_title}".into(),
             protected_paths: Vec::new(),
+            labels: Vec::new(),
+            max_repairs: 2,
         }
     }
 }

@@ -6,6 +6,7 @@ mod labels;
 mod meaning;
 mod provider;
 mod reader;
+mod sandbox;
 mod settings;
 mod source;
 mod state;
@@ -19,6 +20,7 @@ pub use provider::{
     RETIRED_MODELS,
 };
 pub use reader::{Document, EVENT_LIMIT, FILE_LIMIT, Version1, list, or_default};
+pub use sandbox::SandboxConfig;
 pub use settings::{AGENT_PATH, Settings};
 pub use source::{Folder, Source};
 pub use state::{State, Step};

@@ -1,5 +1,6 @@
 //! GitHub: its events, its API and its runner.
 
+pub mod attachments;
 mod client;
 mod command;
 mod comments;

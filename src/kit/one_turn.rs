@@ -165,6 +165,7 @@ async fn ask(
         schema,
         recipes: recipes.as_ref(),
         takes_plan: false,
+        extra_fields: Vec::new(),
         briefing: None,
         appendix: Vec::new(),
         background: Vec::new(),

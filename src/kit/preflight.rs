@@ -75,7 +75,7 @@ fn compile_files(inputs: &Inputs<'_>) -> Result<()> {
     if let Some(template) = &inputs.template {
         prompt::template(template.clone())?;
     }
-    contract::schema(&inputs.contract()?, true)?;
+    contract::schema(&inputs.contract()?, &[contract::plan_field()])?;
     plan::template(files)?;
     plan::project_recipes(files).map(drop)
 }

@@ -2,6 +2,7 @@
 //! the turn.
 
 mod editing;
+mod finding;
 mod reading;
 mod replace;
 mod searching;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use skflow::internals::{AgentConfig, CodyConfig, ProviderConfig, WorkflowConfig};
+use skflow::internals::{AgentConfig, CodyConfig, ProviderConfig, SandboxConfig, WorkflowConfig};
 
 use super::*;
 
@@ -46,6 +46,7 @@ fn flatten(prefix: &str, value: &Value, keys: &mut BTreeMap<String, Value>) {
 fn the_documented_keys_and_defaults_are_the_real_ones() {
     let agent = AgentConfig {
         providers: [("NAME".into(), ProviderConfig::default())].into(),
+        sandbox: Some(SandboxConfig::default()),
         ..AgentConfig::default()
     };
     let files = [

@@ -7,6 +7,7 @@ mod support;
 
 mod docs;
 mod imports;
+mod locate;
 mod one_turn;
 mod planning;
 mod preflight;

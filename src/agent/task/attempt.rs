@@ -5,23 +5,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::ask::{Asker, Offer};
 use super::code::{self, Edits};
 use super::feedback;
-use super::files::{SharedFiles, StepFiles};
 use crate::agent::decide::{Start, start_of_coding};
-use crate::agent::prompt::{self, Discussion, Remark};
-use crate::agent::question::Question;
-use crate::agent::record::Section;
+use crate::agent::prompt;
 use crate::agent::seen::{Diff, Seen};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::{Reader, Snapshot};
 use crate::agent::turn::{Answer, Assignment, Cancelled, Task};
-use crate::brief::{self, data};
-use crate::config::Step;
-use crate::github::Login;
-use crate::github::sticky::Parts;
-use crate::markdown::{as_written, visible};
-use crate::model::{Meter, Spend, Tools};
+use crate::brief;
+use crate::model::{Spend, Tools};
 use crate::process::{Cancel, in_background};
 use crate::repo::{Commit, Project, Sha};
 use crate::tools::Toolbox;
@@ -48,7 +42,7 @@ pub struct Worker<'a> {
     reader: Reader<'a>,
     project: &'a Project,
     seen: &'a Seen,
-    shared_files: OnceCell<SharedFiles>,
+    asker: Asker<'a>,
 }
 
 /// What the model works with.
@@ -67,7 +61,7 @@ impl<'a> Worker<'a> {
             reader,
             project,
             seen,
-            shared_files: OnceCell::new(),
+            asker: Asker::new(reader, project, seen),
         }
     }
 
@@ -96,7 +90,13 @@ impl<'a> Worker<'a> {
                 },
             };
             let workplace = workplace.get_or_init(|| prepared);
-            self.ask(assignment, situation, workplace, &meter).await
+            let offer = Offer {
+                commit: workplace.commit.as_ref(),
+                tools: workplace.tools.as_ref().map(|tools| tools as &dyn Tools),
+                appendix: &workplace.appendix,
+                extra_fields: Vec::new(),
+            };
+            self.asker.ask(assignment, situation, offer, &meter).await
         };
         let result = tokio::select! {
             biased;
@@ -159,85 +159,6 @@ impl<'a> Worker<'a> {
             appendix,
         })
     }
-
-    async fn ask(
-        &self,
-        assignment: &Assignment,
-        situation: Situation<'_>,
-        workplace: &Workplace,
-        meter: &Meter,
-    ) -> Result<Answer> {
-        let step = assignment.task.step();
-        let named = situation
-            .trigger
-            .provider
-            .as_deref()
-            .or(situation.provider_label());
-        let candidates = brief::choose(situation.settings, step, named)?;
-        let files = {
-            let project = self.project.clone();
-            let commit = workplace.commit.clone();
-            let needs_recipes = step == Step::Planning || candidates.first().is_offline();
-            let shared = self.shared_files.get().cloned();
-            in_background(move || {
-                StepFiles::read(&project, commit.as_deref(), step, needs_recipes, shared)
-            })
-            .await?
-        };
-        let shared = self.shared_files.get_or_init(|| files.shared);
-        let question = Question {
-            step,
-            state: step.state().unwrap_or_else(|| situation.current_state()),
-            discussion: self.discussion(assignment, situation.snapshot),
-            labels: situation.labels(),
-            settings: situation.settings,
-            template: files.template,
-            schema: shared.schema.clone(),
-            recipes: files.recipes.as_ref(),
-            takes_plan: step == Step::Planning,
-            briefing: Some(shared.briefing.clone()),
-            appendix: workplace.appendix.clone(),
-            background: earlier_answers(step, situation.snapshot),
-            tools: workplace.tools.as_ref().map(|tools| tools as &dyn Tools),
-        };
-        let (answer, _) = question.ask(&candidates, meter).await?;
-        Ok(answer)
-    }
-
-    fn discussion<'d>(&'d self, assignment: &'d Assignment, snapshot: &Snapshot) -> Discussion<'d> {
-        let mut comments = Vec::new();
-        for comment in self.seen.comments() {
-            if assignment.has_words_in(comment.id) {
-                continue;
-            }
-            let body = match Parts::of(&comment.body) {
-                Some(parts) if snapshot.own.wrote(comment) => parts.visible,
-                _ => &comment.body,
-            };
-            comments.push(Remark {
-                author: comment.user.login.as_str(),
-                body,
-            });
-        }
-        let requests = assignment.words.iter().map(|words| Remark {
-            author: words
-                .author
-                .as_ref()
-                .map_or("the maintainer", Login::as_str),
-            body: &words.text,
-        });
-        let issue = &self.seen.issue;
-        Discussion {
-            name: self.reader.issue.to_string(),
-            is_pull_request: issue.is_pull_request(),
-            title: &issue.title,
-            body: &issue.body,
-            url: &issue.html_url,
-            author: issue.user.login.as_str(),
-            comments,
-            requests: requests.collect(),
-        }
-    }
 }
 
 impl Workplace {
@@ -253,18 +174,4 @@ impl Workplace {
             parent_tree,
         })
     }
-}
-
-/// The thread's answers, without the escapes that made them safe to show.
-fn earlier_answers(step: Step, snapshot: &Snapshot) -> Vec<String> {
-    let mut parts = Vec::new();
-    for answer in snapshot.thread.answers() {
-        let heading = if step == Step::Code && answer.section == Some(Section::Planning) {
-            "The approved plan".to_owned()
-        } else {
-            format!("Your earlier answer: {}", answer.heading)
-        };
-        parts.push(data(&heading, &as_written(&visible(answer.text.as_str()))));
-    }
-    parts
 }

@@ -1,9 +1,11 @@
 //! Attempting a task: gathering what the model needs, and asking it. Nothing here writes to GitHub.
 
+mod ask;
 mod attempt;
 mod code;
 mod feedback;
 mod files;
+mod tested;
 
 pub use attempt::{Attempt, Worker};
 pub use code::Edits;

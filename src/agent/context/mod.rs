@@ -1,0 +1,1 @@
+//! What an issue brings with it: linked issues and images.

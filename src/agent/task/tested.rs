@@ -1,0 +1,1 @@
+//! A coding turn's sandbox.

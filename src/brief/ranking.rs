@@ -1,0 +1,1 @@
+//! The ranking of files, as a part of the prompt.

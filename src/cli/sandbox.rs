@@ -1,0 +1,15 @@
+//! `skflow sandbox`.
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use crate::github::runner::Outcome;
+
+#[derive(Args)]
+pub struct Sandbox {}
+
+impl Sandbox {
+    pub async fn run(self) -> Result<Outcome> {
+        bail!("this command is not built yet")
+    }
+}

@@ -1,0 +1,1 @@
+//! The images that are attached to an issue.

@@ -1,0 +1,1 @@
+//! A working copy, and a command in it. It knows nothing of models or GitHub.

@@ -1,0 +1,1 @@
+//! Coding where a sandbox is asked for.

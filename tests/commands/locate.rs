@@ -1,0 +1,1 @@
+//! `skflow locate`.
