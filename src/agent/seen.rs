@@ -21,6 +21,8 @@ pub struct Seen {
     comments: Rc<Vec<Comment>>,
     seen_indices: Vec<usize>,
     pub diff: Diff,
+    /// Up to when a writer could have seen what strangers wrote.
+    pub horizon: Horizon,
     /// For the record.
     pub mark: SeenMark,
     /// What was left out that the maintainer may have meant to be read, and why.
@@ -77,6 +79,7 @@ impl Seen {
             comments: snapshot.page.comments.clone(),
             seen_indices: Vec::new(),
             diff: Diff::None,
+            horizon: Horizon::Never,
             mark: snapshot.thread.record.seen.clone(),
             notes: Vec::new(),
         };
@@ -125,6 +128,7 @@ impl Seen {
                 seen.seen_indices.push(index);
             }
         }
+        seen.horizon = horizon;
         seen.diff = diff(horizon, snapshot);
         if let Diff::LeftOut(reason) = seen.diff {
             seen.notes

@@ -39,6 +39,23 @@ pub fn find_command(comment: &str, phrases: &[String]) -> Option<Command> {
     )
 }
 
+/// Whether the comment says nothing besides a phrase and its command.
+pub fn is_bare_command(comment: &str, phrases: &[String]) -> bool {
+    let is_filler = |c: char| c.is_whitespace() || ".,:：!*_".contains(c);
+    let text = markdown::visible(comment).to_lowercase();
+    let text = text.trim_matches(is_filler);
+    for phrase in phrases {
+        if let Some(after) = text.strip_prefix(&phrase.trim().to_lowercase()) {
+            let is_one_word = after.split_whitespace().count() == 1;
+            let is_command = command_after(after) != Command::Plain;
+            if after.is_empty() || (is_one_word && is_command && !after.contains([':', '：'])) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 /// Not so in `docs/agent`, `./agent` or `x@agent`.
 fn starts_word(before: &str, phrase: &str) -> bool {
     let is_in_path = phrase.starts_with('/')
@@ -147,19 +164,45 @@ mod tests {
         }
     }
 
-    proptest! {
-        #![proptest_config(seeded(500))]
-
-        #[test]
-        fn code_and_quotes_never_trigger(
-            before in hostile_markdown(),
-            after in hostile_markdown(),
-        ) {
-            let text = format!("{before}\n\n/agent code\n\n{after}").replace('\r', "\n");
-            let quote: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
-            prop_assert_eq!(command(&markdown::fence("", &text)), None);
-            prop_assert_eq!(command(&quote.join("\n")), None);
-            prop_assert_eq!(command(&format!("/agent retry\n\n{text}")), Some(Retry));
+    #[test]
+    fn a_bare_command_has_no_words() {
+        let is_bare =
+            |comment| is_bare_command(comment, &Settings::default().agent.trigger_phrases);
+        for comment in [
+            "/agent",
+            " @Agent.\r\n",
+            "**/agent code**",
+            "/agent retry:",
+            "/agent <!-- x -->",
+        ] {
+            assert!(is_bare(comment), "{comment}");
+        }
+        for comment in [
+            "/agent fix",
+            "/agent code:x",
+            "/agent code\n```\nx\n```",
+            "fix it /agent",
+            "/agent 👍",
+            "/agents",
+            "",
+        ] {
+            assert!(!is_bare(comment), "{comment}");
         }
     }
+
+    proptest! {
+    #![proptest_config(seeded(500))]
+
+            #[test]
+            fn code_and_quotes_never_trigger(
+                before in hostile_markdown(),
+                after in hostile_markdown(),
+            ) {
+                let text = format!("{before}\n\n/agent code\n\n{after}").replace('\r', "\n");
+                let quote: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
+                prop_assert_eq!(command(&markdown::fence("", &text)), None);
+                prop_assert_eq!(command(&quote.join("\n")), None);
+                prop_assert_eq!(command(&format!("/agent retry\n\n{text}")), Some(Retry));
+            }
+        }
 }

@@ -20,7 +20,7 @@ pub mod trigger;
 
 pub use crate::http::segment;
 pub use client::GitHub;
-pub use command::{Command, find_command};
+pub use command::{Command, find_command, is_bare_command};
 pub use error::ApiError;
 pub use event::{Event, WorkflowRun};
 pub use history::IssueHistory;

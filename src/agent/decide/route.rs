@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::approval;
 use super::unfinished::{is_thread_held, unfinished_on_issue, unfinished_on_pull};
-use crate::agent::record::{Approval, Grant, Pending, ReplyStatus, Request};
+use crate::agent::record::{Approval, Grant, Pending, ReplyStatus, Request, Scope};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reply;
 use crate::agent::turn::{Assignment, Decline, Lapse, Task, Words};
@@ -328,6 +328,7 @@ fn approve(situation: Situation<'_>) -> Result<Assignment, Decline> {
         Approval {
             request: Request::of(situation.trigger),
             plan,
+            scope: Scope::Plan,
         },
         situation,
     )

@@ -200,6 +200,7 @@ mod tests {
                 issue: 7,
                 command: Some(TriggerId::Comment(5)),
                 approval: Some(TriggerId::Comment(4)),
+                repair_of: None,
                 progress: Progress::Finished,
             },
             summary: Some(

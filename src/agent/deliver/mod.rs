@@ -78,14 +78,14 @@ fn describe<'a>(turn: Turn<'a>, work: &Work<'a>) -> Description<'a> {
     Description {
         config: &settings.cody.pull_request,
         issue_title: &work.issue.title,
-        trailers: Trailers {
-            issue: work.issue.number,
-            command: turn.before.trigger.id(),
-            approval: work.approval.request.trigger.clone(),
+        trailers: Trailers::new(
+            work.issue.number,
+            turn.before.trigger.id(),
+            work.approval,
             progress,
-        },
+        ),
         summary: work.answer.map(|answer| &*answer.contract.comment_markdown),
-        plan: turn.after.thread.plan(),
+        plan: turn.after.thread.plan_of(work.approval),
     }
 }
 

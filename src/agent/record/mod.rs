@@ -11,6 +11,6 @@ mod trailers;
 mod v1;
 
 pub use reply::{ReplyRecord, ReplyStatus};
-pub use request::{Approval, Coding, Grant, Request};
+pub use request::{Approval, Coding, Grant, Request, Scope};
 pub use thread::{DueLabels, Pending, PlanVersion, Section, SeenMark, ThreadRecord};
 pub use trailers::{Progress, Trailers};

@@ -46,13 +46,34 @@ pub struct Approval {
     pub request: Request,
     /// Absent where `require_plan` is off and there was none.
     pub plan: Option<Fingerprint>,
+    pub scope: Scope,
+}
+
+/// What work an approval is used for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// The plan on record, which must not change.
+    Plan,
+    /// What the request itself asks of an open pull request. It approves no plan: the one last
+    /// approved goes on applying.
+    FollowUp,
+    /// Mending the checks of this commit, which was made under the request.
+    Repair(Sha),
 }
 
 impl Approval {
-    /// Whether both are the same comment or label. A migrated one knows nothing else of its
-    /// request.
+    /// Whether both are for the same work. A migrated one knows nothing of its request but the
+    /// trigger.
     pub fn is_same_as(&self, other: &Approval) -> bool {
-        self.request.trigger == other.request.trigger
+        self.request.trigger == other.request.trigger && self.repair_of() == other.repair_of()
+    }
+
+    pub fn repair_of(&self) -> Option<&Sha> {
+        match &self.scope {
+            Scope::Repair(commit) => Some(commit),
+            Scope::Plan | Scope::FollowUp => None,
+        }
     }
 }
 

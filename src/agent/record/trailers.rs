@@ -12,7 +12,9 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 
+use super::Approval;
 use crate::github::trigger::TriggerId;
+use crate::repo::Sha;
 
 /// Version 1 has no `Skflow-Version` and no `Skflow-Approval`.
 const VERSION: u32 = 2;
@@ -25,6 +27,8 @@ pub struct Trailers {
     pub command: Option<TriggerId>,
     /// The comment or label that approved it. For a retry, that is not the command.
     pub approval: Option<TriggerId>,
+    /// The commit whose failing checks it mends.
+    pub repair_of: Option<Sha>,
     pub progress: Progress,
 }
 
@@ -38,6 +42,29 @@ pub enum Progress {
 }
 
 impl Trailers {
+    pub fn new(
+        issue: u64,
+        command: Option<TriggerId>,
+        approval: &Approval,
+        progress: Progress,
+    ) -> Self {
+        Self {
+            issue,
+            command,
+            approval: approval.request.trigger.clone(),
+            repair_of: approval.repair_of().cloned(),
+            progress,
+        }
+    }
+
+    /// Whether the commit is part of the work that `approval` is for. A command on a terminal has no
+    /// id, so no commit can be told to be its.
+    pub fn is_under(&self, approval: &Approval) -> bool {
+        self.approval.is_some()
+            && self.approval == approval.request.trigger
+            && self.repair_of.as_ref() == approval.repair_of()
+    }
+
     /// The trailers in a commit's message, and the summary above them.
     ///
     /// A squash may indent a message and add paragraphs after it, so they are looked for anywhere.
@@ -73,6 +100,7 @@ impl Trailers {
                 trigger("Skflow-Approval: ")
             },
             command,
+            repair_of: value("Skflow-Repair: ").map(Sha::new),
             progress: match value("Skflow-Work: ") {
                 None => Progress::Finished,
                 Some("stopped") => Progress::Stopped,
@@ -97,6 +125,9 @@ impl fmt::Display for Trailers {
         if let Some(approval) = &self.approval {
             write!(formatter, "\nSkflow-Approval: {approval}")?;
         }
+        if let Some(commit) = &self.repair_of {
+            write!(formatter, "\nSkflow-Repair: {commit}")?;
+        }
         match self.progress {
             Progress::Finished => Ok(()),
             Progress::Unfinished => write!(formatter, "\nSkflow-Work: unfinished"),
@@ -119,27 +150,28 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(300))]
+            #![proptest_config(seeded(300))]
 
-        #[test]
-        fn trailers_survive_any_summary_and_a_squash(
-            summary in hostile_markdown(),
-            command in prop::option::of(any::<u64>()),
-            progress in prop::sample::select(
-                vec![Progress::Finished, Progress::Unfinished, Progress::Stopped]
-            ),
-            line_break in prop::sample::select(vec!["\n", "\r\n", "\n    "]),
-            after in prop::sample::select(vec!["", "\n", "\n\nFix a typo\n\nSigned-off-by: A"]),
-        ) {
-            let trailers = Trailers {
-                issue: 7,
-                command: command.map(TriggerId::Comment),
-                approval: Some(TriggerId::Run(3)),
-                progress,
-            };
-            let message = format!("Subject\n\nSkflow-Issue: 1\n{summary}\n\n{trailers}{after}");
-            let read = Trailers::read(&message.replace('\n', line_break)).unwrap();
-            prop_assert_eq!(read.map(|(trailers, _)| trailers), Some(trailers));
+            #[test]
+            fn trailers_survive_any_summary_and_a_squash(
+                summary in hostile_markdown(),
+                command in prop::option::of(any::<u64>()),
+                progress in prop::sample::select(
+                    vec![Progress::Finished, Progress::Unfinished, Progress::Stopped]
+                ),
+                line_break in prop::sample::select(vec!["\n", "\r\n", "\n    "]),
+                after in prop::sample::select(vec!["", "\n", "\n\nFix a typo\n\nSigned-off-by: A"]),
+            ) {
+                let trailers = Trailers {
+                    issue: 7,
+                    command: command.map(TriggerId::Comment),
+                    approval: Some(TriggerId::Run(3)),
+    repair_of: command.map(|id| Sha::new(format!("{id:x}"))),
+                    progress,
+                };
+                let message = format!("Subject\n\nSkflow-Issue: 1\n{summary}\n\n{trailers}{after}");
+                let read = Trailers::read(&message.replace('\n', line_break)).unwrap();
+                prop_assert_eq!(read.map(|(trailers, _)| trailers), Some(trailers));
+            }
         }
-    }
 }

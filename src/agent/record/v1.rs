@@ -9,7 +9,7 @@ use super::spent::{Spent, SpentIds};
 use super::thread::Written;
 use super::{
     Approval, Coding, DueLabels, Grant, Pending, PlanVersion, ReplyRecord, ReplyStatus, Request,
-    Section, SeenMark, ThreadRecord,
+    Scope, Section, SeenMark, ThreadRecord,
 };
 use crate::config::{State, Step};
 use crate::github::Timestamp;
@@ -98,6 +98,7 @@ impl From<ThreadV1> for ThreadRecord {
                     ..Request::default()
                 },
                 plan: old.plan.as_ref().map(|plan| plan.hash.clone()),
+                scope: Scope::Plan,
             };
             Coding {
                 is_finished: !old.hold,
@@ -180,6 +181,7 @@ mod tests {
         let approval = Approval {
             request: request.clone(),
             plan: Some(hash.clone()),
+            scope: Scope::Repair(Sha::new("a".repeat(64))),
         };
         let most = u64::MAX;
         let usage = Usage {

@@ -35,6 +35,10 @@ pub enum Slot {
     Byline(Section),
     Diagram,
     Tasks,
+    /// The plan that the pull request follows, while a newer one awaits approval.
+    ApprovedPlan,
+    /// The link to the pull request.
+    Pull,
     /// What the comment said before skflow took it over from the Node kit.
     Inherited,
 }
@@ -59,6 +63,8 @@ impl Slot {
             Self::Byline(Section::Code) => "by-code",
             Self::Diagram => "diagram",
             Self::Tasks => "tasks",
+            Self::ApprovedPlan => "approved-plan",
+            Self::Pull => "pull-request",
             Self::Inherited => "inherited",
         }
     }
@@ -69,6 +75,8 @@ impl Slot {
             Self::Next,
             Self::Diagram,
             Self::Tasks,
+            Self::ApprovedPlan,
+            Self::Pull,
             Self::Inherited,
         ];
         all.extend(SECTIONS.map(Self::Answer));
@@ -78,8 +86,12 @@ impl Slot {
 
     fn limit(self) -> usize {
         match self {
-            Self::Notice | Self::Next | Self::Byline(_) => SHORT_LIMIT,
-            Self::Answer(_) | Self::Diagram | Self::Tasks | Self::Inherited => BODY_LIMIT,
+            Self::Notice | Self::Next | Self::Pull | Self::Byline(_) => SHORT_LIMIT,
+            Self::Answer(_)
+            | Self::Diagram
+            | Self::Tasks
+            | Self::ApprovedPlan
+            | Self::Inherited => BODY_LIMIT,
         }
     }
 }

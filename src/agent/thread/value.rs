@@ -2,7 +2,7 @@
 
 use super::Plan;
 use super::slots::{SECTIONS, Slot, Slots};
-use crate::agent::record::{PlanVersion, Section, ThreadRecord};
+use crate::agent::record::{Approval, PlanVersion, Section, ThreadRecord};
 use crate::github::Comment;
 use crate::github::sticky::BODY_LIMIT;
 use crate::markdown::Safe;
@@ -52,6 +52,41 @@ impl Thread {
         } else {
             Some(plan)
         }
+    }
+
+    /// The plan that applies under `approval`. Absent if there was none, or if it is lost.
+    pub fn plan_of(&self, approval: &Approval) -> Option<Plan> {
+        if self.record.plan_hash() == approval.plan.as_ref() {
+            return self.plan();
+        }
+        let text = self.slots.get(&Slot::ApprovedPlan)?.clone();
+        Some(Plan {
+            text,
+            ..Plan::default()
+        })
+    }
+
+    /// The answers for a turn that works under `approval`, if any. Coding gets no plan but the
+    /// approved one.
+    pub fn answers_for(&self, approval: Option<&Approval>) -> Vec<ShownAnswer> {
+        let mut answers = self.answers();
+        let Some(approval) = approval else {
+            return answers;
+        };
+        if self.record.plan_hash() != approval.plan.as_ref() {
+            answers.retain(|answer| {
+                matches!(
+                    answer.section,
+                    None | Some(Section::Understanding | Section::Code)
+                )
+            });
+            answers.extend(self.plan_of(approval).map(|plan| ShownAnswer {
+                section: Some(Section::Planning),
+                heading: heading(Section::Planning),
+                text: plan.text,
+            }));
+        }
+        answers
     }
 
     /// Whether the issue may have a branch.

@@ -605,6 +605,7 @@ fn trailers(trigger: &Trigger, approval: &Approval, result: &Result<Answer>) -> 
         issue: ISSUE,
         command: trigger.id(),
         approval: approval.request.trigger.clone(),
+        repair_of: approval.repair_of().cloned(),
         progress: match result {
             Ok(answer) if answer.contract.needs_human => Progress::Unfinished,
             Ok(_) => Progress::Finished,
