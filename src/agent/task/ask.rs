@@ -13,7 +13,7 @@ use crate::agent::record::Section;
 use crate::agent::seen::Seen;
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::{Reader, Snapshot};
-use crate::agent::turn::{Answer, Assignment};
+use crate::agent::turn::{Answer, Assignment, Task};
 use crate::brief::{self, data};
 use crate::config::Step;
 use crate::github::Login;
@@ -89,7 +89,7 @@ impl<'a> Asker<'a> {
             extra_fields: offer.extra_fields,
             briefing: Some(shared.briefing.clone()),
             appendix: offer.appendix.to_vec(),
-            background: earlier_answers(step, situation.snapshot),
+            background: earlier_answers(&assignment.task, situation.snapshot),
             tools: offer.tools,
         };
         let (answer, _) = question.ask(&candidates, meter).await?;
@@ -133,10 +133,10 @@ impl<'a> Asker<'a> {
 }
 
 /// The thread's answers, without the escapes that made them safe to show.
-fn earlier_answers(step: Step, snapshot: &Snapshot) -> Vec<String> {
+fn earlier_answers(task: &Task, snapshot: &Snapshot) -> Vec<String> {
     let mut parts = Vec::new();
-    for answer in snapshot.thread.answers() {
-        let heading = if step == Step::Code && answer.section == Some(Section::Planning) {
+    for answer in snapshot.thread.answers_for(task.approval()) {
+        let heading = if task.step() == Step::Code && answer.section == Some(Section::Planning) {
             "The approved plan".to_owned()
         } else {
             format!("Your earlier answer: {}", answer.heading)
