@@ -5,12 +5,16 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::replace::{replace, with_line_ends_of};
+use super::replace::{Replaced, replace, with_line_ends_of};
 use super::tool::{Draft, Editing};
 use super::view;
 use crate::repo::{Overlay, TEXT_FILE_LIMIT, refuse_new_keys};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
+/// How many lines are shown on each side of an edit.
+const LINES_AROUND: usize = 3;
+/// In bytes. The model wrote those lines itself, and needs only to see how they sit.
+const EDIT_REPORT_LIMIT: usize = 3_000;
 
 /// Create a file, or replace all of one.
 #[derive(Deserialize, JsonSchema)]
@@ -42,7 +46,7 @@ impl Editing for WriteFile {
     }
 }
 
-/// Replace an exact piece of a file. Prefer this for existing files.
+/// Replace an exact piece of a file, and see the lines that result. Prefer this for existing files.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditFile {
@@ -63,8 +67,34 @@ impl Editing for EditFile {
         let path = draft.admit(&self.path)?;
         let before = text_of(&draft.overlay, &path)?;
         let after = replace(&before, &self.old, &self.new, self.all == Some(true))?;
-        write(&mut draft.overlay, &path, &before, &after)
+        let report = write(&mut draft.overlay, &path, &before, &after.text)?;
+        Ok(report + &changed_lines(&after))
     }
+}
+
+/// The lines in and around the new pieces, each after a line break.
+fn changed_lines(replaced: &Replaced) -> String {
+    let bytes = replaced.text.as_bytes();
+    let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', bytes).collect();
+    let line_at = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
+    let text = view::text(bytes).unwrap_or_default();
+    let lines: Vec<&str> = text.lines().collect();
+
+    let mut report = String::new();
+    let mut next = 1;
+    for piece in &replaced.pieces {
+        let last_byte = piece.end.saturating_sub(1).max(piece.start);
+        let first = line_at(piece.start).saturating_sub(LINES_AROUND).max(next);
+        let last = (line_at(last_byte) + LINES_AROUND).min(lines.len());
+        for number in first..=last {
+            if report.len() > EDIT_REPORT_LIMIT {
+                return format!("{report}\n[… cut: continue with start_line {number}]");
+            }
+            report.extend(["\n", &view::numbered(number, lines[number - 1])]);
+        }
+        next = last + 1;
+    }
+    report
 }
 
 /// Move or rename a file.

@@ -2,7 +2,10 @@
 //! the turn.
 
 mod editing;
-mod finding;
+mod excerpts;
+pub mod finding;
+mod guides;
+mod places;
 mod reading;
 mod replace;
 mod searching;
@@ -10,4 +13,9 @@ mod tool;
 mod toolbox;
 mod view;
 
-pub use toolbox::Toolbox;
+pub use excerpts::Excerpts;
+pub use guides::Guides;
+pub use places::{Place, Places};
+pub use tool::{parse, spec};
+pub use toolbox::{Prompted, Toolbox};
+pub use view::{refuse_marks, without_secrets};

@@ -6,12 +6,10 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::Reading;
-use super::view;
+use super::tool::{Done, Reading, Runner, Tool, parse, spec};
+use super::{Place, view};
 use crate::repo::{Overlay, Patterns, TEXT_FILE_LIMIT};
-use crate::text;
 
-const LINE_LIMIT: usize = 2_000;
 const GLOB_LIMIT: usize = 2_000;
 
 /// The files that a call is about: those that match its glob, or all if it has none.
@@ -71,22 +69,27 @@ pub struct ReadFile {
     end_line: Option<usize>,
 }
 
-impl Reading for ReadFile {
-    const NAME: &str = "read_file";
+impl ReadFile {
+    /// Unlike the other tools that read, it tells which lines it gave.
+    pub fn tool() -> Tool {
+        Tool {
+            spec: spec::<Self>("read_file"),
+            runner: Runner::Reading(|arguments, overlay| parse::<Self>(arguments)?.run(overlay)),
+        }
+    }
 
-    fn run(self, overlay: &Arc<Overlay>) -> Result<String> {
+    fn run(self, overlay: &Overlay) -> Result<Done> {
         let path = &self.path;
-        let file = overlay.file(&overlay.base.resolve(path)?)?;
+        let resolved = overlay.base.resolve(path)?;
+        let file = overlay.file(&resolved)?;
         let bytes = overlay.bytes(&file, TEXT_FILE_LIMIT + 1)?;
-        let (content, _) = text::decode(&bytes);
-        ensure!(
-            !view::is_binary(content.as_bytes()),
-            "`{path}` is a binary file"
-        );
-        let content = view::without_secrets(&content);
+        let content = view::text(&bytes).with_context(|| format!("`{path}` is a binary file"))?;
         let total = content.lines().count();
         if total == 0 {
-            return Ok("The file is empty.".into());
+            return Ok(Done::Read(
+                "The file is empty.".into(),
+                Place::new(&resolved, 1, 1),
+            ));
         }
         let too_large = if bytes.len() as u64 > TEXT_FILE_LIMIT {
             "[… the file is larger than 1 MB; the rest cannot be read]"
@@ -102,13 +105,13 @@ impl Reading for ReadFile {
         );
         let numbered = (first..=last)
             .zip(content.lines().skip(first - 1))
-            .map(|(number, line)| format!("{number}\t{}", text::cut(line, LINE_LIMIT)));
+            .map(|(number, line)| view::numbered(number, line));
         let (mut shown, count) = view::fit(numbered);
         shown += too_large;
         let next = first + count;
         if next <= last {
             shown += &format!("[… cut: continue with start_line {next} of {total}]");
         }
-        Ok(shown)
+        Ok(Done::Read(shown, Place::new(&resolved, first, next - 1)))
     }
 }

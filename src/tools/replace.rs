@@ -1,5 +1,7 @@
 //! Replacing a piece of text as a model names it: without regard to CRLF.
 
+use std::ops::Range;
+
 use anyhow::{Result, bail, ensure};
 
 use super::view;
@@ -22,8 +24,15 @@ pub fn with_line_ends_of(file: &str, text: &str) -> String {
     }
 }
 
+#[derive(Debug)]
+pub struct Replaced {
+    pub text: String,
+    /// Where the new pieces are in `text`.
+    pub pieces: Vec<Range<usize>>,
+}
+
 /// Replaces the one `old` in `file`, or `all` of them. Every other byte stays as it is.
-pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<String> {
+pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<Replaced> {
     let with_lf = file.replace("\r\n", "\n");
     let old = old.replace("\r\n", "\n");
     let starts = find(&with_lf, &old, all)?;
@@ -40,15 +49,17 @@ pub fn replace(file: &str, old: &str, new: &str, all: bool) -> Result<String> {
     }
     let in_file = |offset: usize| offset + dropped.partition_point(|at| *at < offset);
 
-    let mut result = String::with_capacity(file.len());
+    let mut text = String::with_capacity(file.len());
+    let mut pieces = Vec::new();
     let mut position = 0;
     for start in starts {
-        result.push_str(&file[position..in_file(start)]);
-        result.push_str(&new);
+        text.push_str(&file[position..in_file(start)]);
+        pieces.push(text.len()..text.len() + new.len());
+        text.push_str(&new);
         position = in_file(start + old.len());
     }
-    result.push_str(&file[position..]);
-    Ok(result)
+    text.push_str(&file[position..]);
+    Ok(Replaced { text, pieces })
 }
 
 /// Where `old` starts, or an error that helps the model to name it better.
@@ -154,7 +165,8 @@ mod tests {
         ) {
             let file = format!("\u{feff}{before}X{end}Y{after}");
             let edited = replace(&file, "X\nY", "Z", false).unwrap();
-            prop_assert_eq!(edited, format!("\u{feff}{before}Z{after}"));
+            prop_assert_eq!(&edited.text[edited.pieces[0].clone()], "Z");
+            prop_assert_eq!(edited.text, format!("\u{feff}{before}Z{after}"));
         }
     }
 }

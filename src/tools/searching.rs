@@ -23,6 +23,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(8);
 const PATTERN_LIMIT: usize = 2_000;
 const HIT_LIMIT: usize = 100;
 const HIT_WIDTH: usize = 240;
+const CONTEXT_LIMIT: usize = 10;
 /// Fewer files than this are not worth another git process.
 const FILES_PER_WORKER: usize = 1_000;
 const WORKER_LIMIT: usize = 8;
@@ -35,6 +36,8 @@ pub struct Search {
     pattern: String,
     /// Only these files, such as src/**/*.rs, *.md or docs
     glob: Option<String>,
+    /// How many lines to show around each match, as path-line- text; 10 at most
+    context: Option<usize>,
 }
 
 impl Reading for Search {
@@ -54,6 +57,7 @@ impl Search {
         let scan = Arc::new(Scan {
             overlay: overlay.clone(),
             selection: Selection::new(self.glob.as_deref())?,
+            context: self.context.unwrap_or(0).min(CONTEXT_LIMIT),
             hits: Mutex::default(),
             searched: AtomicUsize::new(0),
             is_late: AtomicBool::new(false),
@@ -88,13 +92,15 @@ enum Ending {
 struct Hit {
     path: String,
     line_number: usize,
-    line: String,
+    /// The matching line and those around it, with their numbers.
+    lines: Vec<(usize, String)>,
 }
 
 /// One search, shared by its threads.
 struct Scan {
     overlay: Arc<Overlay>,
     selection: Selection,
+    context: usize,
     hits: Mutex<Vec<Hit>>,
     searched: AtomicUsize,
     is_late: AtomicBool,
@@ -149,11 +155,8 @@ impl Scan {
         let searched = self.searched.load(Ordering::Relaxed);
         let mut hits = self.hits();
         hits.sort();
-        let lines = hits
-            .iter()
-            .take(HIT_LIMIT)
-            .map(|hit| format!("{}:{}: {}", hit.path, hit.line_number, hit.line));
-        let (mut report, shown) = view::fit(lines);
+        let lines = lines_of(&hits[..hits.len().min(HIT_LIMIT)]);
+        let (mut report, shown) = view::fit(&lines);
         match ending {
             Ending::OutOfTime => {
                 report += &format!(
@@ -161,7 +164,7 @@ impl Scan {
                      or narrow the glob]"
                 );
             }
-            Ending::Finished { .. } if shown < hits.len() => {
+            Ending::Finished { .. } if shown < lines.len() || hits.len() > HIT_LIMIT => {
                 report += "[… more matches cut; narrow the pattern or the glob]";
             }
             Ending::Finished { selected } => {
@@ -176,6 +179,25 @@ impl Scan {
         }
         report
     }
+}
+
+/// As grep prints them: each line once, and marked as a match if it is one.
+fn lines_of(hits: &[Hit]) -> Vec<String> {
+    let mut shown = Vec::new();
+    for of_file in hits.chunk_by(|a, b| a.path == b.path) {
+        let path = &of_file[0].path;
+        let mut next = 1;
+        for (number, line) in of_file.iter().flat_map(|hit| &hit.lines) {
+            if *number < next {
+                continue;
+            }
+            let is_match = of_file.iter().any(|hit| hit.line_number == *number);
+            let mark = if is_match { ':' } else { '-' };
+            shown.push(format!("{path}{mark}{number}{mark} {line}"));
+            next = number + 1;
+        }
+    }
+    shown
 }
 
 /// One thread's part of a scan. Each counts its own hits, so that the result does not depend on
@@ -237,17 +259,44 @@ impl<'a> Worker<'a> {
             let line = content[start..].split(|byte| *byte == b'\n').next();
             let line = line.unwrap_or_default();
             line_number += memchr::memchr_iter(b'\n', &content[position..start]).count();
-            let shown = String::from_utf8_lossy(line);
+            let lines = lines_around(content, start, line_number, self.scan.context);
             self.scan.hits().push(Hit {
                 path: path.to_owned(),
                 line_number,
-                line: text::cut(view::without_secrets(&shown).trim(), HIT_WIDTH).into_owned(),
+                lines,
             });
             self.hit_count += 1;
             position = start + line.len() + 1;
             line_number += 1;
         }
     }
+}
+
+/// The line that begins at `start` and has this `number`, with `context` more on each side.
+fn lines_around(
+    content: &[u8],
+    start: usize,
+    number: usize,
+    context: usize,
+) -> Vec<(usize, String)> {
+    // The first line end before `start` is that of the line above.
+    let mut line_ends = memchr::memrchr_iter(b'\n', &content[..start]);
+    let from = line_ends.nth(context).map_or(0, |end| end + 1);
+    let numbers = number.saturating_sub(context).max(1)..=number + context;
+
+    let mut lines = Vec::new();
+    for (number, line) in numbers.zip(content[from..].split_inclusive(|byte| *byte == b'\n')) {
+        let line = String::from_utf8_lossy(line);
+        let line = view::without_secrets(&line);
+        // Indentation means something only beside other lines.
+        let line = if context == 0 {
+            line.trim()
+        } else {
+            line.trim_end()
+        };
+        lines.push((number, text::cut(line, HIT_WIDTH).into_owned()));
+    }
+    lines
 }
 
 #[cfg(test)]
@@ -263,6 +312,7 @@ mod tests {
         let search = Search {
             pattern: r"(?s)\b.{0,2000}\d\b".into(),
             glob: None,
+            context: None,
         };
         let overlay = Arc::new(Overlay::new(sample.commit.clone()));
         let report = search.run_within(Duration::from_millis(1), &overlay);

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::Place;
 use crate::model::ToolSpec;
 use crate::repo::{Overlay, Protection, check_filters};
 use crate::text::one_line;
@@ -44,15 +45,15 @@ impl Draft<'_> {
 /// Runs a tool of any type on arguments as the model sent them.
 #[derive(Clone)]
 pub enum Runner {
-    Reading(fn(Value, &Arc<Overlay>) -> Result<String>),
+    Reading(fn(Value, &Arc<Overlay>) -> Result<Done>),
     Editing(fn(Value, &mut Draft<'_>) -> Result<String>, Arc<Protection>),
 }
 
-/// What a successful call gives.
-pub struct Done {
-    pub report: String,
-    /// The overlay after an edit.
-    pub changed: Option<Overlay>,
+/// What a successful call gives. Each starts with the report for the model.
+pub enum Done {
+    Found(String),
+    Read(String, Place),
+    Changed(String, Overlay),
 }
 
 pub struct Tool {
@@ -64,7 +65,9 @@ impl Tool {
     pub fn reading<T: Reading>() -> Self {
         Self {
             spec: spec::<T>(T::NAME),
-            runner: Runner::Reading(|arguments, overlay| parse::<T>(arguments)?.run(overlay)),
+            runner: Runner::Reading(|arguments, overlay| {
+                parse::<T>(arguments)?.run(overlay).map(Done::Found)
+            }),
         }
     }
 
@@ -83,10 +86,7 @@ impl Runner {
     /// It waits for git, so it belongs in the background.
     pub fn run(&self, arguments: Value, overlay: &Arc<Overlay>) -> Result<Done> {
         match self {
-            Self::Reading(read) => Ok(Done {
-                report: read(arguments, overlay)?,
-                changed: None,
-            }),
+            Self::Reading(read) => read(arguments, overlay),
             Self::Editing(edit, protection) => {
                 let mut draft = Draft {
                     overlay: Overlay::clone(overlay),
@@ -95,23 +95,20 @@ impl Runner {
                 };
                 let report = edit(arguments, &mut draft)?;
                 check_filters(&draft.overlay, &draft.touched)?;
-                Ok(Done {
-                    report,
-                    changed: Some(draft.overlay),
-                })
+                Ok(Done::Changed(report, draft.overlay))
             }
         }
     }
 }
 
-fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+pub fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
     ensure!(arguments.is_object(), "the arguments are not a JSON object");
     serde_json::from_value(arguments).context("the arguments do not fit")
 }
 
 /// Of the derived schema, only what every vendor's strict mode takes is kept: one type and a
 /// description for each argument. An optional argument is one that is not required.
-fn spec<T: JsonSchema>(name: &'static str) -> ToolSpec {
+pub fn spec<T: JsonSchema>(name: &'static str) -> ToolSpec {
     let derived = schemars::schema_for!(T).to_value();
     let description_of = |node: &Value| one_line(node["description"].as_str().unwrap_or_default());
     let mut properties = Map::new();

@@ -1,17 +1,17 @@
-//! The tools of one turn, and the changes that they have made.
+//! The tools of one turn, what they have read, and the changes that they have made.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures_util::future::{LocalBoxFuture, try_join_all};
 use serde_json::Value;
 
 use super::editing::{DeleteFile, EditFile, MoveFile, WriteFile};
 use super::reading::{ListFiles, ReadFile};
 use super::searching::Search;
-use super::tool::{Runner, Tool};
-use super::view;
+use super::tool::{Done, Runner, Tool};
+use super::{Guides, Place, Places, view};
 use crate::model::{ToolResult, ToolSpec, Tools};
 use crate::process::in_background;
 use crate::repo::{Commit, GitError, Overlay, Protection};
@@ -26,6 +26,20 @@ pub struct Toolbox {
     specs: Vec<ToolSpec>,
     /// One for each of `specs`.
     runners: Vec<Runner>,
+    protection: Option<Arc<Protection>>,
+    prompted: RefCell<Prompted>,
+    /// Knows the guides that this conversation has had.
+    guides: RefCell<Guides>,
+    /// Oldest first.
+    read: RefCell<Vec<Place>>,
+}
+
+/// What the prompt has shown the model of the repository.
+#[derive(Default)]
+pub struct Prompted {
+    pub guides: Guides,
+    /// The most important first.
+    pub places: Vec<Place>,
 }
 
 impl Toolbox {
@@ -34,10 +48,14 @@ impl Toolbox {
             overlay: RefCell::new(Arc::new(Overlay::new(commit))),
             specs: Vec::new(),
             runners: Vec::new(),
+            protection: None,
+            prompted: RefCell::default(),
+            guides: RefCell::default(),
+            read: RefCell::default(),
         };
         toolbox.add(Tool::reading::<ListFiles>());
         toolbox.add(Tool::reading::<Search>());
-        toolbox.add(Tool::reading::<ReadFile>());
+        toolbox.add(ReadFile::tool());
         toolbox
     }
 
@@ -48,6 +66,7 @@ impl Toolbox {
         toolbox.add(Tool::editing::<EditFile>(&protection));
         toolbox.add(Tool::editing::<MoveFile>(&protection));
         toolbox.add(Tool::editing::<DeleteFile>(&protection));
+        toolbox.protection = Some(protection);
         toolbox
     }
 
@@ -58,6 +77,29 @@ impl Toolbox {
 
     pub fn overlay(&self) -> Arc<Overlay> {
         self.overlay.borrow().clone()
+    }
+
+    /// Takes over changes that were made elsewhere, and have passed the rules for writing.
+    pub fn set_overlay(&self, overlay: Arc<Overlay>) {
+        self.overlay.replace(overlay);
+    }
+
+    /// The rules for writing. Absent if the tools only read.
+    pub fn protection(&self) -> Option<Arc<Protection>> {
+        self.protection.clone()
+    }
+
+    pub fn start_from(&self, prompted: Prompted) {
+        self.guides.replace(prompted.guides.clone());
+        self.prompted.replace(prompted);
+    }
+
+    /// What a later step should start with. A model reads its way towards what matters, so its
+    /// last reading comes first, and what the prompt showed comes last.
+    pub fn places(&self) -> Places {
+        let read = self.read.borrow();
+        let prompted = self.prompted.borrow();
+        Places::new(read.iter().rev().chain(&prompted.places).cloned())
     }
 
     fn runner(&self, name: &str) -> Option<&Runner> {
@@ -74,42 +116,73 @@ impl Toolbox {
                 let running = batch
                     .iter()
                     .map(|(name, arguments)| self.run_call(name, arguments));
-                results.extend(try_join_all(running).await?);
+                for outcome in try_join_all(running).await? {
+                    results.push(match outcome {
+                        Ok(done) => Ok(self.keep(done).await?),
+                        Err(mistake) => Err(refusal(&mistake)),
+                    });
+                }
             }
         }
         Ok(results)
     }
 
-    async fn run_call(&self, name: &str, arguments: &Value) -> Result<ToolResult> {
+    /// The inner error is the model's mistake.
+    async fn run_call(&self, name: &str, arguments: &Value) -> Result<Result<Done>> {
         log(name, arguments);
         let Some(runner) = self.runner(name).cloned() else {
             let names: Vec<&str> = self.specs.iter().map(|spec| spec.name).collect();
             let names = names.join(", ");
-            return Ok(refusal(&format!(
+            return Ok(Err(anyhow!(
                 "there is no tool `{name}`; the tools are {names}"
             )));
         };
         let arguments = arguments.clone();
         let overlay = self.overlay();
         match in_background(move || Ok(runner.run(arguments, &overlay))).await? {
-            Ok(done) => {
-                if let Some(changed) = done.changed {
-                    self.overlay.replace(Arc::new(changed));
-                }
-                Ok(Ok(view::without_secrets(&done.report).into_owned()))
-            }
             Err(error) if error.is::<GitError>() => Err(error),
-            Err(mistake) => Ok(refusal(&format!("{mistake:#}"))),
+            outcome => Ok(outcome),
         }
+    }
+
+    /// Takes in what a call did, and gives the model its report.
+    async fn keep(&self, done: Done) -> Result<String> {
+        let report = match done {
+            Done::Found(report) => report,
+            Done::Changed(report, overlay) => {
+                self.overlay.replace(Arc::new(overlay));
+                report
+            }
+            Done::Read(mut report, place) => {
+                for guide in self.new_guides_for(place.path.clone()).await? {
+                    report.extend(["\n\n", &guide]);
+                }
+                self.read.borrow_mut().push(place);
+                report
+            }
+        };
+        Ok(view::without_secrets(&report).into_owned())
+    }
+
+    async fn new_guides_for(&self, file: String) -> Result<Vec<String>> {
+        if !self.guides.borrow().has_new_above(&file) {
+            return Ok(Vec::new());
+        }
+        let mut guides = self.guides.borrow().clone();
+        let read = move || Ok((guides.of_folders_above(&file), guides));
+        let (parts, guides) = in_background(read).await?;
+        self.guides.replace(guides);
+        Ok(parts)
     }
 }
 
-fn refusal(reason: &str) -> ToolResult {
-    Err(cut(&view::without_secrets(reason), REFUSAL_LIMIT).into_owned())
+fn refusal(mistake: &anyhow::Error) -> String {
+    let reason = format!("{mistake:#}");
+    cut(&view::without_secrets(&reason), REFUSAL_LIMIT).into_owned()
 }
 
 fn log(name: &str, arguments: &Value) {
-    let subject = ["path", "pattern", "glob"]
+    let subject = ["path", "pattern", "query", "glob"]
         .iter()
         .find_map(|key| arguments[key].as_str());
     let subject = one_line(&secrets::redact(subject.unwrap_or_default()));

@@ -11,9 +11,11 @@ use anyhow::{Result, bail};
 use regex::Regex;
 
 use crate::secrets;
+use crate::text::{cut, decode};
 
 /// For one result, in bytes: about 5,000 tokens.
 const RESULT_LIMIT: usize = 20_000;
+const LINE_LIMIT: usize = 2_000;
 
 /// What `secrets::redact` leaves of a secret. Markdown and comments hold the same stars.
 const STARS: &str = "***";
@@ -30,6 +32,19 @@ pub fn without_secrets(text: &str) -> Cow<'_, str> {
     }
     // A secret that has stars of its own was split above.
     secrets::redact(&pieces.join(STARS)).into_owned().into()
+}
+
+/// A file's text as the model sees it, unless it is binary.
+pub fn text(bytes: &[u8]) -> Option<String> {
+    let (content, _) = decode(bytes);
+    if is_binary(content.as_bytes()) {
+        return None;
+    }
+    Some(without_secrets(&content).into_owned())
+}
+
+pub fn numbered(number: usize, line: &str) -> String {
+    format!("{number}\t{}", cut(line, LINE_LIMIT))
 }
 
 /// As many whole lines as fit in one result, and how many they are.

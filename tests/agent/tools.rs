@@ -44,6 +44,65 @@ fn files_are_listed_searched_and_read() {
     assert_eq!(results(&world, &calls), expected);
 }
 
+#[test]
+fn a_search_shows_the_lines_around_its_matches_once() {
+    let long: String = (1..=40).map(|number| format!("line {number}\n")).collect();
+    let world = World::with_files(&[
+        (
+            "a.py",
+            "x = 1\r\nif x:\r\n    y = 2\r\n\r\nb\r\nc\r\nd\r\nx",
+        ),
+        ("long.txt", &long),
+    ])
+    .with_issue(&["agent:on"]);
+    let calls = [
+        ("search", json!({ "pattern": "x", "context": 1 })),
+        ("search", json!({ "pattern": "line 20", "context": 999 })),
+    ];
+
+    let results = results(&world, &calls);
+
+    assert_eq!(
+        results[0],
+        "a.py:1: x = 1\na.py:2: if x:\na.py-3-     y = 2\na.py-7- d\na.py:8: x\n"
+    );
+    let lines: Vec<&str> = results[1].lines().collect();
+    assert_eq!(lines.len(), 21);
+    assert_eq!(lines[0], "long.txt-10- line 10");
+    assert_eq!(lines[10], "long.txt:20: line 20");
+}
+
+#[test]
+fn an_edit_shows_the_lines_that_it_made() {
+    let letters = "a\r\nb\r\nc\r\nd\r\ne\r\nf\r\ng\r\nh\r\ni\r\n";
+    let many = "same\n".repeat(5_000);
+    let world = World::with_files(&[("letters", letters), ("many", &many)]).planned();
+    let edit = |path, old, new| {
+        let arguments = json!({ "path": path, "old": old, "new": new, "all": true });
+        ("edit_file", arguments)
+    };
+    let edits = vec![
+        edit("letters", "e\n", "E\nEE\n"),
+        edit("letters", "i\n", ""),
+        edit("many", "same", "other"),
+    ];
+    world.model.will([Say::Tools(edits), coded("Edited.")]);
+
+    world.ask("/agent code").done();
+
+    let results = tool_results(&world);
+    assert_eq!(
+        results[..2],
+        [
+            "Wrote letters (10 lines).\n2\tb\n3\tc\n4\td\n5\tE\n6\tEE\n7\tf\n8\tg\n9\th",
+            "Wrote letters (9 lines).\n7\tf\n8\tg\n9\th",
+        ]
+    );
+    assert_eq!(results[2].matches("\n5\tother").count(), 1);
+    assert_has(&results[2], &["[… cut: continue with start_line"]);
+    assert!(results[2].len() < 3_200);
+}
+
 #[cfg(unix)]
 #[test]
 fn no_tool_returns_a_byte_from_outside_the_default_branchs_tracked_files() {
