@@ -10,10 +10,10 @@ use crate::{secrets, text};
 /// At four bytes a character, this still leaves a file name under 255 bytes.
 const LOG_NAME_LIMIT: usize = 60;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Check {
-    pub(super) name: String,
-    pub(super) command: String,
+    pub name: String,
+    pub command: String,
     /// A file name that no other check has, even where case is ignored.
     pub(super) log: String,
 }

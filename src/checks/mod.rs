@@ -1,14 +1,17 @@
 //! Dev checks: one job runs a pull request's commands without secrets, and another publishes what
-//! they left behind.
+//! they left behind. Also what any CI says of a commit.
 
 mod artifact;
 mod check;
+mod ci;
 mod comment;
 mod decide;
 mod display;
 mod excerpt;
+mod failures;
 mod folder;
 mod job;
+mod job_log;
 mod log;
 mod plain;
 mod report;
@@ -18,6 +21,10 @@ mod status;
 mod subject;
 
 pub use check::Check;
+pub use ci::{Ci, CiCheck, CiSource, CiState};
+pub use excerpt::excerpt;
+pub use failures::{Failure, Failures};
+pub use plain::without_colour;
 pub use report::report;
 pub use run::{Options, run};
 pub use status::{CheckResult, CommitChecks};

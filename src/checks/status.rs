@@ -30,6 +30,9 @@ impl Record for ReportRecord {
 pub struct CommitChecks {
     pub commit: Sha,
     pub result: CheckResult,
+    /// The workflow run that checked it, and which attempt of that run, if the report knew.
+    pub run: u64,
+    pub attempt: Option<u64>,
     /// The comment that reports them.
     pub comment_id: u64,
     /// Whether the report wants `needs_human` on.
@@ -57,6 +60,8 @@ impl CommitChecks {
         Ok(Some(Self {
             commit: report.record.head,
             result,
+            run: report.record.run,
+            attempt: report.record.attempt,
             comment_id: report.comment.id,
             wants_a_person: report.record.hold,
         }))

@@ -8,12 +8,13 @@ use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::header::{ACCEPT, HeaderName};
-use http::{HeaderValue, Method, Uri};
+use http::{HeaderValue, Method, StatusCode, Uri};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use octocrab::service::middleware::auth_header::AuthHeaderLayer;
 use octocrab::service::middleware::extra_headers::ExtraHeadersLayer;
 use octocrab::{AuthState, FromResponse, OctoBody, Octocrab, OctocrabBuilder, Page};
+use reqwest::Url;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -22,8 +23,8 @@ use tower::BoxError;
 
 use super::error::{API_VERSION, ApiError, Complaint};
 use crate::error::invalid;
-use crate::http::{Broken, Retry, base_url, exchange, with_retries};
-use crate::{env, secrets};
+use crate::http::{Broken, Retry, base_url, exchange, github_timeout, header, with_retries};
+use crate::secrets;
 
 /// How long one request may be retried.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -33,6 +34,14 @@ const PAGES_AT_ONCE: usize = 12;
 type Reply = http::Response<BoxBody<Bytes, octocrab::Error>>;
 /// The result of one try.
 type Tried<T> = Result<T, Retry<anyhow::Error>>;
+
+/// The kind of reply that a request is for.
+#[derive(Clone, Copy)]
+enum Wanted {
+    Json,
+    JsonWithHtml,
+    Redirect,
+}
 
 pub struct GitHub {
     /// Absent in a dry run without a token.
@@ -200,6 +209,50 @@ impl GitHub {
         .await
     }
 
+    /// A GraphQL mutation that does no harm when it is repeated.
+    pub(super) async fn mutate(&self, mutation: &str, variables: Value) -> Result<()> {
+        if self.dry_run {
+            bail!("a dry run must not send a GraphQL mutation");
+        }
+        self.query::<IgnoredAny>(mutation, variables).await?;
+        Ok(())
+    }
+
+    /// The text of an issue or a comment as GitHub shows it, with its images' addresses signed.
+    pub async fn body_html(&self, route: &str) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Rendered {
+            body_html: Option<String>,
+        }
+        let url = self.url_for(&Method::GET, route)?;
+        with_retries(PATIENCE, async || {
+            let reply = self
+                .try_for(Wanted::JsonWithHtml, &Method::GET, &url, None)
+                .await?;
+            let rendered: Rendered = parse(&url, &bytes_of(reply).await)?;
+            Ok(rendered.body_html.unwrap_or_default())
+        })
+        .await
+    }
+
+    /// The signed address that a route redirects to.
+    pub(super) async fn location(&self, route: &str) -> Result<Url> {
+        let url = self.url_for(&Method::GET, route)?;
+        with_retries(PATIENCE, async || {
+            let reply = self
+                .try_for(Wanted::Redirect, &Method::GET, &url, None)
+                .await?;
+            let location = header(reply.headers(), "location").unwrap_or_default();
+            Url::parse(location).map_err(|error| unreadable(&url, error))
+        })
+        .await
+    }
+
+    /// Whether `url` is a web address that is no less private than the API's own.
+    pub(super) fn is_as_secure(&self, url: &Url) -> bool {
+        url.scheme() == "https" || (url.scheme() == "http" && self.api_url.starts_with("http:"))
+    }
+
     /// The code that writes prints instead in a dry run. This refusal holds if any forgets to.
     fn url_for(&self, method: &Method, route: &str) -> Result<String> {
         if self.dry_run && method != Method::GET {
@@ -223,6 +276,16 @@ impl GitHub {
     }
 
     async fn try_once(&self, method: &Method, url: &str, body: Option<&Value>) -> Tried<Reply> {
+        self.try_for(Wanted::Json, method, url, body).await
+    }
+
+    async fn try_for(
+        &self,
+        wanted: Wanted,
+        method: &Method,
+        url: &str,
+        body: Option<&Value>,
+    ) -> Tried<Reply> {
         let Some(octocrab) = &self.octocrab else {
             return Err(Retry::Never(invalid!("this needs GITHUB_TOKEN")));
         };
@@ -231,15 +294,24 @@ impl GitHub {
             .map_err(|error| Retry::Never(anyhow!("{url} is not a URL: {error}")))?;
         let name = format!("{method} {}", uri.path());
         tracing::debug!("{name}");
+        let media_type = match wanted {
+            Wanted::Json | Wanted::Redirect => "application/vnd.github+json",
+            Wanted::JsonWithHtml => "application/vnd.github.full+json",
+        };
+        let head = http::Request::builder().method(method).uri(uri);
         let request = octocrab
-            .build_request(http::Request::builder().method(method).uri(uri), body)
+            .build_request(head.header(ACCEPT, media_type), body)
             .map_err(|error| Retry::Never(error.into()))?;
         let reply = match octocrab.execute(request).await {
             Ok(reply) => reply,
             Err(error) => return Err(no_reply(&name, &error.into())),
         };
         let status = reply.status();
-        if status.is_success() {
+        let is_wanted = match wanted {
+            Wanted::Json | Wanted::JsonWithHtml => status.is_success(),
+            Wanted::Redirect => status == StatusCode::FOUND,
+        };
+        if is_wanted {
             return Ok(reply);
         }
         let headers = reply.headers().clone();
@@ -248,23 +320,17 @@ impl GitHub {
 }
 
 fn octocrab(authorization: AuthHeaderLayer) -> Result<Octocrab> {
-    let timeout = env::seconds("SKFLOW_GITHUB_TIMEOUT", 30)?;
+    let timeout = github_timeout()?;
     let transport = tower::service_fn(move |request: http::Request<OctoBody>| async move {
         let (head, body) = request.into_parts();
         let request = http::Request::from_parts(head, body.collect().await?.to_bytes());
         let reply = exchange(request, timeout, REPLY_LIMIT).await?;
         Ok::<_, BoxError>(reply.map(Full::new))
     });
-    let headers = vec![
-        (
-            ACCEPT,
-            HeaderValue::from_static("application/vnd.github+json"),
-        ),
-        (
-            HeaderName::from_static("x-github-api-version"),
-            HeaderValue::from_static(API_VERSION),
-        ),
-    ];
+    let headers = vec![(
+        HeaderName::from_static("x-github-api-version"),
+        HeaderValue::from_static(API_VERSION),
+    )];
     let octocrab = OctocrabBuilder::new_empty()
         .with_service(transport)
         .with_layer(&ExtraHeadersLayer::new(Arc::new(headers)))

@@ -35,6 +35,15 @@ impl GitHub {
         self.find(&route(repo, id)).await
     }
 
+    /// One that is already gone counts as deleted.
+    pub async fn delete_comment(&self, repo: &RepoName, id: u64) -> Result<()> {
+        if self.is_dry_run() {
+            console::print(&format!("Would delete its comment {id}"));
+            return Ok(());
+        }
+        self.delete(&route(repo, id)).await
+    }
+
     /// Shows that a comment was seen. It is a courtesy, so a failure is only logged.
     pub async fn acknowledge(&self, repo: &RepoName, comment: u64) {
         if self.is_dry_run() {
@@ -59,7 +68,7 @@ impl GitHub {
         body: &Body,
     ) -> Result<Comment> {
         if let Some(comment) = existing
-            && body.is_in(comment)
+            && body.is(&comment.body)
         {
             return Ok(comment.clone());
         }
@@ -94,7 +103,7 @@ impl GitHub {
         }
         let look = async || {
             let mut comments = self.comments(issue).await?.into_iter();
-            Ok(comments.rfind(|comment| own.wrote(comment) && body.is_in(comment)))
+            Ok(comments.rfind(|comment| own.wrote(comment) && body.is(&comment.body)))
         };
         self.create(&format!("{}/comments", issue.route()), &request, look)
             .await

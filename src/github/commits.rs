@@ -1,6 +1,7 @@
 //! Branches and commits, through the Git Data API. No branch is ever moved by force.
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -19,6 +20,14 @@ pub struct ListedCommit {
     pub message: String,
 }
 
+/// How a head differs from a base.
+pub struct Comparison {
+    /// The newest commit that both have.
+    pub merge_base: Sha,
+    /// Those that the base lacks, oldest first. GitHub lists 250 at most.
+    pub commits: Vec<ListedCommit>,
+}
+
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "blob")]
 pub struct TreeEntry<'a> {
@@ -34,7 +43,7 @@ pub enum Blob<'a> {
     /// Inline, so that a hundred files cost one request.
     Content(&'a str),
     /// `None` deletes the file.
-    Sha(Option<&'a str>),
+    Sha(Option<Sha>),
 }
 
 /// A branch's name as part of a URL's path.
@@ -54,6 +63,16 @@ impl GitHub {
         Ok(found.map(|reference| reference.object.sha))
     }
 
+    /// By a protection rule or by a ruleset.
+    pub async fn is_protected(&self, repo: &RepoName, branch: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Branch {
+            protected: bool,
+        }
+        let route = format!("/repos/{repo}/branches/{}", branch_path(branch));
+        Ok(self.get::<Branch>(&route).await?.protected)
+    }
+
     pub async fn tree_of(&self, repo: &RepoName, commit: &Sha) -> Result<Sha> {
         #[derive(Deserialize)]
         struct Commit {
@@ -70,8 +89,13 @@ impl GitHub {
         base: &Sha,
         head: &Sha,
     ) -> Result<Vec<ListedCommit>> {
+        Ok(self.compare(repo, base, head).await?.commits)
+    }
+
+    pub async fn compare(&self, repo: &RepoName, base: &Sha, head: &Sha) -> Result<Comparison> {
         #[derive(Deserialize)]
-        struct Comparison {
+        struct Reply {
+            merge_base_commit: Object,
             commits: Vec<Entry>,
         }
         #[derive(Deserialize)]
@@ -84,12 +108,24 @@ impl GitHub {
             message: String,
         }
         let range = format!("{}...{}", segment(base.as_str()), segment(head.as_str()));
-        let comparison: Comparison = self.get(&format!("/repos/{repo}/compare/{range}")).await?;
+        let reply: Reply = self.get(&format!("/repos/{repo}/compare/{range}")).await?;
         let listed = |entry: Entry| ListedCommit {
             sha: entry.sha,
             message: entry.commit.message,
         };
-        Ok(comparison.commits.into_iter().map(listed).collect())
+        Ok(Comparison {
+            merge_base: reply.merge_base_commit.sha,
+            commits: reply.commits.into_iter().map(listed).collect(),
+        })
+    }
+
+    /// For content that is no text, or too large to go inline.
+    pub async fn create_blob(&self, repo: &RepoName, content: &[u8]) -> Result<Sha> {
+        let blob = json!({ "content": BASE64_STANDARD.encode(content), "encoding": "base64" });
+        let created: Object = self
+            .post(&format!("/repos/{repo}/git/blobs"), &blob)
+            .await?;
+        Ok(created.sha)
     }
 
     /// `base` with these entries laid over it.

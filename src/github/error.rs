@@ -36,12 +36,34 @@ impl ApiError {
             .is_some_and(|error| error.message.contains(words))
     }
 
+    /// Whether the token lacks a permission for this request, or the server lacks its API.
+    pub fn is_out_of_reach(error: &anyhow::Error) -> bool {
+        let is_refused = matches!(Self::status_of(error), Some(403 | 404));
+        Self::says(error, "Resource not accessible")
+            || (is_refused && !Self::says(error, "rate limit"))
+    }
+
     fn advice(&self) -> &'static str {
         if self.message.starts_with("Resource not accessible") {
             " (check the workflow's `permissions`)"
         } else {
             ""
         }
+    }
+}
+
+/// Says what was left out because of `error`, and names the cure. `permission` is such as
+/// `actions: read`.
+pub fn left_out(what: &str, permission: &str, error: &anyhow::Error) -> String {
+    let is_graphql = error
+        .downcast_ref::<ApiError>()
+        .is_some_and(|error| error.request.ends_with("/graphql"));
+    if is_graphql && ApiError::status_of(error) == Some(404) {
+        format!("{what}: this server has no GraphQL API at GITHUB_GRAPHQL_URL.")
+    } else if ApiError::is_out_of_reach(error) {
+        format!("{what}: give skflow's token the permission `{permission}`.")
+    } else {
+        format!("{what}: {error:#}.")
     }
 }
 
@@ -108,8 +130,9 @@ impl Complaint {
     ) -> Retry<anyhow::Error> {
         let message = self.words(status);
         let lower_case = message.to_lowercase();
-        // Callers take a 410 for a deleted issue, but a retired API version gets it too.
+        // Callers take a 410 for a deleted issue or an expired log, but a retired API version gets it too.
         if status == StatusCode::GONE
+            && !request.ends_with("/logs")
             && !lower_case.contains("deleted")
             && !lower_case.contains("disabled")
         {

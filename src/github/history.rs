@@ -7,9 +7,9 @@ use serde_json::json;
 use super::{GitHub, IssueRef, Login, RepoName, Timestamp, User};
 use crate::config::{or_default, same_name};
 
-/// Who added which label, and when.
+/// Who added which label and when, and then the same for those that were taken off.
 #[derive(Clone, Debug, Default)]
-pub struct IssueHistory(pub Vec<Labelling>);
+pub struct IssueHistory(pub Vec<Labelling>, pub Vec<Labelling>);
 
 #[derive(Clone, Debug)]
 pub struct Labelling {
@@ -29,6 +29,11 @@ impl IssueHistory {
 
     pub fn last_added_at(&self, label: &str) -> Option<Timestamp> {
         self.last_added(label, None).map(|labelling| labelling.at)
+    }
+
+    pub fn last_removed_at(&self, label: &str) -> Option<Timestamp> {
+        let removals = self.1.iter().filter(|it| same_name(&it.label, label));
+        removals.map(|it| it.at).max()
     }
 }
 
@@ -52,19 +57,22 @@ impl GitHub {
     }
 
     pub async fn history(&self, issue: &IssueRef) -> Result<IssueHistory> {
-        let mut labellings = Vec::new();
+        let mut history = IssueHistory::default();
         for event in self.events(issue).await? {
-            if event.event == "labeled"
-                && let Some(label) = event.label
-            {
-                labellings.push(Labelling {
+            let list = match event.event.as_str() {
+                "labeled" => &mut history.0,
+                "unlabeled" => &mut history.1,
+                _ => continue,
+            };
+            if let Some(label) = event.label {
+                list.push(Labelling {
                     label: label.name,
                     by: event.actor,
                     at: event.created_at,
                 });
             }
         }
-        Ok(IssueHistory(labellings))
+        Ok(history)
     }
 
     /// When the title was last changed, if ever.

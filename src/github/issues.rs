@@ -7,10 +7,18 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{GitHub, Issue, IssueRef, LabelChange, Login, RepoName, Repository, segment};
+use super::{GitHub, Issue, IssueRef, LabelChange, Login, RepoName, Repository, User, segment};
 use crate::console;
 
 const LOOKUPS_AT_ONCE: usize = 30;
+const WRITERS_LISTED: usize = 100;
+
+/// A repository's writers, as far as one request tells.
+#[derive(Clone, Debug, Default)]
+pub struct WriterList {
+    pub logins: Vec<Login>,
+    pub is_complete: bool,
+}
 
 impl GitHub {
     pub async fn repository(&self, repo: &RepoName) -> Result<Repository> {
@@ -38,6 +46,16 @@ impl GitHub {
             access.permission.as_str(),
             "admin" | "maintain" | "write" | "push"
         ))
+    }
+
+    pub async fn listed_writers(&self, repo: &RepoName) -> Result<WriterList> {
+        let route =
+            format!("/repos/{repo}/collaborators?permission=push&per_page={WRITERS_LISTED}");
+        let users: Vec<User> = self.get(&route).await?;
+        Ok(WriterList {
+            is_complete: users.len() < WRITERS_LISTED,
+            logins: users.into_iter().map(|user| user.login).collect(),
+        })
     }
 
     /// The people among `logins` who can write. Each is asked about once, and a bot never.

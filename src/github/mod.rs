@@ -1,5 +1,6 @@
 //! GitHub: its events, its API and its runner.
 
+pub mod actions;
 pub mod attachments;
 mod client;
 mod command;
@@ -14,6 +15,7 @@ mod names;
 mod objects;
 mod own_logins;
 mod pulls;
+mod reviews;
 pub mod runner;
 pub mod sticky;
 pub mod trigger;
@@ -21,13 +23,15 @@ pub mod trigger;
 pub use crate::http::segment;
 pub use client::GitHub;
 pub use command::{Command, find_command, is_bare_command};
-pub use error::ApiError;
+pub use error::{ApiError, left_out};
 pub use event::{Event, WorkflowRun};
 pub use history::IssueHistory;
 #[cfg(test)]
 pub use history::Labelling;
+pub use issues::WriterList;
 pub use labels::{LabelChange, Labels};
 pub use names::{IssueRef, Login, RepoName, Timestamp, server_url};
 pub use objects::{Comment, Issue, Pull, Repository, User};
 pub use own_logins::OwnLogins;
 pub use pulls::{ChangedFile, NewPull, ReviewComment};
+pub use reviews::{LineComment, Review, ReviewState, ReviewThread, Reviews};

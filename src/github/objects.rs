@@ -47,8 +47,11 @@ pub struct Issue {
     pub state_reason: Option<String>,
     #[serde(deserialize_with = "or_default")]
     pub user: User,
+    #[serde(deserialize_with = "or_default")]
+    pub author_association: String,
     pub labels: Labels,
     pub html_url: String,
+    pub created_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
     /// The issues API marks a pull request with this field.
     pub pull_request: Option<IgnoredAny>,
@@ -74,6 +77,8 @@ pub struct Comment {
     pub body: String,
     #[serde(deserialize_with = "or_default")]
     pub user: User,
+    #[serde(deserialize_with = "or_default")]
+    pub author_association: String,
     pub html_url: String,
     pub created_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
@@ -89,10 +94,14 @@ impl Comment {
 #[serde(default)]
 pub struct Pull {
     pub number: u64,
+    /// Its name in GraphQL.
+    pub node_id: String,
     pub state: String,
     pub merged_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
     pub draft: bool,
+    /// Unknown in a list, and for some seconds after each push to either side.
+    pub mergeable: Option<bool>,
     #[serde(deserialize_with = "or_default")]
     pub body: String,
     #[serde(deserialize_with = "or_default")]

@@ -29,7 +29,10 @@ impl OwnLogins {
     }
 
     pub fn wrote(&self, comment: &Comment) -> bool {
-        let author = &comment.user.login;
+        self.has(&comment.user.login)
+    }
+
+    pub fn has(&self, author: &Login) -> bool {
         *author == self.token || author.as_str() == JOB_BOT || self.app.as_ref() == Some(author)
     }
 }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 
 use super::sticky::Body;
-use super::{GitHub, IssueRef, Pull, RepoName, Timestamp, User, segment};
+use super::{GitHub, IssueRef, Login, Pull, RepoName, Timestamp, User, segment};
 use crate::config::or_default;
-use crate::{secrets, text};
+use crate::{console, secrets, text};
 
 /// Per file, so that 3,000 files stay within a few megabytes and one file cannot crowd out the
 /// rest.
@@ -61,7 +61,7 @@ pub struct NewPull<'a> {
     pub is_draft: bool,
 }
 
-fn route(pull: &IssueRef) -> String {
+pub(super) fn route(pull: &IssueRef) -> String {
     format!("/repos/{}/pulls/{}", pull.repo, pull.number)
 }
 
@@ -97,6 +97,13 @@ impl GitHub {
             .await
     }
 
+    /// Whether an open pull request would be merged into `branch`.
+    pub async fn is_base_of_a_pull(&self, repo: &RepoName, branch: &str) -> Result<bool> {
+        let base = segment(branch);
+        let route = format!("/repos/{repo}/pulls?state=open&base={base}&per_page=1");
+        Ok(!self.get::<Vec<IgnoredAny>>(&route).await?.is_empty())
+    }
+
     pub async fn open_pull(&self, repo: &RepoName, pull: &NewPull<'_>) -> Result<Pull> {
         let look = async || {
             Ok(self
@@ -117,6 +124,40 @@ impl GitHub {
 
     pub async fn describe_pull(&self, pull: &IssueRef, body: &str) -> Result<()> {
         self.patch::<IgnoredAny>(&route(pull), &json!({ "body": body }))
+            .await?;
+        Ok(())
+    }
+
+    /// Ends a draft, which REST cannot. It needs `contents: write`.
+    pub async fn mark_ready(&self, pull: &Pull) -> Result<()> {
+        const MUTATION: &str = "mutation($id: ID!) { \
+            markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
+        if self.is_dry_run() {
+            console::print(&format!("Would mark #{} as ready for review", pull.number));
+            return Ok(());
+        }
+        self.mutate(MUTATION, json!({ "id": pull.node_id })).await
+    }
+
+    /// It needs `contents: write`.
+    pub async fn convert_to_draft(&self, pull: &Pull) -> Result<()> {
+        const MUTATION: &str = "mutation($id: ID!) { \
+            convertPullRequestToDraft(input: { pullRequestId: $id }) { clientMutationId } }";
+        if self.is_dry_run() {
+            console::print(&format!("Would convert #{} to a draft", pull.number));
+            return Ok(());
+        }
+        self.mutate(MUTATION, json!({ "id": pull.node_id })).await
+    }
+
+    /// GitHub refuses the pull request's own author, and anybody who is no collaborator.
+    pub async fn request_review(&self, pull: &IssueRef, reviewer: &Login) -> Result<()> {
+        if self.is_dry_run() {
+            console::print(&format!("Would ask {reviewer} to review {pull}"));
+            return Ok(());
+        }
+        let route = format!("{}/requested_reviewers", route(pull));
+        self.post::<IgnoredAny>(&route, &json!({ "reviewers": [reviewer] }))
             .await?;
         Ok(())
     }

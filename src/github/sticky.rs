@@ -152,8 +152,8 @@ impl Body {
     }
 
     /// GitHub's editor saves CRLF, and its API trims.
-    pub(super) fn is_in(&self, comment: &Comment) -> bool {
-        comment.body.trim().lines().eq(self.0.trim().lines())
+    pub(super) fn is(&self, text: &str) -> bool {
+        text.trim().lines().eq(self.0.trim().lines())
     }
 
     /// What a reader of the page sees.

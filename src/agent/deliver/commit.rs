@@ -1,12 +1,17 @@
 //! Edits to a commit on the branch.
 
 use anyhow::{Context, Result, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::agent::snapshot::Branch;
 use crate::agent::task::Edits;
 use crate::github::commits::{Blob, TreeEntry};
 use crate::github::{ApiError, GitHub, RepoName};
-use crate::repo::{Content, File, Mode, Sha};
+use crate::repo::{Content, File, Mode, Overlay, Sha};
+
+/// A larger file gets a request of its own, so that no one request grows too large.
+const INLINE_LIMIT: usize = 1 << 20;
+const UPLOADS_AT_ONCE: usize = 8;
 
 pub async fn push(
     github: &GitHub,
@@ -15,10 +20,11 @@ pub async fn push(
     edits: &Edits,
     message: &str,
 ) -> Result<Sha> {
-    let changes = edits.overlay.changes().iter();
-    let entries: Vec<TreeEntry<'_>> = changes
-        .map(|(path, file)| entry(path, file.as_ref()))
-        .collect();
+    let entries: Vec<TreeEntry<'_>> = stream::iter(edits.overlay.changes())
+        .map(|(path, file)| entry(github, repo, &edits.overlay, path, file.as_ref()))
+        .buffered(UPLOADS_AT_ONCE)
+        .try_collect()
+        .await?;
     let tree = github
         .create_tree(repo, &edits.parent_tree, &entries)
         .await?;
@@ -67,21 +73,31 @@ fn is_lost_race(error: &anyhow::Error) -> bool {
 }
 
 /// A change without a file deletes.
-fn entry<'a>(path: &'a str, file: Option<&'a File>) -> TreeEntry<'a> {
+async fn entry<'a>(
+    github: &GitHub,
+    repo: &RepoName,
+    overlay: &Overlay,
+    path: &'a str,
+    file: Option<&'a File>,
+) -> Result<TreeEntry<'a>> {
     let Some(file) = file else {
-        return TreeEntry {
+        return Ok(TreeEntry {
             path,
             mode: Mode::File.octal(),
             blob: Blob::Sha(None),
-        };
+        });
     };
     let blob = match &file.content {
-        Content::Written(text) => Blob::Content(text),
-        Content::Stored(blob) => Blob::Sha(Some(blob.as_str())),
+        Content::Stored(blob) => Blob::Sha(Some(blob.clone())),
+        Content::Written(text) if text.len() <= INLINE_LIMIT => Blob::Content(text),
+        _ => {
+            let content = overlay.bytes(file, u64::MAX)?;
+            Blob::Sha(Some(github.create_blob(repo, &content).await?))
+        }
     };
-    TreeEntry {
+    Ok(TreeEntry {
         path,
         mode: file.mode.octal(),
         blob,
-    }
+    })
 }

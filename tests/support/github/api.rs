@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::git_data;
 use super::state::{FIRST_RUN, Issue, PullData, State, seconds, time, user};
+use super::{git_data, graphql};
 use crate::support::server::{Reply, Request, decode};
 
 pub fn refuse(status: u16, message: &str) -> Reply {
@@ -15,6 +15,15 @@ pub fn not_found() -> Reply {
 }
 
 pub fn serve(state: &mut State, request: &Request) -> Reply {
+    if let Some(reply) = state.files.get(&request.path) {
+        return reply.clone();
+    }
+    if is_attachment(&request.path) {
+        return not_found();
+    }
+    if let Some(job) = request.path.strip_prefix("/stored-logs/") {
+        return stored_log(state, request, job);
+    }
     let token = request
         .header("authorization")
         .trim_start_matches("Bearer ");
@@ -31,7 +40,7 @@ pub fn serve(state: &mut State, request: &Request) -> Reply {
     let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
     match parts[..] {
         ["graphql"] | ["api", "graphql"] if !request.path.starts_with("/api/v3") => {
-            graphql(state, &login, &request.json())
+            graphql::serve(state, &login, &request.json())
         }
         ["user"] if login.ends_with("[bot]") => {
             refuse(403, "Resource not accessible by integration")
@@ -63,27 +72,46 @@ pub fn serve(state: &mut State, request: &Request) -> Reply {
     }
 }
 
-/// It knows the two queries that skflow makes.
-fn graphql(state: &State, login: &str, request: &Value) -> Reply {
-    let variables = &request["variables"];
-    let data = match variables["number"].as_u64() {
-        Some(number) => {
-            let repo = format!("{}/{}", text(&variables["owner"]), text(&variables["name"]));
-            let edited_at = state.repos[&repo].issues[&number].edited_at.map(time);
-            json!({ "repository": { "issueOrPullRequest": { "lastEditedAt": edited_at } } })
-        }
-        None => json!({ "viewer": { "login": login } }),
-    };
-    Reply::json(200, &json!({ "data": data }))
+/// Where people's uploads are, and where their signed addresses lead.
+pub fn is_attachment(path: &str) -> bool {
+    path.starts_with("/user-attachments/") || path.starts_with("/1/")
+}
+
+/// Like the real storage, it refuses a request that brings a credential of its own.
+fn stored_log(state: &State, request: &Request, job: &str) -> Reply {
+    if !request.header("authorization").is_empty() || request.query != "sig=planted-signature" {
+        return Reply::bytes(403, "AuthenticationFailed");
+    }
+    match state.job(job).and_then(|job| job.log.clone()) {
+        Some(log) => Reply::bytes(200, log),
+        None => Reply::bytes(404, "BlobNotFound"),
+    }
+}
+
+/// The permission that a route needs, of those that a test can deny.
+fn permission_for(method: &str, parts: &[&str], is_pull: bool) -> &'static str {
+    match (method, parts) {
+        (_, ["actions", ..]) => "actions: read",
+        (_, ["commits", _, "status"]) => "statuses: read",
+        ("GET", _) => "metadata: read",
+        (_, ["git", ..]) => "contents: write",
+        (_, ["issues" | "labels", ..]) if !is_pull => "issues: write",
+        _ => "pull-requests: write",
+    }
 }
 
 fn events(issue: &Issue) -> Vec<Value> {
     let mut events = Vec::new();
-    for (name, actor, at) in &issue.labelled {
-        events.push(json!({
-            "event": "labeled", "label": { "name": name }, "actor": user(actor),
-            "created_at": time(*at),
-        }));
+    for (event, changes) in [
+        ("labeled", &issue.labelled),
+        ("unlabeled", &issue.unlabelled),
+    ] {
+        for (name, actor, at) in changes {
+            events.push(json!({
+                "event": event, "label": { "name": name }, "actor": user(actor),
+                "created_at": time(*at),
+            }));
+        }
     }
     if let Some(at) = issue.edited_at {
         events.push(json!({ "event": "renamed", "created_at": time(at) }));
@@ -112,6 +140,13 @@ impl Call<'_> {
         if text(&body["body"]).len() > 65_536 || text(&body["title"]).chars().count() > 256 {
             return refuse(422, "Validation Failed: too long");
         }
+        let repository = &self.state.repos[self.repo];
+        let number = parts.get(1).and_then(|number| number.parse().ok());
+        let issue = repository.issues.get(&number.unwrap_or_default());
+        let is_pull = issue.is_some_and(|issue| issue.pull.is_some());
+        if repository.denies(permission_for(&self.request.method, parts, is_pull)) {
+            return refuse(403, "Resource not accessible by integration");
+        }
         match (self.request.method.as_str(), parts) {
             ("GET", []) => Reply::json(200, &self.state.repo_json(self.repo)),
             ("GET", ["collaborators", login, "permission"]) => {
@@ -119,6 +154,21 @@ impl Call<'_> {
                     Some(level) => Reply::json(200, &json!({ "permission": level })),
                     None => not_found(),
                 }
+            }
+            ("GET", ["collaborators"]) => {
+                let mut logins: Vec<_> = repository.permissions.keys().collect();
+                if self.request.parameter("permission").as_deref() == Some("push") {
+                    logins.retain(|login| repository.can_write(login));
+                }
+                self.page(&logins, |login| user(login))
+            }
+            ("GET", ["branches", name @ ..]) => {
+                let name = name.join("/");
+                if git_data::branch(self.state, self.repo, &name).is_none() {
+                    return refuse(404, "Branch not found");
+                }
+                let protected = repository.protected_branches.contains(&name);
+                Reply::json(200, &json!({ "name": name, "protected": protected }))
             }
             ("GET", ["labels"]) => self.page(
                 &self.state.repos[self.repo].labels,
@@ -141,8 +191,18 @@ impl Call<'_> {
                     .flat_map(|issue| issue.comments.iter().map(|comment| (issue.number, comment)));
                 let found = all.find(|(_, comment)| comment.id.to_string() == *id);
                 found.map_or_else(not_found, |(number, comment)| {
-                    Reply::json(200, &self.state.comment_json(self.repo, number, comment))
+                    self.with_html(self.state.comment_json(self.repo, number, comment))
                 })
+            }
+            ("DELETE", ["issues", "comments", id]) => {
+                for issue in self.state.repo(self.repo).issues.values_mut() {
+                    let mut comments = issue.comments.iter();
+                    if let Some(index) = comments.position(|it| it.id.to_string() == *id) {
+                        issue.comments.remove(index);
+                        return Reply::bytes(204, "");
+                    }
+                }
+                not_found()
             }
             ("PATCH", ["issues", "comments", id]) => {
                 match self
@@ -158,9 +218,9 @@ impl Call<'_> {
             ("POST", ["issues", "comments", _, "reactions"]) => Reply::json(201, &body),
             ("GET", ["pulls"]) => self.list_pulls(),
             ("POST", ["pulls"]) => self.create_pull(&body),
-            ("GET", ["actions", "runs", id]) => {
-                let started_at = id.parse::<u64>().unwrap() - FIRST_RUN;
-                Reply::json(200, &json!({ "created_at": time(started_at as i64) }))
+            ("GET", ["actions", rest @ ..]) => self.on_actions(rest),
+            ("GET", ["commits", commit, "status"]) => {
+                Reply::json(200, &self.state.statuses_json(self.repo, commit))
             }
             ("POST", ["dispatches"]) => Reply::bytes(204, ""),
             (_, [kind @ ("issues" | "pulls"), number, rest @ ..]) => {
@@ -181,7 +241,9 @@ impl Call<'_> {
                     Some(&Issue { number, .. }) => self.on_issue(kind, number, rest, &body),
                 }
             }
-            (_, ["git", rest @ ..]) => git_data::serve(self.state, self.repo, self.request, rest),
+            (_, ["git", rest @ ..]) => {
+                git_data::serve(self.state, self.repo, self.login, self.request, rest)
+            }
             (_, ["compare", range @ ..]) => {
                 git_data::compare(self.state, self.repo, &range.join("/"))
             }
@@ -189,15 +251,102 @@ impl Call<'_> {
         }
     }
 
+    /// GitHub renders a text on request, and then signs the addresses of its images.
+    fn with_html(&self, mut shown: Value) -> Reply {
+        if self.request.header("accept") == "application/vnd.github.full+json" {
+            let url = &self.state.url;
+            let upload = format!(
+                "{}/user-attachments/assets/([0-9a-f-]+)",
+                regex::escape(url)
+            );
+            let image = format!(r#"<img src="{url}/1/2-$1.png?jwt=SIGNATURE&amp;v=1">"#);
+            let upload = regex::Regex::new(&upload).unwrap();
+            shown["body_html"] = upload.replace_all(&text(&shown["body"]), image).into();
+        }
+        Reply::json(200, &shown)
+    }
+
+    fn on_actions(&self, parts: &[&str]) -> Reply {
+        let mut runs = self.state.repos[self.repo].runs.iter().rev();
+        match parts {
+            ["runs"] => {
+                let commit = self.request.parameter("head_sha").unwrap();
+                let runs: Vec<_> = runs.filter(|run| run.commit == commit).collect();
+                self.page_under(Some("workflow_runs"), &runs, |run| {
+                    self.state.run_json(self.repo, run)
+                })
+            }
+            // Also for the runs that skflow itself is in, of which the fake keeps no list.
+            ["runs", id] => {
+                let started_at = id.parse::<u64>().unwrap() - FIRST_RUN;
+                Reply::json(200, &json!({ "created_at": time(started_at as i64) }))
+            }
+            ["runs", id, "jobs"] => match runs.find(|run| run.id.to_string() == *id) {
+                Some(run) => self.page_under(Some("jobs"), &run.jobs, |job| {
+                    self.state.job_json(self.repo, run.id, job)
+                }),
+                None => not_found(),
+            },
+            ["jobs", id, "logs"] => match self.state.job(id) {
+                None => not_found(),
+                Some(job) if job.log.is_none() => refuse(410, "Server Error"),
+                Some(_) => {
+                    let storage = &self.state.storage_url;
+                    let address = format!("{storage}/stored-logs/{id}?sig=planted-signature");
+                    Reply::bytes(302, "").header("location", &address)
+                }
+            },
+            _ => not_found(),
+        }
+    }
+
+    fn request_reviewers(&mut self, number: u64, reviewers: Vec<String>) -> Reply {
+        let repository = &self.state.repos[self.repo];
+        for reviewer in &reviewers {
+            if *reviewer == repository.issues[&number].author {
+                return refuse(422, "Review cannot be requested from pull request author.");
+            }
+            if !repository.permissions.contains_key(reviewer) {
+                return refuse(422, "Reviews may only be requested from collaborators.");
+            }
+        }
+        let pull = self.state.touch_pull(self.repo, number);
+        pull.requested_reviewers.extend(reviewers);
+        Reply::json(201, &self.state.pull_json(self.repo, number))
+    }
+
     fn on_issue(&mut self, kind: &str, number: u64, rest: &[&str], body: &Value) -> Reply {
         let issue = &self.state.repos[self.repo].issues[&number];
         match (self.request.method.as_str(), kind, rest, &issue.pull) {
-            ("GET", "issues", [], _) => Reply::json(200, &self.state.issue_json(self.repo, number)),
-            ("GET", "pulls", [], _) => Reply::json(200, &self.state.pull_json(self.repo, number)),
+            ("GET", "issues", [], _) => self.with_html(self.state.issue_json(self.repo, number)),
+            ("GET", "pulls", [], Some(pull)) => {
+                let mut shown = self.state.pull_json(self.repo, number);
+                shown["mergeable"] = pull.mergeable.into();
+                Reply::json(200, &shown)
+            }
             ("GET", "pulls", ["files"], Some(pull)) => self.page(&pull.files, Value::clone),
-            ("GET", "pulls", ["reviews"], Some(pull)) => self.page(&pull.reviews, Value::clone),
-            ("GET", "pulls", ["comments"], Some(pull)) => {
-                self.page(&pull.line_comments, Value::clone)
+            ("GET", "pulls", ["reviews"], Some(pull)) => self.page(&pull.reviews, |review| {
+                self.state.review_json(self.repo, number, review)
+            }),
+            ("GET", "pulls", ["comments"], Some(pull)) => self.page(&pull.line_comments, |it| {
+                self.state.line_comment_json(self.repo, number, it)
+            }),
+            ("POST", "pulls", ["comments", first, "replies"], _) => {
+                let first = first.parse().unwrap();
+                let words = text(&body["body"]);
+                match self
+                    .state
+                    .add_reply(self.repo, number, first, self.login, &words)
+                {
+                    Some((_, reply)) => Reply::json(
+                        201,
+                        &self.state.line_comment_json(self.repo, number, &reply),
+                    ),
+                    None => not_found(),
+                }
+            }
+            ("POST", "pulls", ["requested_reviewers"], _) => {
+                self.request_reviewers(number, texts(&body["reviewers"]))
             }
             ("GET", "issues", ["comments"], _) => {
                 let since = self.request.parameter("since").unwrap_or_default();
@@ -230,7 +379,7 @@ impl Call<'_> {
             }
             ("DELETE", "issues", ["labels", label], _) => {
                 let issue = self.state.touch(self.repo, number);
-                if issue.remove_label(label) {
+                if issue.remove_label(label, self.login) {
                     Reply::json(200, &issue.labels_json())
                 } else {
                     refuse(404, "Label does not exist")
@@ -323,10 +472,12 @@ impl Call<'_> {
     }
 
     fn list_pulls(&self) -> Reply {
-        self.page(
-            &self.pulls_from(self.request.parameter("head").as_deref()),
-            |number| self.state.pull_json(self.repo, *number),
-        )
+        let mut numbers = self.pulls_from(self.request.parameter("head").as_deref());
+        if let Some(base) = self.request.parameter("base") {
+            let issues = &self.state.repos[self.repo].issues;
+            numbers.retain(|number| issues[number].pull.as_ref().unwrap().base == base);
+        }
+        self.page(&numbers, |number| self.state.pull_json(self.repo, *number))
     }
 
     fn create_pull(&mut self, body: &Value) -> Reply {
@@ -367,21 +518,23 @@ impl Call<'_> {
     }
 
     fn page<T>(&self, items: &[T], show: impl Fn(&T) -> Value) -> Reply {
+        self.page_under(None, items, show)
+    }
+
+    /// Some lists come in an object, under `key`.
+    fn page_under<T>(&self, key: Option<&str>, items: &[T], show: impl Fn(&T) -> Value) -> Reply {
         let number = |name, default| {
             self.request
                 .parameter(name)
                 .map_or(default, |value| value.parse().unwrap())
         };
         let (size, page): (usize, usize) = (number("per_page", 30).min(100), number("page", 1));
-        let reply = Reply::json(
-            200,
-            &items
-                .iter()
-                .skip((page - 1) * size)
-                .take(size)
-                .map(show)
-                .collect(),
-        );
+        let on_page = items.iter().skip((page - 1) * size).take(size);
+        let mut shown: Value = on_page.map(show).collect();
+        if let Some(key) = key {
+            shown = json!({ "total_count": items.len(), key: shown });
+        }
+        let reply = Reply::json(200, &shown);
         let last = items.len().div_ceil(size);
         let link = |page, relation| {
             format!(

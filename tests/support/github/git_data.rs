@@ -37,6 +37,27 @@ pub fn branch(state: &State, repo: &str, name: &str) -> Option<String> {
     )
 }
 
+pub fn push(state: &State, repo: &str, name: &str, files: &[(&str, Option<&str>)]) -> String {
+    let folder = state.git_dir(repo);
+    let run = |arguments: &[&str], input: &str| git(&folder, arguments, input.as_bytes()).unwrap();
+    let parent = branch(state, repo, name).or_else(|| branch(state, repo, "main"));
+    let parent = parent.unwrap();
+    run(&["read-tree", &parent], "");
+    let mut entries = String::new();
+    for (path, content) in files {
+        let entry = match content {
+            Some(content) => format!("100644 {}", run(&["hash-object", "-w", "--stdin"], content)),
+            None => format!("0 {}", "0".repeat(parent.len())),
+        };
+        entries += &format!("{entry}\t{path}\0");
+    }
+    run(&["update-index", "-z", "--index-info"], &entries);
+    let tree = run(&["write-tree"], "");
+    let commit = run(&["commit-tree", &tree, "-p", &parent], "Change");
+    run(&["update-ref", &format!("refs/heads/{name}"), &commit], "");
+    commit
+}
+
 fn commit_json(folder: &Path, id: &str) -> Option<Value> {
     let shown = git(folder, &["log", "-1", "--format=%H%n%T%n%P%n%B", id], b"")?;
     let [sha, tree, parents, message] = shown.splitn(4, '\n').collect::<Vec<_>>()[..] else {
@@ -49,7 +70,13 @@ fn commit_json(folder: &Path, id: &str) -> Option<Value> {
     Some(json!({ "sha": sha, "tree": { "sha": tree }, "parents": parents, "message": message }))
 }
 
-pub fn serve(state: &mut State, repo: &str, request: &Request, parts: &[&str]) -> Reply {
+pub fn serve(
+    state: &mut State,
+    repo: &str,
+    login: &str,
+    request: &Request,
+    parts: &[&str],
+) -> Reply {
     let (folder, body) = (state.git_dir(repo), request.json());
     let text = |key: &str| body[key].as_str().unwrap_or_default();
     let created = |result: Option<Value>| {
@@ -90,16 +117,18 @@ pub fn serve(state: &mut State, repo: &str, request: &Request, parts: &[&str]) -
             )
         }
         ("POST", ["refs"]) => {
+            let name = &text("ref")["refs/heads/".len()..];
+            state.repo(repo).pushers.insert(name.into(), login.into());
             match git(&folder, &["update-ref", text("ref"), text("sha"), ""], b"") {
-                Some(_) => Reply::json(
-                    201,
-                    &reference(&text("ref")["refs/heads/".len()..], text("sha")),
-                ),
+                Some(_) => Reply::json(201, &reference(name, text("sha"))),
                 None => refuse(422, "Reference already exists"),
             }
         }
         ("PATCH", ["refs", "heads", name @ ..]) => {
             let (name, full) = (name.join("/"), format!("refs/heads/{}", name.join("/")));
+            if state.repos[repo].protected_branches.contains(&name) {
+                return refuse(422, &format!("Protected branch update failed for {full}."));
+            }
             if body["force"] != true
                 && git(
                     &folder,
@@ -111,6 +140,7 @@ pub fn serve(state: &mut State, repo: &str, request: &Request, parts: &[&str]) -
                 return refuse(422, "Update is not a fast forward");
             }
             git(&folder, &["update-ref", &full, text("sha")], b"").unwrap();
+            state.repo(repo).pushers.insert(name.clone(), login.into());
             let pulls = state
                 .repo(repo)
                 .issues
@@ -177,14 +207,26 @@ pub fn compare(state: &State, repo: &str, range: &str) -> Reply {
     ) else {
         return not_found();
     };
-    let commits: Vec<Value> = ids
-        .lines()
-        .map(|id| json!({ "sha": id, "commit": commit_json(&folder, id) }))
-        .collect();
-    Reply::json(
-        200,
-        &json!({ "ahead_by": commits.len(), "total_commits": commits.len(), "commits": commits }),
-    )
+    let (base, head) = range.split_once("...").unwrap();
+    let Some(merge_base) = git(&folder, &["merge-base", base, head], b"") else {
+        return refuse(
+            404,
+            &format!("No common ancestor between {base} and {head}."),
+        );
+    };
+    let mut commits = Vec::new();
+    for id in ids.lines() {
+        let commit = commit_json(&folder, id).unwrap();
+        commits.push(json!({
+            "sha": id, "parents": commit["parents"],
+            "commit": { "message": commit["message"], "tree": commit["tree"] },
+        }));
+    }
+    let comparison = json!({
+        "merge_base_commit": { "sha": merge_base },
+        "ahead_by": commits.len(), "total_commits": commits.len(), "commits": commits,
+    });
+    Reply::json(200, &comparison)
 }
 
 /// The reply, and its size. Fetching needs one of the `tokens`.

@@ -2,7 +2,10 @@
 
 mod api;
 mod git_data;
+mod graphql;
 mod people;
+mod reviews;
+mod runs;
 mod state;
 
 use std::path::Path;
@@ -13,6 +16,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 pub use people::{Event, Repo};
+pub use reviews::{LineComment, Review, Thread};
+pub use runs::{Job, WorkflowRun};
 pub use state::{Comment, Issue, PullData, Repository, State};
 
 use super::server::{Reply, Request, Server};
@@ -24,6 +29,9 @@ pub const STRANGER: &str = "stranger";
 pub const BOT: &str = "github-actions[bot]";
 /// The job's own token: it is `BOT`'s, and reaches `REPO`.
 pub const TOKEN: &str = "ghs_planted_job_token";
+pub const APP: &str = "shop-agent[bot]";
+/// It is `APP`'s, and reaches `REPO`.
+pub const APP_TOKEN: &str = "ghs_planted_app_token";
 
 #[derive(Clone)]
 pub enum Fault {
@@ -64,6 +72,8 @@ struct Traffic {
 #[derive(Clone)]
 pub struct FakeGitHub {
     server: Arc<Server>,
+    /// Another origin, for logs.
+    storage: Arc<Server>,
     state: Arc<Mutex<State>>,
     traffic: Arc<Mutex<Traffic>>,
 }
@@ -75,18 +85,25 @@ impl FakeGitHub {
             Arc::new(Mutex::new(State::new(root))),
             Arc::<Mutex<Traffic>>::default(),
         );
-        let shared = (state.clone(), traffic.clone());
-        let server = Arc::new(Server::start(move |request| {
-            serve(&shared.0, &shared.1, &request)
-        }));
+        let start_server = || {
+            let shared = (state.clone(), traffic.clone());
+            Arc::new(Server::start(move |request| {
+                serve(&shared.0, &shared.1, &request)
+            }))
+        };
+        let server = start_server();
+        let storage = start_server();
         state.lock().unwrap().url = server.url.clone();
+        state.lock().unwrap().storage_url = storage.url.clone();
         let github = Self {
             server,
+            storage,
             state,
             traffic,
         };
         github.add_repo(REPO);
         github.add_token(TOKEN, BOT, &[REPO]);
+        github.add_token(APP_TOKEN, APP, &[REPO]);
         github
     }
 
@@ -120,6 +137,11 @@ impl FakeGitHub {
                 repos.iter().map(|repo| (*repo).into()).collect(),
             ),
         );
+    }
+
+    /// Answers a path that is not the API's, and needs no token.
+    pub fn serve(&self, path: &str, reply: Reply) {
+        self.state().files.insert(path.into(), reply);
     }
 
     /// The next `times` requests whose `METHOD /path` matches the regular expression meet this fault.
@@ -204,12 +226,12 @@ impl FakeGitHub {
 
     /// The last run's requests that could change something, as `METHOD /path`.
     pub fn writes(&self) -> Vec<String> {
-        let requests = self.requests();
-        requests
-            .iter()
-            .filter(|request| request.method != "GET" && !request.path.ends_with("/graphql"))
-            .map(Request::line)
-            .collect()
+        let mut requests = self.requests();
+        requests.retain(|request| match request.json()["query"].as_str() {
+            Some(graphql) => graphql.starts_with("mutation"),
+            None => request.method != "GET",
+        });
+        requests.iter().map(Request::line).collect()
     }
 
     /// How many bytes of git data the last run fetched.
@@ -238,7 +260,10 @@ impl FakeGitHub {
             };
             follows
         };
-        traffic.log.iter().filter(in_chain).count()
+        let log = traffic.log.iter();
+        log.filter(|(request, _)| !api::is_attachment(&request.path))
+            .filter(in_chain)
+            .count()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::state::{Comment, FIRST_RUN, Issue, PullData, time, user};
-use super::{BOT, FakeGitHub, STRANGER};
+use super::state::{Comment, FIRST_RUN, Issue, PullData, user};
+use super::{BOT, FakeGitHub, MAINTAINER, STRANGER, git_data};
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -111,12 +111,41 @@ impl Repo {
         self.change(number, |issue| issue.pull.as_mut().unwrap().merged = true);
     }
 
-    /// A review comment on a line.
-    pub fn review(&self, number: u64, author: &str, path: &str, body: &str) {
-        self.change(number, |issue| {
-            let comment = json!({ "user": user(author), "body": body, "path": path, "line": 1, "updated_at": time(issue.updated_at) });
-            issue.pull.as_mut().unwrap().line_comments.push(comment);
-        });
+    /// Changes a pull request in any way, without an event.
+    pub fn change_pull<T>(&self, number: u64, change: impl FnOnce(&mut PullData) -> T) -> T {
+        change(self.github.state().touch_pull(&self.name, number))
+    }
+
+    pub fn pull(&self, number: u64) -> PullData {
+        self.issue(number).pull.unwrap()
+    }
+
+    /// A maintainer's commit on a branch, which starts from `main` if it is new. A file without
+    /// content is deleted. Gives the commit's id.
+    pub fn push(&self, branch: &str, files: &[(&str, Option<&str>)]) -> String {
+        let mut state = self.github.state();
+        let pushers = &mut state.repo(&self.name).pushers;
+        pushers.insert(branch.into(), MAINTAINER.into());
+        git_data::push(&state, &self.name, branch, files)
+    }
+
+    pub fn head(&self, branch: &str) -> String {
+        git_data::branch(&self.github.state(), &self.name, branch).unwrap()
+    }
+
+    pub fn protect(&self, branch: &str) {
+        let mut state = self.github.state();
+        state
+            .repo(&self.name)
+            .protected_branches
+            .push(branch.into());
+    }
+
+    /// Takes one of these from every token: `actions: read`, `statuses: read`, `contents: write`,
+    /// `issues: write` and `pull-requests: write`.
+    pub fn deny(&self, permission: &str) {
+        let mut state = self.github.state();
+        state.repo(&self.name).denied.push(permission.into());
     }
 
     pub fn label(&self, number: u64, actor: &str, label: &str) -> Event {
@@ -132,7 +161,7 @@ impl Repo {
     }
 
     pub fn unlabel(&self, number: u64, label: &str) {
-        self.change(number, |issue| issue.remove_label(label));
+        self.change(number, |issue| issue.remove_label(label, MAINTAINER));
     }
 
     /// `reason` is `completed` or `not_planned`.

@@ -6,11 +6,17 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::reviews::{LineComment, Review};
+use super::runs::{Status, WorkflowRun};
 use super::{MAINTAINER, TRIAGER};
+use crate::support::server::Reply;
 
 #[derive(Default)]
 pub struct State {
     pub url: String,
+    pub storage_url: String,
+    /// By their paths, outside the API.
+    pub files: BTreeMap<String, Reply>,
     pub root: PathBuf,
     pub repos: BTreeMap<String, Repository>,
     /// Each token's login, and the repositories it may write to.
@@ -30,6 +36,33 @@ pub struct Repository {
     pub permissions: BTreeMap<String, String>,
     pub labels: Vec<String>,
     pub issues: BTreeMap<u64, Issue>,
+    pub runs: Vec<WorkflowRun>,
+    pub statuses: Vec<Status>,
+    pub protected_branches: Vec<String>,
+    /// Who last moved each branch, if that went through the fake.
+    pub pushers: BTreeMap<String, String>,
+    /// The permissions that no token has, such as `actions: read`.
+    pub denied: Vec<String>,
+}
+
+impl Repository {
+    pub fn denies(&self, permission: &str) -> bool {
+        self.denied.iter().any(|denied| denied == permission)
+    }
+
+    pub fn can_write(&self, login: &str) -> bool {
+        let level = self.permissions.get(login).map(String::as_str);
+        matches!(level, Some("write" | "maintain" | "admin"))
+    }
+
+    /// Somebody who may only triage is a member too.
+    pub fn association_of(&self, login: &str) -> &'static str {
+        if self.permissions.contains_key(login) {
+            "MEMBER"
+        } else {
+            "NONE"
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -44,6 +77,9 @@ pub struct Issue {
     pub labels: Vec<String>,
     /// Each label that was added, by whom, and when.
     pub labelled: Vec<(String, String, i64)>,
+    /// The same for each that was taken off.
+    pub unlabelled: Vec<(String, String, i64)>,
+    pub created_at: i64,
     /// When the title and the body were last edited.
     pub edited_at: Option<i64>,
     pub comments: Vec<Comment>,
@@ -65,8 +101,13 @@ pub struct PullData {
     pub merged: bool,
     /// As the API lists them.
     pub files: Vec<Value>,
-    pub reviews: Vec<Value>,
-    pub line_comments: Vec<Value>,
+    pub reviews: Vec<Review>,
+    pub line_comments: Vec<LineComment>,
+    /// The first comment of each thread that is resolved.
+    pub resolved: Vec<u64>,
+    /// Once for each request.
+    pub requested_reviewers: Vec<String>,
+    pub mergeable: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -120,8 +161,12 @@ impl Issue {
     }
 
     /// Whether it was on.
-    pub fn remove_label(&mut self, name: &str) -> bool {
+    pub fn remove_label(&mut self, name: &str, actor: &str) -> bool {
         let was_on = self.has_label(name);
+        if was_on {
+            self.unlabelled
+                .push((name.to_owned(), actor.to_owned(), self.updated_at));
+        }
         self.labels
             .retain(|label| !label.eq_ignore_ascii_case(name));
         was_on
@@ -151,6 +196,7 @@ impl State {
 
     pub fn copy_from(&mut self, other: &State) {
         self.repos = other.repos.clone();
+        self.files = other.files.clone();
         self.tokens = other.tokens.clone();
         self.clock = other.clock;
     }
@@ -197,7 +243,9 @@ impl State {
         self.repo(repo)
             .issues
             .insert(number, Issue { number, ..issue });
-        self.touch(repo, number).number
+        let issue = self.touch(repo, number);
+        issue.created_at = issue.updated_at;
+        number
     }
 
     pub fn add_comment(&mut self, repo: &str, number: u64, author: &str, body: &str) -> Comment {
@@ -242,6 +290,8 @@ impl State {
             "state": if issue.closed_as.is_some() { "closed" } else { "open" }, "state_reason": issue.closed_as,
             "html_url": format!("{}/{repo}/{}/{number}", self.url, if issue.pull.is_some() { "pull" } else { "issues" }),
             "repository_url": format!("{}/repos/{repo}", self.url), "updated_at": time(issue.updated_at),
+            "created_at": time(issue.created_at),
+            "author_association": self.repos[repo].association_of(&issue.author),
         });
         if issue.pull.is_some() {
             shown["pull_request"] = json!({ "html_url": shown["html_url"] });
@@ -266,12 +316,16 @@ impl State {
     pub fn pull_json(&self, repo: &str, number: u64) -> Value {
         let pull = self.repos[repo].issues[&number].pull.as_ref().unwrap();
         let mut shown = self.issue_json(repo, number);
-        shown.as_object_mut().unwrap().remove("pull_request");
+        for of_issues in ["pull_request", "state_reason", "repository_url", "comments"] {
+            shown.as_object_mut().unwrap().remove(of_issues);
+        }
+        shown["node_id"] = format!("PR {repo} {number}").into();
         shown["draft"] = pull.draft.into();
         if pull.merged {
             shown["merged_at"] = shown["updated_at"].clone();
         }
         shown["head"] = json!({ "ref": pull.head, "sha": self.head_of(repo, number), "repo": self.repo_json(&pull.head_repo) });
+        // GitHub's `base.sha` trails the base branch, so nothing may go by it.
         shown["base"] =
             json!({ "ref": pull.base, "sha": "0".repeat(40), "repo": self.repo_json(repo) });
         shown
@@ -279,7 +333,8 @@ impl State {
 
     pub fn comment_json(&self, repo: &str, number: u64, comment: &Comment) -> Value {
         json!({
-            "id": comment.id, "body": comment.body, "user": user(&comment.author), "author_association": "MEMBER",
+            "id": comment.id, "body": comment.body, "user": user(&comment.author),
+            "author_association": self.repos[repo].association_of(&comment.author),
             "created_at": time(comment.created_at), "updated_at": time(comment.updated_at),
             "html_url": format!("{}/{repo}/issues/{number}#issuecomment-{}", self.url, comment.id),
         })

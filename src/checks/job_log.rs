@@ -1,0 +1,68 @@
+//! A job's log as GitHub stores it, turned back into what its commands printed.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+
+use super::excerpt::excerpt;
+
+/// A longer line is copied in pieces, so that no log can fill the memory.
+const PIECE: u64 = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// The runner ends a failed step with such a line, and puts this before any that it takes for an
+/// error.
+const ERROR_MARK: &[u8] = b"##[error]";
+const OTHER_MARKS: [&[u8]; 3] = [b"##[group]", b"##[endgroup]", b"##[warning]"];
+
+/// At most `room` bytes that say why the job failed.
+pub fn cause(mut stored: File, room: usize) -> io::Result<String> {
+    stored.rewind()?;
+    let mut plain = tempfile::tempfile()?;
+    let length = copy_plainly(BufReader::new(stored), BufWriter::new(&plain))?;
+    plain.set_len(length)?;
+    excerpt(&mut plain, room)
+}
+
+/// Leaves out the runner's times and marks. Gives how much of the copy is about the failure: after
+/// the last error, a job only cleans up.
+fn copy_plainly(mut stored: impl BufRead, mut plain: impl Write) -> io::Result<u64> {
+    let mut length = 0;
+    let mut end_of_last_error = None;
+    let mut is_line_start = true;
+    let mut is_error = false;
+    let mut piece = Vec::new();
+    while stored.by_ref().take(PIECE).read_until(b'\n', &mut piece)? > 0 {
+        let mut text = piece.as_slice();
+        if is_line_start {
+            text = without_time(text);
+            is_error = text.starts_with(ERROR_MARK);
+            text = without_mark(text);
+        }
+        plain.write_all(text)?;
+        length += text.len() as u64;
+        if is_error {
+            end_of_last_error = Some(length);
+        }
+        is_line_start = piece.ends_with(b"\n");
+        piece.clear();
+    }
+    plain.flush()?;
+    Ok(end_of_last_error.unwrap_or(length))
+}
+
+fn without_time(line: &[u8]) -> &[u8] {
+    const SHAPE: &[u8] = b"0000-00-00T00:00:00.0000000Z ";
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    let fits =
+        |(byte, shape): (&u8, &u8)| byte == shape || (*shape == b'0' && byte.is_ascii_digit());
+    match line.split_at_checked(SHAPE.len()) {
+        Some((start, rest)) if start.iter().zip(SHAPE).all(fits) => rest,
+        _ => line,
+    }
+}
+
+fn without_mark(line: &[u8]) -> &[u8] {
+    let mut marks = OTHER_MARKS.iter().chain([&ERROR_MARK]);
+    marks
+        .find_map(|mark| line.strip_prefix(*mark))
+        .unwrap_or(line)
+}
