@@ -68,7 +68,7 @@ impl Dialogue<'_> {
                 self.session.keep(&reply);
             }
             Ending::Complete if reply.is_empty() => self.ask_again("an empty answer")?,
-            Ending::Complete if reply.calls.is_empty() => return self.read_answer(&reply),
+            Ending::Complete if reply.calls.is_empty() => return self.read_answer(&reply).await,
             Ending::Complete => {
                 if self.session.has_tool_calls_left() {
                     self.mishaps.clear();
@@ -90,7 +90,7 @@ impl Dialogue<'_> {
         Ok(())
     }
 
-    fn read_answer(&mut self, reply: &Reply) -> Result<Option<Value>, Failure> {
+    async fn read_answer(&mut self, reply: &Reply) -> Result<Option<Value>, Failure> {
         let read = self.turn.expected.read(&reply.text);
         // Any text passes for a free answer, but one that meets a schema is surely no call.
         let meets_schema = read.is_ok() && self.turn.expected.schema().is_some();
@@ -105,7 +105,7 @@ impl Dialogue<'_> {
             return Ok(None);
         }
         let faults = match read {
-            Ok(answer) => return Ok(Some(answer)),
+            Ok(answer) => return self.inspect(answer, reply).await,
             Err(faults) => faults,
         };
         self.count_repair(&faults.join("; "))?;
@@ -117,6 +117,24 @@ impl Dialogue<'_> {
         let may_go_on = self.turn.makes_edits && self.session.may_call_tools();
         self.session.keep(reply);
         self.session.say(&remarks::repair(&faults, may_go_on));
+        Ok(None)
+    }
+
+    /// Gives the tools the last word on a valid answer.
+    async fn inspect(&mut self, answer: Value, reply: &Reply) -> Result<Option<Value>, Failure> {
+        let Some(tools) = self.turn.tools else {
+            return Ok(Some(answer));
+        };
+        let can_go_on = self.session.has_tool_calls_left() && self.turn.meter.check().is_ok();
+        let remark = match tools.inspect(&answer, can_go_on).await {
+            Ok(None) => return Ok(Some(answer)),
+            Ok(Some(remark)) => remark,
+            Err(error) => return Err(Failure::unanswered(format!("{error:#}"))),
+        };
+        self.mishaps.clear();
+        self.session.wanted = Wanted::Work;
+        self.session.keep(reply);
+        self.session.say(&remark);
         Ok(None)
     }
 

@@ -35,6 +35,11 @@ impl Meter {
         self.spend.borrow().total()
     }
 
+    /// When the time is over.
+    pub fn deadline(&self) -> Instant {
+        self.started + self.time
+    }
+
     pub(super) fn add(&self, model: &str, usage: Usage) {
         self.spend.borrow_mut().add(model, usage);
     }
