@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::thread::Plan;
 use crate::config::{Document, Settings, Source, State, is_label_name, same_name};
@@ -75,6 +75,32 @@ pub fn plan_field() -> ExtraField {
     ("plan", graph::proposal_schema())
 }
 
+pub fn title_field() -> ExtraField {
+    let description = "One line that names the change, in the style of this project's commits";
+    (
+        "title",
+        json!({ "type": "string", "description": description }),
+    )
+}
+
+pub fn replies_field() -> ExtraField {
+    let reply = json!({
+        "type": "object",
+        "additionalProperties": false,
+        "required": ["comment_id", "text", "resolved"],
+        "properties": {
+            "comment_id": { "type": "integer" },
+            "text": { "type": "string" },
+            "resolved": { "type": "boolean" },
+        },
+    });
+    let description = "One for each review thread that you were shown, if any";
+    (
+        "replies",
+        json!({ "type": "array", "items": reply, "description": description }),
+    )
+}
+
 /// Compiles a contract.
 pub fn schema(document: &Document, extra_fields: &[ExtraField]) -> Result<Schema> {
     let mut source: Value = document.json()?;
@@ -107,6 +133,9 @@ impl Contract {
                 error.path()
             )]
         })?;
+        // A custom contract may give these names a meaning of its own, and then they are passed over.
+        contract.title = answer["title"].as_str().map(str::to_owned);
+        contract.replies = Vec::deserialize(&answer["replies"]).unwrap_or_default();
         if !takes_plan {
             return Ok(contract);
         }

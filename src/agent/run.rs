@@ -7,12 +7,13 @@ use anyhow::{Result, anyhow};
 use super::apply::{self, Applied};
 use super::decide::{self, Route};
 use super::snapshot::{Reader, Snapshot};
-use super::turn::Transition;
+use super::subject::{self, Subject};
+use super::turn::{Transition, Writes};
 use super::turns::take_turns;
 use crate::config::Settings;
 use crate::github::runner::Outcome;
-use crate::github::trigger::{Cause, Trigger};
-use crate::github::{Command, GitHub, Issue, IssueRef, Labels, OwnLogins};
+use crate::github::trigger::Trigger;
+use crate::github::{GitHub, IssueRef, Labels, OwnLogins};
 use crate::process::Cancel;
 use crate::repo::Project;
 
@@ -71,7 +72,7 @@ pub async fn turn_away(
         return Ok(None);
     };
     let transition = decide::decline(&why, situation);
-    Ok(Some(skip(reader, &snapshot, transition).await?))
+    Ok(Some(without_turn(reader, &snapshot, transition).await?))
 }
 
 /// The last thing to try when GitHub is too slow for a report.
@@ -79,72 +80,51 @@ async fn give_up(reader: Reader<'_>) -> Result<Applied> {
     let working = &reader.settings.agent.labels.working;
     let mut change = Labels::from_iter([working]).change();
     change.set(working, false);
-    let labels = [(reader.trigger.number, change)];
-    apply::apply(reader, &OwnLogins::of_the_job(), None, &labels).await
+    let writes = Writes {
+        labels: vec![(reader.trigger.number, change)],
+        ..Writes::default()
+    };
+    apply::apply(reader, &OwnLogins::of_the_job(), writes).await
 }
 
 async fn route(on_page: Reader<'_>, project: &Project, cancel: &Cancel) -> Result<Outcome> {
-    let (issue, snapshot) = match read_follow_up(on_page).await? {
-        Some(found) => found,
-        None => (on_page.issue.clone(), on_page.read().await?),
+    let Some(Subject { issue, snapshot }) = subject::read(on_page).await? else {
+        return Ok(Outcome::skipped(
+            "the run was not for a pull request of skflow's",
+        ));
     };
+    let trigger = decide::as_meant(on_page.situation(&snapshot));
     let reader = Reader {
         issue: &issue,
+        trigger: &trigger,
         ..on_page
     };
     let situation = reader.situation(&snapshot);
-    match decide::route(situation) {
-        Route::Decline(why) => skip(reader, &snapshot, decide::decline(&why, situation)).await,
-        Route::Spent => skip(reader, &snapshot, decide::repair(situation)).await,
-        Route::Take(assignment) => take_turns(reader, project, *assignment, snapshot, cancel).await,
-    }
-}
-
-/// `/agent code` on one of skflow's pull requests is about its issue, whose switch, plan and budget
-/// apply. So is a retry of that.
-async fn read_follow_up(on_page: Reader<'_>) -> Result<Option<(IssueRef, Snapshot)>> {
-    let Reader {
-        github,
-        trigger,
-        settings,
-        ..
-    } = on_page;
-    let is_command_on_pull = matches!(trigger.cause, Cause::Comment { .. })
-        && matches!(trigger.command, Command::Code | Command::Retry)
-        && trigger.issue.as_ref().is_some_and(Issue::is_pull_request);
-    if !is_command_on_pull || !github.has_token() {
-        return Ok(None);
-    }
-    let pull = github.pull(on_page.issue).await?;
-    let prefix = &settings.cody.pull_request.branch_prefix;
-    let issue = match pull.head.name.strip_prefix(prefix).map(str::parse) {
-        // A fork may give its branch any name.
-        Some(Ok(number)) if !pull.is_from_fork() && number != pull.number => {
-            on_page.issue.repo.issue(number)
+    let transition = match decide::route(situation) {
+        Route::Take(assignment) => {
+            return take_turns(reader, project, *assignment, snapshot, cancel).await;
         }
-        _ => return Ok(None),
+        Route::Decline(why) => decide::decline(&why, situation),
+        Route::Spent => decide::repair(situation),
+        Route::Await => decide::await_checks(situation),
+        Route::Stop(why, approval) => decide::stop(&why, &approval, situation),
+        Route::Ready => {
+            let reviewer = decide::reviewer(situation);
+            let handover = apply::hand_over(reader, &snapshot, reviewer).await?;
+            decide::ready(&handover, situation)
+        }
     };
-    let reader = Reader {
-        issue: &issue,
-        ..on_page
-    };
-    let snapshot = reader.read().await?;
-    if !decide::is_follow_up(reader.situation(&snapshot)) {
-        return Ok(None);
-    }
-    Ok(Some((issue, snapshot)))
+    without_turn(reader, &snapshot, transition).await
 }
 
 /// Applies a transition that has no turn behind it, and so nothing to save if it fails.
-async fn skip(reader: Reader<'_>, snapshot: &Snapshot, transition: Transition) -> Result<Outcome> {
-    let applied = apply::apply(
-        reader,
-        &snapshot.own,
-        transition.comment,
-        &transition.labels,
-    )
-    .await?;
-    applied.labels?;
+async fn without_turn(
+    reader: Reader<'_>,
+    snapshot: &Snapshot,
+    transition: Transition,
+) -> Result<Outcome> {
+    let applied = apply::apply(reader, &snapshot.own, transition.writes).await?;
+    applied.rest?;
     Ok(apply::with_link(
         transition.outcome,
         applied.comment.as_ref(),

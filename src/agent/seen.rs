@@ -9,7 +9,8 @@ use super::record::{SeenMark, ThreadRecord};
 use super::snapshot::{Reader, Snapshot};
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::Cause;
-use crate::github::{ChangedFile, Comment, Issue, Login, Timestamp};
+use crate::github::{ChangedFile, Comment, Issue, Login, Pull, Timestamp};
+use crate::repo::Sha;
 use crate::text::Fingerprint;
 
 const UNSEEN_BODY: &str = "[left out: it was edited after a maintainer last acted on it]";
@@ -21,6 +22,8 @@ pub struct Seen {
     comments: Rc<Vec<Comment>>,
     seen_indices: Vec<usize>,
     pub diff: Diff,
+    /// The pull request's head, which the tools read in place of the default branch.
+    pub head: Option<Sha>,
     /// Up to when a writer could have seen what strangers wrote.
     pub horizon: Horizon,
     /// For the record.
@@ -35,6 +38,12 @@ pub enum Diff {
     Files(Vec<ChangedFile>),
     /// With the reason.
     LeftOut(&'static str),
+}
+
+/// Which of the issue's title and body are as a writer could have seen them.
+struct SeenText {
+    has_title: bool,
+    has_body: bool,
 }
 
 /// Up to when a writer could have seen a page.
@@ -79,12 +88,20 @@ impl Seen {
             comments: snapshot.page.comments.clone(),
             seen_indices: Vec::new(),
             diff: Diff::None,
+            head: None,
             horizon: Horizon::Never,
             mark: snapshot.thread.record.seen.clone(),
             notes: Vec::new(),
         };
-        let mut writers = Vec::from_iter(trigger.login().cloned());
+        // Whose comments count whenever they were written.
+        let mut trusted = Vec::from_iter(trigger.login().cloned());
         let horizon = match (&trigger.issue, &trigger.cause) {
+            // The issue's author answers a question. Only that person's text is added, and the
+            // issue's own is theirs. No writer has seen it, so it is not marked as seen.
+            (Some(issue), _) if reader.situation(snapshot).is_by_outsider() => {
+                seen.issue = issue.clone();
+                last_action(snapshot)
+            }
             (Some(issue), _) if trigger.number == snapshot.issue.number => {
                 seen.issue = issue.clone();
                 seen.mark_text();
@@ -94,7 +111,7 @@ impl Seen {
                 seen.mark_text();
                 Horizon::Now
             }
-            // A manual run and a command on the pull request show nothing of the issue.
+            // A manual run and an event on the pull request show nothing of the issue.
             (_, cause) => {
                 let horizon = match cause {
                     Cause::ManualRun { id: Some(id) } => {
@@ -102,11 +119,15 @@ impl Seen {
                     }
                     _ => last_action(snapshot),
                 };
-                writers.extend(writers_beyond(horizon, reader, snapshot).await?);
-                if !writers.contains(&snapshot.issue.user.login) {
-                    seen.leave_out_unseen_text(horizon, reader).await;
-                } else {
+                let (writers, seen_text) = tokio::join!(
+                    writers_beyond(horizon, reader, snapshot),
+                    seen.seen_text(horizon, reader)
+                );
+                trusted.extend(writers?);
+                if trusted.contains(&snapshot.issue.user.login) {
                     seen.mark_text();
+                } else {
+                    seen.leave_out_unseen(seen_text);
                 }
                 horizon
             }
@@ -117,7 +138,7 @@ impl Seen {
             Horizon::Never => seen.mark.at,
         };
         for (index, comment) in snapshot.page.comments.iter().enumerate() {
-            let is_seen = horizon.covers_comment(comment) || writers.contains(&comment.user.login);
+            let is_seen = horizon.covers_comment(comment) || trusted.contains(&comment.user.login);
             // skflow's answers to questions were made from text that a writer had seen.
             let is_reply = snapshot
                 .page
@@ -130,6 +151,7 @@ impl Seen {
         }
         seen.horizon = horizon;
         seen.diff = diff(horizon, snapshot);
+        seen.head = head(horizon, reader, snapshot);
         if let Diff::LeftOut(reason) = seen.diff {
             seen.notes
                 .push(format!("The model did not get the diff: {reason}."));
@@ -160,7 +182,7 @@ impl Seen {
         }
     }
 
-    async fn leave_out_unseen_text(&mut self, horizon: Horizon, reader: Reader<'_>) {
+    async fn seen_text(&self, horizon: Horizon, reader: Reader<'_>) -> SeenText {
         let is_untouched = horizon.covers(None, self.issue.updated_at);
         let is_seen = |edited_at: Result<Option<Timestamp>>| match edited_at {
             Ok(None) => true,
@@ -172,7 +194,7 @@ impl Seen {
         };
         let title = Fingerprint::of(&self.issue.title);
         let body = Fingerprint::of(&self.issue.body);
-        let (is_title_seen, is_body_seen) = tokio::join!(
+        let (has_title, has_body) = tokio::join!(
             async {
                 is_untouched
                     || title == self.mark.title
@@ -184,17 +206,24 @@ impl Seen {
                     || is_seen(reader.github.body_edited_at(reader.issue).await)
             },
         );
-        if is_title_seen {
-            self.mark.title = title;
+        SeenText {
+            has_title,
+            has_body,
+        }
+    }
+
+    fn leave_out_unseen(&mut self, seen: SeenText) {
+        if seen.has_title {
+            self.mark.title = Fingerprint::of(&self.issue.title);
         } else {
             self.issue.title = format!("Issue {}", self.issue.number);
         }
-        if is_body_seen {
-            self.mark.body = body;
+        if seen.has_body {
+            self.mark.body = Fingerprint::of(&self.issue.body);
         } else {
             self.issue.body = UNSEEN_BODY.into();
         }
-        if !is_title_seen || !is_body_seen {
+        if !seen.has_title || !seen.has_body {
             self.notes.push(
                 "The model did not get all of the issue's text, which may have been edited since a \
                  maintainer acted on it. A command on the issue shows it whole."
@@ -209,12 +238,14 @@ fn last_action(snapshot: &Snapshot) -> Horizon {
     let record = &snapshot.thread.record;
     // Version 1 stored no such time, but it did store the commands that it had handled.
     let comments = snapshot.page.comments.iter();
-    let handled = comments.filter(|comment| record.spent.has_comment(comment.id));
+    let handled = comments.filter(|comment| {
+        record.spent.has_comment(comment.id) && !record.outsiders_answers.contains(&comment.id)
+    });
     let last_handled = handled.filter_map(|comment| comment.created_at).max();
     record
         .seen
         .at
-        .max(last_handled)
+        .or(last_handled)
         .map_or(Horizon::Never, Horizon::At)
 }
 
@@ -224,6 +255,10 @@ async fn writers_beyond(
     reader: Reader<'_>,
     snapshot: &Snapshot,
 ) -> Result<Vec<Login>> {
+    // Nobody asked for a repair, so it sees the issue only as it was at the last request.
+    if reader.trigger.is_checks() {
+        return Ok(Vec::new());
+    }
     let newest_first = snapshot.page.comments.iter().rev();
     let unseen = newest_first.filter(|comment| !horizon.covers_comment(comment));
     let mut authors: Vec<&Login> = unseen
@@ -242,7 +277,7 @@ async fn writers_beyond(
 }
 
 /// The thread comment reaches the model as its earlier answers. A report on the checks of an older
-/// commit does not reach it at all.
+/// commit does not reach it at all, and nor does a note.
 fn is_outdated(comment: &Comment, snapshot: &Snapshot) -> bool {
     if let Some(checks) = &snapshot.page.checks
         && let Some(changes) = &snapshot.changes
@@ -257,27 +292,43 @@ fn is_outdated(comment: &Comment, snapshot: &Snapshot) -> bool {
         .is_some_and(|it| it.id == comment.id);
     let is_older_copy = snapshot.own.wrote(comment)
         && Parts::of(&comment.body).is_some_and(|it| it.kind == ThreadRecord::KIND);
-    is_thread || is_older_copy
+    let is_note = snapshot
+        .page
+        .notes
+        .iter()
+        .any(|it| it.comment.id == comment.id);
+    is_thread || is_older_copy || is_note
 }
 
 fn diff(horizon: Horizon, snapshot: &Snapshot) -> Diff {
     let Some(changes) = &snapshot.changes else {
         return Diff::None;
     };
-    // A commit's date is whatever its author says, but GitHub itself notes when a fork was pushed
-    // to.
-    let pushed_at = changes
-        .pull
-        .head
-        .repo
-        .as_ref()
-        .and_then(|fork| fork.pushed_at);
-    let is_untouched = horizon.covers(changes.pull.updated_at, None);
-    if changes.pull.is_from_fork() && !is_untouched && !horizon.covers(None, pushed_at) {
+    if is_pushed_to_unseen(&changes.pull, horizon) {
         return Diff::LeftOut("the fork was pushed to after the maintainer's command");
     }
     match &changes.files {
         Some(files) => Diff::Files(files.clone()),
         None => Diff::LeftOut("GitHub cannot give this pull request's diff"),
     }
+}
+
+fn head(horizon: Horizon, reader: Reader<'_>, snapshot: &Snapshot) -> Option<Sha> {
+    if reader.situation(snapshot).is_on_pull() {
+        let own = snapshot.branch.as_ref()?.pull(reader.trigger.number)?;
+        return Some(own.pull.head.sha.clone());
+    }
+    let pull = &snapshot.changes.as_ref()?.pull;
+    if is_pushed_to_unseen(pull, horizon) {
+        None
+    } else {
+        Some(pull.head.sha.clone())
+    }
+}
+
+/// A commit's date is whatever its author says, but GitHub itself notes when a fork was pushed to.
+fn is_pushed_to_unseen(pull: &Pull, horizon: Horizon) -> bool {
+    let pushed_at = pull.head.repo.as_ref().and_then(|fork| fork.pushed_at);
+    let is_untouched = horizon.covers(pull.updated_at, None);
+    pull.is_from_fork() && !is_untouched && !horizon.covers(None, pushed_at)
 }

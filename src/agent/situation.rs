@@ -4,8 +4,8 @@ use super::contract::is_provider_label;
 use super::snapshot::Snapshot;
 use super::turn::Decline;
 use crate::config::{Settings, State, same_name};
-use crate::github::Labels;
-use crate::github::trigger::Trigger;
+use crate::github::trigger::{Cause, Trigger};
+use crate::github::{Command, Labels, Login, is_bare_command};
 
 /// All that a decision may look at.
 #[derive(Clone, Copy)]
@@ -28,19 +28,101 @@ impl<'a> Situation<'a> {
     }
 
     pub fn is_cody(&self) -> bool {
-        self.labels().has(&self.settings.cody.labels.enabled)
+        self.labels().has(&self.settings.cody.labels.enabled) || self.switches_on()
     }
 
-    /// Whether the command was typed on the issue's pull request. It is then answered there.
+    fn switches(&self) -> [&'a str; 2] {
+        [
+            &self.settings.agent.labels.agent_on,
+            &self.settings.cody.labels.enabled,
+        ]
+    }
+
+    pub fn has_switch(&self) -> bool {
+        self.switches().iter().any(|it| self.labels().has(it))
+    }
+
+    /// With `conversation.start`, a person's command needs no switch.
+    pub fn may_start_unswitched(&self) -> bool {
+        let trigger = self.trigger;
+        let is_command = trigger.is_written() || matches!(trigger.cause, Cause::Button(_));
+        self.settings.agent.conversation.start
+            && is_command
+            && trigger.command != Command::Answer
+            && !trigger.is_by_bot()
+            && !self.has_switch()
+    }
+
+    /// Whether a switch was on when the command was given, or later, and was then taken off.
+    fn was_switched_off(&self) -> bool {
+        self.switches().iter().any(|switch| {
+            let was_on = !self.is_on_pull()
+                && self
+                    .trigger
+                    .issue
+                    .as_ref()
+                    .is_some_and(|it| it.labels.has(switch));
+            let removed_at = self.snapshot.history.last_removed_at(switch);
+            was_on || self.trigger.at.is_some_and(|at| removed_at >= Some(at))
+        })
+    }
+
+    fn starts_unswitched(&self) -> bool {
+        self.may_start_unswitched() && !self.was_switched_off()
+    }
+
+    /// Whether this command puts Cody's switch on the issue.
+    pub fn switches_on(&self) -> bool {
+        self.starts_unswitched() && !self.is_on_any_pull() && self.trigger.command != Command::Ask
+    }
+
+    /// Whether the call says anything besides the phrase and its command.
+    pub fn has_words(&self) -> bool {
+        let Some(words) = &self.trigger.words else {
+            return false;
+        };
+        !words.trim().is_empty() && !is_bare_command(words, &self.settings.agent.trigger_phrases)
+    }
+
+    /// Whether a person who cannot write has acted. Only an answer to a question gets any further.
+    pub fn is_by_outsider(&self) -> bool {
+        // A bot that got this far is on the list, and on a terminal the token's own rights decide.
+        match &self.trigger.actor {
+            Some(actor) => !actor.is_bot() && !self.snapshot.writers.contains(&actor.login),
+            None => false,
+        }
+    }
+
+    /// The writer to tell when a person is needed.
+    pub fn maintainer(&self) -> Option<&'a Login> {
+        if let Cause::Checks { head, .. } = &self.trigger.cause {
+            return self.snapshot.coding_of(head)?.approval.request.by.as_ref();
+        }
+        if self.is_by_outsider() {
+            return self.snapshot.thread.record.maintainer.as_ref();
+        }
+        if self.trigger.is_by_bot() {
+            None
+        } else {
+            self.trigger.login()
+        }
+    }
+
+    /// Whether it happened on the issue's own pull request. It is then answered there.
     pub fn is_on_pull(&self) -> bool {
         self.trigger.number != self.snapshot.issue.number
+    }
+
+    /// The same, or on somebody else's.
+    pub fn is_on_any_pull(&self) -> bool {
+        self.is_on_pull() || self.snapshot.issue.is_pull_request()
     }
 
     /// Why nothing may be done on the issue as it is, if anything.
     pub fn why_off(&self) -> Option<Decline> {
         if !self.snapshot.issue.is_open() {
             Some(Decline::Closed)
-        } else if !self.labels().has(&self.settings.agent.labels.agent_on) && !self.is_cody() {
+        } else if !self.has_switch() && !self.starts_unswitched() {
             Some(Decline::SwitchedOff)
         } else {
             None

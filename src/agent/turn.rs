@@ -1,7 +1,7 @@
 //! The values that pass from one stage of a turn to the next.
 
 use super::contract::Contract;
-use super::record::{Approval, Grant, ReplyRecord, Request};
+use super::record::{Approval, Grant, NoteRecord, ReplyRecord, Request};
 use super::thread::Thread;
 use crate::config::{State, Step};
 use crate::github::runner::Outcome;
@@ -42,6 +42,8 @@ pub struct Assignment {
     /// For a retry: first the request that it carries on, then its own comment.
     pub words: Vec<Words>,
     pub grant: Grant,
+    /// For a repair that nobody asked for: which one in a row it is. Otherwise 0.
+    pub repairs: u32,
 }
 
 impl Assignment {
@@ -56,7 +58,7 @@ impl Assignment {
 /// A maintainer's comment that calls the agent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Words {
-    /// Absent on a terminal.
+    /// Absent for a review, and on a terminal.
     pub comment_id: Option<u64>,
     pub author: Option<Login>,
     pub text: String,
@@ -72,16 +74,51 @@ pub enum Decline {
     Waiting,
     BotApproval,
     CodingDisabled,
-    CodingOnPullRequest,
-    /// A follow-up cannot plan, since only the issue's side writes the thread comment.
-    NoPlan,
+    /// On somebody else's pull request.
+    MayNotCommit(Obstacle),
+    /// Only the issue's side writes the thread comment, and so only that side plans.
+    PlanningOnPull,
+    /// A bare call on skflow's pull request, which only `conversation.follow_up` gives a meaning.
+    NoRequest,
+    NothingOpen,
+    NothingToRetry,
+    Lapsed(Lapse),
+    /// A review without the phrase that asks for no changes, or a comment that answers no question.
+    NotACall,
+    AnswersUsedUp,
+    /// The checks were not for skflow's latest commit on its open pull request.
+    NotOwnHead,
+    Unfinished,
+    HeadHandled,
+}
+
+/// Why skflow does not commit to somebody else's pull request.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("this pull request is from a fork")]
+    Fork,
+    #[error("this pull request's author has no write access")]
+    AuthorIsNoWriter,
+    #[error("this pull request's branch is protected, or is the default branch")]
+    Protected,
+    #[error("this pull request's branch is the base of another")]
+    IsABase,
+    #[error("the command does not say what to change")]
+    NoWords,
+}
+
+/// Why failing checks go to a person without a repair.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NoRepair {
+    FailsOnBase,
+    NoneLeft,
     Lapsed(Lapse),
 }
 
 /// Why an approval does not stand.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Lapse {
-    #[error("GitHub no longer shows the approving comment or label as it was given")]
+    #[error("GitHub no longer shows the approving comment, review or label as it was given")]
     Withdrawn,
     #[error("{0}, who approved, has no write access")]
     NoAccess(Login),
@@ -134,6 +171,8 @@ pub struct Delivery {
     /// The commit that has the work, once the branch has it.
     pub commit: Option<Sha>,
     pub pull: Option<PullLink>,
+    /// What GitHub refused, each with its cure.
+    pub notes: Vec<Safe>,
 }
 
 #[derive(Clone, Debug)]
@@ -172,18 +211,34 @@ impl Ending {
     }
 }
 
+/// What came of asking people to review a pull request whose checks have passed.
+#[derive(Debug, Default)]
+pub struct Handover {
+    pub is_review_requested: bool,
+    /// What GitHub refused, each with its cure.
+    pub notes: Vec<String>,
+}
+
 /// All that is to be written, and what follows. A dry run prints it.
 #[derive(Debug)]
 pub struct Transition {
-    pub comment: Option<CommentChange>,
-    /// By the number of the issue or pull request.
-    pub labels: Vec<(u64, LabelChange)>,
+    pub writes: Writes,
     /// With Cody, the next state's turn.
     pub next: Option<Assignment>,
     pub outcome: Outcome,
 }
 
-impl Transition {
+#[derive(Debug, Default)]
+pub struct Writes {
+    pub comment: Option<CommentChange>,
+    pub note: Option<NoteChange>,
+    /// The ids of the notes that are deleted.
+    pub outdated: Vec<u64>,
+    /// By the number of the issue or pull request.
+    pub labels: Vec<(u64, LabelChange)>,
+}
+
+impl Writes {
     /// The labels that a page has once this is applied.
     pub fn labels_of(&self, page: u64) -> Labels {
         let change = self.labels.iter().find(|(number, _)| *number == page);
@@ -191,6 +246,15 @@ impl Transition {
             .map(|(_, change)| change.after().clone())
             .unwrap_or_default()
     }
+}
+
+#[derive(Debug)]
+pub struct NoteChange {
+    pub page: u64,
+    /// With this it is an edit, which notifies nobody.
+    pub existing: Option<Comment>,
+    pub record: NoteRecord,
+    pub text: Safe,
 }
 
 #[derive(Debug)]

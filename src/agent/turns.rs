@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow};
 use super::apply::{self, Applied};
 use super::decide::{self, Admission, Turn};
 use super::deliver::{Work, deliver};
+use super::own_workflow;
 use super::seen::Seen;
 use super::snapshot::{Reader, Snapshot};
 use super::task::{Attempt, Edits, Worker};
@@ -16,6 +17,13 @@ use crate::markdown::Safe;
 use crate::model::Usage;
 use crate::process::{Cancel, in_background};
 use crate::repo::Project;
+
+/// The part of an attempt that may be delivered.
+struct Made {
+    result: Result<Answer>,
+    edits: Option<Edits>,
+    threads: Vec<u64>,
+}
 
 /// A turn that is settled, and written as far as GitHub allowed.
 struct Written {
@@ -67,7 +75,10 @@ pub async fn take_turns(
             let approval = assignment.task.approval();
             (attempt, reader.read_again(&snapshot, approval).await)
         };
-        let ((), (attempt, after)) = tokio::join!(start, work);
+        let hears_of_checks = async {
+            assignment.task.approval().is_some() && own_workflow::hears_of_checks(project).await
+        };
+        let ((), (attempt, after), hears_of_checks) = tokio::join!(start, work, hears_of_checks);
         usage = usage + attempt.spend.total();
 
         let turn = Turn {
@@ -76,21 +87,28 @@ pub async fn take_turns(
             after: after.as_ref().unwrap_or(&snapshot),
             seen: &seen.mark,
             spend: &attempt.spend,
+            places: &attempt.places,
+            has_edits: attempt.edits.is_some(),
+            notes: &attempt.notes,
+            hears_of_checks,
         };
         let written = conclude(
             reader,
+            project,
             turn,
             &seen,
-            attempt.result,
-            attempt.edits,
+            Made {
+                result: attempt.result,
+                edits: attempt.edits,
+                threads: attempt.threads,
+            },
             after.as_ref().err(),
         )
         .await;
         outcome = written.outcome.after(outcome);
-        labelled = written
-            .applied
-            .labels
-            .context("the answer is posted, but the labels are not set; re-run the job");
+        labelled = written.applied.rest.context(
+            "the answer is posted, but the labels are not set or nobody was told; re-run the job",
+        );
         match (written.next, written.applied.comment) {
             (Some(next), Some(comment)) => {
                 snapshot = turn
@@ -119,15 +137,19 @@ pub async fn take_turns(
 /// there is none.
 async fn conclude(
     reader: Reader<'_>,
+    project: &Project,
     turn: Turn<'_>,
     seen: &Seen,
-    result: Result<Answer>,
-    edits: Option<Edits>,
+    Made {
+        result,
+        edits,
+        threads,
+    }: Made,
     unreadable: Option<&anyhow::Error>,
 ) -> Written {
     let answer = result.as_ref().ok().cloned();
     let admission = match unreadable {
-        None => decide::admit(turn, result, edits.is_some()),
+        None => decide::admit(turn, result),
         Some(error) => Admission::End(Ending::Unrecorded(anyhow!(
             "cannot tell what happened during the turn, so nothing was written: {error:#}"
         ))),
@@ -141,6 +163,8 @@ async fn conclude(
                 issue: &seen.issue,
                 answer: result.as_ref().ok(),
                 edits: edits.as_ref(),
+                project,
+                shown_comments: &threads,
             };
             let delivered =
                 deliver(reader.github, &reader.issue.repo, turn, work, &mut delivery).await;
@@ -183,15 +207,8 @@ async fn write(
 ) -> Written {
     loop {
         let transition = decide::settle(turn, &ending, delivery);
-        let labels = transition.labels_of(reader.issue.number);
-        match apply::apply(
-            reader,
-            &turn.after.own,
-            transition.comment,
-            &transition.labels,
-        )
-        .await
-        {
+        let labels = transition.writes.labels_of(reader.issue.number);
+        match apply::apply(reader, &turn.after.own, transition.writes).await {
             Ok(applied) => {
                 return Written {
                     ending,

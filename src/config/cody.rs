@@ -80,7 +80,7 @@ pub struct PullRequestConfig {
     pub link_mode: LinkMode,
     /// Takes the place of the keyword in `link_template` when merging should close the issue.
     pub closing_keyword: String,
-    /// Like the other templates, it may use {issue_number} and {issue_title}.
+    /// Like the other templates, it may use {title}, {issue_number} and {issue_title}.
     pub link_template: String,
     /// The branch is this, followed by the issue's number.
     pub branch_prefix: String,
@@ -179,8 +179,8 @@ impl Default for PullRequestConfig {
             closing_keyword: "Closes".into(),
             link_template: "Closes #{issue_number}".into(),
             branch_prefix: "cody/issue-".into(),
-            commit_message_template: "{issue_title} (#{issue_number})".into(),
-            title_template: "{issue_title}".into(),
+            commit_message_template: "{title} (#{issue_number})".into(),
+            title_template: "{title}".into(),
             protected_paths: Vec::new(),
             labels: Vec::new(),
             max_repairs: 2,

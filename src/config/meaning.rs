@@ -193,14 +193,21 @@ fn pull_request_faults(pull: &PullRequestConfig) -> Vec<String> {
         ("title", &pull.title_template),
     ];
     for (key, template) in templates {
-        let filled = fill(template, &[("issue_number", "1"), ("issue_title", "title")]);
+        let filled = fill(
+            template,
+            &[
+                ("issue_number", "1"),
+                ("issue_title", "title"),
+                ("title", "title"),
+            ],
+        );
         if filled.trim().is_empty()
             || filled
                 .split_once('{')
                 .is_some_and(|(_, rest)| rest.contains('}'))
         {
             faults.push(format!(
-                "pull_request.{key}_template: expected text with only {{issue_number}} and \
+                "pull_request.{key}_template: expected text with only {{title}}, {{issue_number}} and \
                  {{issue_title}} in braces"
             ));
         }

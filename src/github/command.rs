@@ -9,9 +9,12 @@ pub enum Command {
     Plain,
     Ask,
     Clarify,
+    Plan,
     Code,
     Retry,
     Dispatch,
+    /// A comment that is no command, and may answer the model's question.
+    Answer,
 }
 
 /// The first command that follows one of the `phrases` in the comment's prose. A phrase that stands
@@ -83,6 +86,7 @@ fn command_after(after_phrase: &str) -> Command {
     match word {
         "ask" if ends_word(rest) => Command::Ask,
         "clarify" if stands_alone => Command::Clarify,
+        "plan" if stands_alone => Command::Plan,
         "code" if stands_alone => Command::Code,
         "retry" if stands_alone => Command::Retry,
         "dispatch" if stands_alone => Command::Dispatch,
@@ -157,6 +161,8 @@ mod tests {
             ("/agent asking", Plain),
             ("@agent hello\n/agent retry", Retry),
             ("/agent clarify", Clarify),
+            ("/agent plan: without a cache", Plan),
+            ("/agent plan looks fine", Plain),
             ("/agent dispatch", Dispatch),
         ];
         for (comment, expected) in cases {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Comment, Issue, Pull, RepoName, Repository, User};
-use crate::config::{Document, EVENT_LIMIT};
+use super::{Comment, Issue, Pull, RepoName, Repository, Timestamp, User};
+use crate::config::{Document, EVENT_LIMIT, or_default};
 use crate::env;
 use crate::error::invalid;
 use crate::repo::Sha;
@@ -23,6 +23,7 @@ pub struct Event {
     pub issue: Option<Issue>,
     pub pull_request: Option<Pull>,
     pub comment: Option<Comment>,
+    pub review: Option<SubmittedReview>,
     pub label: Option<String>,
     pub inputs: BTreeMap<String, String>,
     pub workflow_run: Option<WorkflowRun>,
@@ -40,6 +41,16 @@ pub struct WorkflowRun {
     pub head_sha: Sha,
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
+    /// The open ones whose head it ran on. GitHub leaves out those from forks.
+    #[serde(deserialize_with = "or_default")]
+    pub pull_requests: Vec<Pull>,
+}
+
+/// What a review says is read from GitHub, since the event lacks its line comments.
+#[derive(Clone, Debug, Deserialize)]
+pub struct SubmittedReview {
+    pub id: u64,
+    pub submitted_at: Option<Timestamp>,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +62,7 @@ struct Payload {
     issue: Option<Issue>,
     pull_request: Option<Pull>,
     comment: Option<Comment>,
+    review: Option<SubmittedReview>,
     label: Option<Label>,
     inputs: Option<BTreeMap<String, Input>>,
     workflow_run: Option<WorkflowRun>,
@@ -129,6 +141,7 @@ impl Event {
             issue,
             pull_request: payload.pull_request,
             comment: payload.comment,
+            review: payload.review,
             label: payload.label.map(|label| label.name),
             inputs,
             workflow_run: payload.workflow_run,
@@ -163,6 +176,9 @@ impl Payload {
                 comment: Some(_),
                 ..
             } => "pull_request_review_comment",
+            Self {
+                review: Some(_), ..
+            } => "pull_request_review",
             Self {
                 pull_request: Some(_),
                 ..

@@ -9,13 +9,23 @@ use super::{Command, Event, Issue, Login, Timestamp, User, find_command, runner,
 use crate::config::{Settings, State, same_name};
 use crate::env;
 use crate::error::invalid;
+use crate::repo::Sha;
 use crate::text::Fingerprint;
 
-/// What somebody did to call the agent.
+/// What called the agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     Comment {
         id: u64,
+    },
+    Review {
+        id: u64,
+    },
+    /// A workflow run on this commit of a pull request has ended. No person asked for anything.
+    Checks {
+        run: u64,
+        attempt: u64,
+        head: Sha,
     },
     /// A switch, a state's label or a provider's label was added.
     Label(String),
@@ -37,12 +47,14 @@ pub struct Trigger {
     pub command: Command,
     /// The comment that called the agent, as it was written.
     pub words: Option<String>,
-    /// Absent on a terminal, where the token's owner acts.
+    /// Absent for checks, and on a terminal, where the token's owner acts.
     pub actor: Option<User>,
-    /// When the actor acted. Only comments and labels have a time.
+    /// When the actor acted. Only comments, reviews and labels have a time.
     pub at: Option<Timestamp>,
     /// The issue as the event shows it, which is as the actor saw it.
     pub issue: Option<Issue>,
+    /// The pull request's branch, where the event names it.
+    pub branch: Option<String>,
     /// Overrides the issue's state.
     pub state: Option<State>,
     /// Overrides labels and settings.
@@ -57,12 +69,17 @@ pub enum Reading {
     Skip(String),
 }
 
-/// Names one act of a person, the same on every re-run. Records and commits store it as text.
+/// Names one trigger, the same on every re-run. Records and commits store it as text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum TriggerId {
     Comment(u64),
+    Review(u64),
     Run(u64),
+    Checks {
+        run: u64,
+        attempt: u64,
+    },
     /// Events do not number labels, so this is made of the name and the time.
     Label(Fingerprint),
 }
@@ -78,6 +95,7 @@ impl Trigger {
             actor: None,
             at: None,
             issue: None,
+            branch: None,
             state: None,
             provider: None,
             run_url: None,
@@ -90,6 +108,8 @@ impl Trigger {
             ("issues" | "pull_request" | "pull_request_target", "labeled", Some(issue)) => {
                 from_label(event, issue, settings)
             }
+            ("pull_request_review", "submitted", Some(issue)) => from_review(event, issue),
+            ("workflow_run", "completed", _) => from_checks(event, settings),
             ("workflow_dispatch", ..) => Ok(from_inputs(event)?),
             (name, "", _) => Err(format!("the event `{name}` is not a trigger")),
             (name, action, _) => Err(format!("the event `{name}` ({action}) is not a trigger")),
@@ -97,6 +117,12 @@ impl Trigger {
         let sender = &event.sender;
         Ok(match found {
             Err(reason) => Reading::Skip(reason),
+            // The sender is whoever pushed, which is usually skflow. What may be done about the
+            // checks rests on a stored approval.
+            Ok(trigger) if trigger.is_checks() => Reading::Trigger(Box::new(Trigger {
+                run_url: runner::run_url(),
+                ..trigger
+            })),
             Ok(_) if sender.is_bot() && !is_allowed_bot(&sender.login, settings) => {
                 Reading::Skip(format!("the bot {} is not in allowed_bots", sender.login))
             }
@@ -112,8 +138,17 @@ impl Trigger {
     pub fn label(&self) -> Option<&str> {
         match &self.cause {
             Cause::Label(name) | Cause::Button(name) => Some(name),
-            Cause::Comment { .. } | Cause::ManualRun { .. } | Cause::Terminal => None,
+            _ => None,
         }
+    }
+
+    pub fn is_checks(&self) -> bool {
+        matches!(self.cause, Cause::Checks { .. })
+    }
+
+    /// Whether it was written out, in a comment, in a review or on a terminal.
+    pub fn is_written(&self) -> bool {
+        matches!(self.cause, Cause::Comment { .. } | Cause::Review { .. }) || self.words.is_some()
     }
 
     pub fn login(&self) -> Option<&Login> {
@@ -128,6 +163,11 @@ impl Trigger {
     pub fn id(&self) -> Option<TriggerId> {
         match &self.cause {
             Cause::Comment { id } => Some(TriggerId::Comment(*id)),
+            Cause::Review { id } => Some(TriggerId::Review(*id)),
+            Cause::Checks { run, attempt, .. } => Some(TriggerId::Checks {
+                run: *run,
+                attempt: *attempt,
+            }),
             Cause::ManualRun { id } => id.map(TriggerId::Run),
             Cause::Label(name) | Cause::Button(name) => {
                 // Stored ids were made from exactly this text.
@@ -208,12 +248,16 @@ fn from_comment(event: &Event, issue: &Issue, settings: &Settings) -> Result<Tri
     if sticky::is_marked(&comment.body, &settings.markers()) {
         return Err("the comment carries skflow's marker".into());
     }
-    let Some(command) = find_command(&comment.body, &settings.agent.trigger_phrases) else {
-        return Err("the comment has no trigger phrase".into());
+    let may_be_answer =
+        settings.agent.conversation.resume && !issue.is_pull_request() && !event.sender.is_bot();
+    let (command, words) = match find_command(&comment.body, &settings.agent.trigger_phrases) {
+        Some(command) => (command, Some(comment.body.clone())),
+        None if may_be_answer => (Command::Answer, None),
+        None => return Err("the comment has no trigger phrase".into()),
     };
     Ok(Trigger {
         command,
-        words: Some(comment.body.clone()),
+        words,
         at: comment.created_at,
         issue: Some(issue.clone()),
         ..Trigger::new(issue.number, Cause::Comment { id: comment.id })
@@ -233,6 +277,54 @@ fn from_label(event: &Event, issue: &Issue, settings: &Settings) -> Result<Trigg
         at: issue.updated_at,
         issue: Some(issue.clone()),
         ..Trigger::new(issue.number, cause)
+    })
+}
+
+/// The error is the reason to skip.
+fn from_review(event: &Event, issue: &Issue) -> Result<Trigger, String> {
+    let (Some(review), Some(pull)) = (&event.review, &event.pull_request) else {
+        return Err("the event has no review".into());
+    };
+    if pull.is_from_fork() {
+        return Err(
+            "a review of a fork's pull request comes without secrets; comment instead".into(),
+        );
+    }
+    Ok(Trigger {
+        at: review.submitted_at,
+        issue: Some(issue.clone()),
+        branch: Some(pull.head.name.clone()),
+        ..Trigger::new(issue.number, Cause::Review { id: review.id })
+    })
+}
+
+/// The error is the reason to skip.
+fn from_checks(event: &Event, settings: &Settings) -> Result<Trigger, String> {
+    let Some(run) = &event.workflow_run else {
+        return Err("the event has no workflow run".into());
+    };
+    let here = event.repository.id;
+    let prefix = &settings.cody.pull_request.branch_prefix;
+    let is_from_here = run.head_repository.as_ref().is_some_and(|it| it.id == here);
+    if !is_from_here
+        || !run
+            .head_branch
+            .as_ref()
+            .is_some_and(|it| it.starts_with(prefix))
+    {
+        return Err("the run was not on a branch of skflow's".into());
+    }
+    let Some(pull) = run.pull_requests.iter().find(|pull| !pull.is_from_fork()) else {
+        return Err("the run's branch has no open pull request".into());
+    };
+    let cause = Cause::Checks {
+        run: run.id,
+        attempt: run.run_attempt.unwrap_or(1),
+        head: run.head_sha.clone(),
+    };
+    Ok(Trigger {
+        branch: run.head_branch.clone(),
+        ..Trigger::new(pull.number, cause)
     })
 }
 
@@ -266,6 +358,8 @@ impl fmt::Display for TriggerId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Comment(id) => write!(formatter, "comment-{id}"),
+            Self::Review(id) => write!(formatter, "review-{id}"),
+            Self::Checks { run, attempt } => write!(formatter, "checks-{run}-{attempt}"),
             Self::Run(id) => write!(formatter, "run-{id}"),
             Self::Label(fingerprint) => write!(formatter, "label-{fingerprint}"),
         }
@@ -278,12 +372,22 @@ impl From<TriggerId> for String {
     }
 }
 
+fn checks_id(text: &str) -> Option<TriggerId> {
+    let (run, attempt) = text.split_once('-')?;
+    Some(TriggerId::Checks {
+        run: run.parse().ok()?,
+        attempt: attempt.parse().ok()?,
+    })
+}
+
 impl TryFrom<String> for TriggerId {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         let id = match text.split_once('-') {
             Some(("comment", id)) => id.parse().ok().map(Self::Comment),
+            Some(("review", id)) => id.parse().ok().map(Self::Review),
+            Some(("checks", id)) => checks_id(id),
             Some(("run", id)) => id.parse().ok().map(Self::Run),
             Some(("label", hash)) => Some(Self::Label(Fingerprint::stored(hash))),
             _ => None,

@@ -17,6 +17,11 @@ impl Sha {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// As GitHub shows it.
+    pub fn short(&self) -> &str {
+        self.0.get(..7).unwrap_or(&self.0)
+    }
 }
 
 impl Deref for Sha {

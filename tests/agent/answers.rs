@@ -132,7 +132,7 @@ fn text_pings_nobody_forges_nothing_and_loads_nothing() {
 }
 
 #[test]
-fn a_plan_is_shown_as_a_diagram_and_a_checklist_and_a_bad_one_goes_back() {
+fn a_plan_is_shown_as_a_checklist_and_a_bad_one_goes_back() {
     let schema = r#"{"type": "object", "additionalProperties": false, "required": ["risk"], "properties": {"risk": {"type": "integer"},
         "comment_markdown": {}, "labels_add": {}, "labels_remove": {}, "next_state": {}, "needs_human": {}}}"#;
     let world = World::with_files(&[(".github/ai/schema/agent_contract.schema.json", schema)]);
@@ -157,10 +157,7 @@ fn a_plan_is_shown_as_a_diagram_and_a_checklist_and_a_bad_one_goes_back() {
     );
     assert_has(
         &world.thread(),
-        &[
-            "```mermaid\nflowchart TD",
-            "- [ ] **Round the sum**: In `src/cart.py`\n  - Verify: pytest passes",
-        ],
+        &["- [ ] **Round the sum**: In `src/cart.py`\n  - Verify: pytest passes"],
     );
 }
 

@@ -134,7 +134,7 @@ fn a_fork_cannot_pass_its_pull_request_off_as_skflows() {
     world.repo.label(pull, MAINTAINER, "agent:on");
     world
         .handle(&world.repo.comment(pull, MAINTAINER, "/agent code"))
-        .skipped("coding starts from an issue");
+        .skipped("from a fork");
     assert!(!has_coded(&world));
 }
 

@@ -104,7 +104,8 @@ fn from_a_new_issue_to_a_second_commit_after_red_checks() {
         &world.model.last_prompt(),
         &[
             "make it pass",
-            "On src/cart.py:1\n\nMind the spelling",
+            "On src/cart.py:1",
+            "maintainer: Mind the spelling",
             "NameError",
             "The approved plan",
         ],

@@ -121,7 +121,6 @@ fn only_the_heads_failures_reach_the_model() {
     push(&world.workspace, &world.origin(), BRANCH, "fix.txt");
     world.follow_up("/agent code: look again").done();
     assert_lacks(&world.model.last_prompt(), &["NameError"]);
-    world.repo.label(2, MAINTAINER, "agent:on");
-    world.follow_up("/agent").done();
+    world.follow_up("/agent ask is it green?").done();
     assert_lacks(&world.model.last_prompt(), &["NameError"]);
 }

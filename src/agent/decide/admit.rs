@@ -3,12 +3,13 @@
 use anyhow::{Result, bail};
 
 use super::approval;
-use crate::agent::record::{Approval, SeenMark};
+use crate::agent::record::{Approval, Scope, SeenMark};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Snapshot;
-use crate::agent::turn::{Answer, Assignment, Cancelled, Ending, Lapse, Task};
+use crate::agent::turn::{Answer, Assignment, Cancelled, Decline, Ending, Lapse, Task};
 use crate::config::State;
 use crate::model::Spend;
+use crate::tools::Places;
 
 /// A turn whose attempt is over.
 #[derive(Clone, Copy)]
@@ -20,6 +21,12 @@ pub struct Turn<'a> {
     pub after: &'a Snapshot,
     pub seen: &'a SeenMark,
     pub spend: &'a Spend,
+    pub places: &'a Places,
+    pub has_edits: bool,
+    /// What the model could not be given, each with its cure.
+    pub notes: &'a [String],
+    /// Whether a run will start when a commit's checks end.
+    pub hears_of_checks: bool,
 }
 
 impl<'a> Turn<'a> {
@@ -39,13 +46,15 @@ pub enum Admission<'a> {
     Deliver(&'a Approval, Result<Answer>),
 }
 
-pub fn admit(turn: Turn<'_>, result: Result<Answer>, has_edits: bool) -> Admission<'_> {
-    if let Some(why) = turn.now().why_off() {
+pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
+    if let Some(why) = why_off(turn) {
         return Admission::End(Ending::SwitchedOff(why, result.err()));
     }
     let result = match result {
-        // Edits are paid work and are kept, unless a person said stop.
-        Err(error) if !has_edits || error.is::<Cancelled>() => {
+        // Edits are paid work and are kept, unless a person said stop or the branch is a person's.
+        Err(error)
+            if !turn.has_edits || error.is::<Cancelled>() || turn.after.issue.is_pull_request() =>
+        {
             return Admission::End(Ending::Failed(error));
         }
         result => result,
@@ -59,11 +68,26 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>, has_edits: bool) -> Admissi
         return Admission::End(Ending::Failed(conflict));
     }
     match (turn.assignment.task.approval(), result) {
-        (Some(approval), result) if has_edits || has_undelivered_work(approval, turn) => {
+        (Some(approval), result)
+            if turn.has_edits
+                || has_undelivered_work(approval, turn)
+                || result
+                    .as_ref()
+                    .is_ok_and(|it| !it.contract.replies.is_empty()) =>
+        {
             Admission::Deliver(approval, result)
         }
         (_, Ok(answer)) => Admission::End(Ending::Answered(answer)),
         (_, Err(error)) => Admission::End(Ending::Failed(error)),
+    }
+}
+
+/// A command may need no switch, but taking one off stops it all the same.
+fn why_off(turn: Turn<'_>) -> Option<Decline> {
+    let now = turn.now();
+    match now.why_off() {
+        None if turn.before.has_switch() && !now.has_switch() => Some(Decline::SwitchedOff),
+        why => why,
     }
 }
 
@@ -74,9 +98,7 @@ fn has_undelivered_work(approval: &Approval, turn: Turn<'_>) -> bool {
         return false;
     };
     let lacks_pull = branch.head.is_some() && branch.open_pull().is_none();
-    let mut trailers = branch.commits.iter().filter_map(|it| it.trailers.as_ref());
-    lacks_pull
-        || trailers.any(|it| it.approval.is_some() && it.approval == approval.request.trigger)
+    lacks_pull || branch.has_work_under(approval)
 }
 
 /// A new plan would bury a person's edit, and a verdict would stand under a plan that it never saw.
@@ -117,7 +139,9 @@ fn may_commit(approval: &Approval, turn: Turn<'_>) -> Result<()> {
 }
 
 fn still_stands(approval: &Approval, turn: Turn<'_>) -> Result<(), Lapse> {
-    if turn.after.thread.record.plan_hash() != approval.plan.as_ref() {
+    if approval.scope == Scope::Plan
+        && turn.after.thread.record.plan_hash() != approval.plan.as_ref()
+    {
         return Err(Lapse::PlanChanged);
     }
     if let Some(button) = turn.before.trigger.label()

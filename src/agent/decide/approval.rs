@@ -1,6 +1,6 @@
 //! Whether an approval stands.
 
-use crate::agent::record::{Approval, Request};
+use crate::agent::record::{Approval, Request, Scope};
 use crate::agent::situation::Situation;
 use crate::agent::turn::{Lapse, Words};
 use crate::github::trigger::{Cause, TriggerId};
@@ -48,6 +48,29 @@ pub fn confirm(request: &Request, situation: Situation<'_>) -> Result<Confirmed,
                 },
             )
         }
+        Some(TriggerId::Review(id)) => {
+            let review = snapshot.activity.review(*id).ok_or(Lapse::Withdrawn)?;
+            let (command, text) = snapshot
+                .activity
+                .call_in(review, settings)
+                .ok_or(Lapse::Withdrawn)?;
+            if request.text != Some(Request::fingerprint(text)) {
+                return Err(Lapse::Withdrawn);
+            }
+            let words = Words {
+                comment_id: None,
+                author: Some(review.user.login.clone()),
+                text: text.to_owned(),
+            };
+            (
+                &review.user,
+                Confirmed {
+                    command,
+                    at: review.submitted_at,
+                    words: Some(words),
+                },
+            )
+        }
         // A button comes off when it is handled, but the history keeps it.
         Some(TriggerId::Label(_)) => {
             let button = &settings.cody.labels.triggers.code;
@@ -64,7 +87,7 @@ pub fn confirm(request: &Request, situation: Situation<'_>) -> Result<Confirmed,
                 },
             )
         }
-        Some(TriggerId::Run(_)) | None => return Err(Lapse::Withdrawn),
+        Some(TriggerId::Run(_) | TriggerId::Checks { .. }) | None => return Err(Lapse::Withdrawn),
     };
     if request.by.as_ref().is_some_and(|by| *by != author.login) {
         return Err(Lapse::Withdrawn);
@@ -75,13 +98,17 @@ pub fn confirm(request: &Request, situation: Situation<'_>) -> Result<Confirmed,
     Ok(confirmed)
 }
 
-/// Whether `approval` covers the plan as it stands in the snapshot. It gives the approver's words.
+/// Whether `approval` stands, and covers the plan on record if it is for that. It gives the approver's
+/// words.
 pub fn check(approval: &Approval, situation: Situation<'_>) -> Result<Option<Words>, Lapse> {
     let Situation {
         snapshot, trigger, ..
     } = situation;
-    let is_this_trigger =
-        trigger.command == Command::Code && approval.request.trigger == trigger.id();
+    let takes_plain_words =
+        approval.scope != Scope::Plan && situation.settings.agent.conversation.follow_up;
+    let approves =
+        |command| command == Command::Code || (command == Command::Plain && takes_plain_words);
+    let is_this_trigger = approves(trigger.command) && approval.request.trigger == trigger.id();
     let given = match &trigger.cause {
         // The event itself shows who pressed the button, and when.
         Cause::Button(_) if is_this_trigger => {
@@ -104,8 +131,11 @@ pub fn check(approval: &Approval, situation: Situation<'_>) -> Result<Option<Wor
         },
         _ => confirm(&approval.request, situation)?,
     };
-    if given.command != Command::Code {
+    if !approves(given.command) {
         return Err(Lapse::Withdrawn);
+    }
+    if approval.scope != Scope::Plan {
+        return Ok(given.words);
     }
     let record = &snapshot.thread.record;
     if record.plan_hash() != approval.plan.as_ref() {

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::agent::record::{Approval, Progress};
 use crate::agent::situation::Situation;
-use crate::agent::snapshot::{Branch, BranchCommit, Snapshot};
-use crate::github::sticky::{Parts, PullRecord};
+use crate::agent::snapshot::BranchCommit;
+
 use crate::repo::Sha;
 
 #[derive(Debug)]
@@ -58,7 +58,7 @@ pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Res
             closed.pull.number
         );
     }
-    if !is_skflows(branch, snapshot) {
+    if !snapshot.issue.is_pull_request() && !snapshot.has_own_branch() {
         bail!(
             "the branch {name} exists and skflow did not start it, so it is left alone; rename or \
              delete it"
@@ -69,9 +69,7 @@ pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Res
             continue;
         };
         let is_this_work = match trailers.progress {
-            Progress::Finished => {
-                trailers.approval.is_some() && trailers.approval == approval.request.trigger
-            }
+            Progress::Finished => trailers.is_under(approval),
             // A retry goes on from unfinished work. Only a re-run of the same trigger has its
             // answer.
             Progress::Unfinished => situation.trigger.is(trailers.command.as_ref()),
@@ -82,19 +80,4 @@ pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Res
         }
     }
     Ok(Start::From(head))
-}
-
-/// People squash and reword commits, so any one of three signs will do.
-fn is_skflows(branch: &Branch, snapshot: &Snapshot) -> bool {
-    let has_trailers = branch
-        .commits
-        .iter()
-        .any(|commit| commit.trailers.is_some());
-    let mut heads = snapshot.codings().flat_map(|coding| &coding.heads);
-    let has_own_head = heads.any(|head| branch.has_commit(head));
-    let has_own_pull = branch.open_pull().is_some_and(|it| {
-        let record = Parts::of(&it.pull.body).map(|parts| parts.record::<PullRecord>());
-        matches!(record, Some(Ok(Some(record))) if record.issue == snapshot.issue.number)
-    });
-    has_trailers || has_own_head || has_own_pull
 }

@@ -18,7 +18,14 @@ pub fn show_working(situation: Situation<'_>) -> LabelChange {
         .labels_of(situation.trigger.number)
         .change();
     change.set(&situation.settings.agent.labels.working, true);
+    switch_on(&mut change, situation);
     change
+}
+
+pub fn switch_on(change: &mut LabelChange, situation: Situation<'_>) {
+    if situation.switches_on() {
+        change.set(&situation.settings.cody.labels.enabled, true);
+    }
 }
 
 /// The end of a trigger's work on a page with these `labels`: the working label and the button
@@ -92,6 +99,7 @@ pub fn repair(situation: Situation<'_>) -> LabelChange {
         snapshot.history.last_added_at(label) > handled_at
     };
     let mut change = finish(situation.labels(), situation);
+    switch_on(&mut change, situation);
 
     let is_a_persons = |state: &State| {
         let is_left_over = record.due.left.contains(state)

@@ -5,19 +5,27 @@
 
 mod admit;
 mod approval;
+mod assignment;
 mod branch;
+mod checks;
+mod coding;
 mod labels;
+mod meaning;
+mod notes;
 mod route;
 mod settle;
 mod unfinished;
 mod without_turn;
 
 pub use admit::{Admission, Turn, admit};
+pub use assignment::Route;
 pub use branch::{Start, start_of_coding};
+pub use checks::reviewer;
 pub use labels::show_working;
-pub use route::{Route, gate, is_follow_up, route};
+pub use meaning::{as_meant, may_keep_plan};
+pub use route::{gate, route};
 pub use settle::settle;
-pub use without_turn::{decline, repair};
+pub use without_turn::{await_checks, decline, ready, repair, stop};
 
 #[cfg(test)]
 mod tests;

@@ -2,12 +2,14 @@
 
 use chrono::TimeDelta;
 
-use super::approval;
-use super::unfinished::{is_thread_held, unfinished_on_issue, unfinished_on_pull};
-use crate::agent::record::{Approval, Grant, Pending, ReplyStatus, Request, Scope};
+use super::assignment::{Route, assignment, carried_on};
+use super::meaning::is_revision;
+use super::unfinished::{is_thread_held, is_waiting, unfinished_on_issue, unfinished_on_pull};
+use super::{approval, checks, coding};
+use crate::agent::record::{Approval, OUTSIDERS_ANSWERS, Pending, ReplyStatus};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reply;
-use crate::agent::turn::{Assignment, Decline, Lapse, Task, Words};
+use crate::agent::turn::{Assignment, Decline, Task};
 use crate::config::{State, Step, same_name};
 use crate::github::Command;
 use crate::github::trigger::Cause;
@@ -15,46 +17,49 @@ use crate::github::trigger::Cause;
 /// How long after its comment skflow may still be setting labels.
 const LABELLING_TIME: TimeDelta = TimeDelta::seconds(10);
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Route {
-    Decline(Decline),
-    /// The trigger was paid for already; only the labels may need repair.
-    Spent,
-    Take(Box<Assignment>),
-}
-
 /// The checks that every command must pass.
 pub fn gate(situation: Situation<'_>) -> Option<Decline> {
-    // A bot that got this far is on the list, and on a terminal the token's own rights decide.
-    if let Some(actor) = &situation.trigger.actor
-        && !actor.is_bot()
-        && !situation.snapshot.writers.contains(&actor.login)
-    {
+    let Situation {
+        trigger, snapshot, ..
+    } = situation;
+    let is_authors_answer =
+        trigger.command == Command::Answer && trigger.login() == Some(&snapshot.issue.user.login);
+    if situation.is_by_outsider() && !is_authors_answer {
         return Some(Decline::NoAccess);
     }
     situation.why_off()
 }
 
-/// Whether a command on the issue's pull request is about the issue's coding.
-pub fn is_follow_up(situation: Situation<'_>) -> bool {
-    let Situation {
-        trigger, snapshot, ..
-    } = situation;
-    trigger.command == Command::Code
-        || snapshot.reply_to(trigger).is_some()
-        || coding_to_retry(situation).is_some()
-}
-
+/// The trigger is one that `as_meant` gave.
 pub fn route(situation: Situation<'_>) -> Route {
+    let trigger = situation.trigger;
+    if let Cause::Checks { head, .. } = &trigger.cause {
+        return checks::route(head, situation);
+    }
     match gate(situation) {
         Some(Decline::NoAccess) => Route::Decline(Decline::NoAccess),
         _ if is_spent(situation) => Route::Spent,
+        _ if trigger.command == Command::Answer && !is_awaited_answer(situation) => {
+            Route::Decline(Decline::NotACall)
+        }
         Some(decline) => Route::Decline(decline),
         None => match assign(situation) {
-            Ok(assignment) => Route::Take(Box::new(assignment)),
-            Err(decline) => Route::Decline(decline),
+            // No event follows when a person clears the way, so a bare call looks again.
+            Err(Decline::NothingOpen) if situation.is_on_pull() && checks::is_ready(situation) => {
+                Route::Ready
+            }
+            assigned => assigned.into(),
         },
     }
+}
+
+/// A comment from before the question was asked is no answer to it.
+fn is_awaited_answer(situation: Situation<'_>) -> bool {
+    let record = &situation.snapshot.thread.record;
+    let trigger = situation.trigger;
+    let is_later = trigger.at.is_none() || trigger.at > record.written.not_before;
+    let is_answer = record.has_open_question() && is_later && !situation.is_on_any_pull();
+    is_answer || own_pending(situation).is_some()
 }
 
 /// The work on the issue that this very trigger left unfinished.
@@ -124,6 +129,11 @@ fn assign(situation: Situation<'_>) -> Result<Assignment, Decline> {
         {
             return Err(Decline::LabelGone);
         }
+        if situation.is_by_outsider()
+            && snapshot.thread.record.outsiders_answers.len() >= OUTSIDERS_ANSWERS
+        {
+            return Err(Decline::AnswersUsedUp);
+        }
         if is_waiting(situation) && !resumes(situation) {
             return Err(Decline::Waiting);
         }
@@ -135,112 +145,87 @@ fn assign(situation: Situation<'_>) -> Result<Assignment, Decline> {
     }
     let task = match trigger.command {
         Command::Ask => Task::Ask,
+        Command::Clarify | Command::Plan if situation.is_on_pull() => {
+            return Err(Decline::PlanningOnPull);
+        }
         Command::Clarify => Task::State(State::Understanding),
-        Command::Code => return approve(situation),
+        Command::Plan => Task::State(State::Planning),
+        Command::Code => return coding::approve(situation),
         Command::Retry => return retry(situation),
-        Command::Plain | Command::Dispatch => Task::State(situation.current_state()),
+        Command::Plain if is_follow_up(situation) => return coding::follow_up(situation),
+        Command::Plain if is_question(situation) => Task::Ask,
+        Command::Plain | Command::Dispatch if situation.is_on_pull() => {
+            return Err(Decline::NoRequest);
+        }
+        Command::Plain if is_revision(situation) => Task::State(State::Planning),
+        Command::Plain | Command::Dispatch | Command::Answer => {
+            Task::State(situation.current_state())
+        }
     };
     Ok(assignment(task, situation))
 }
 
-fn is_waiting(situation: Situation<'_>) -> bool {
+/// Whether a plain call asks for more work on skflow's open pull request.
+fn is_follow_up(situation: Situation<'_>) -> bool {
     let Situation {
         trigger,
         snapshot,
         settings,
     } = situation;
-    if is_thread_held(snapshot) {
-        return true;
-    }
-    // A person may set the label too. But one that came after the trigger, with no record, is from
-    // a run of this trigger that could not write the comment.
-    let label = &settings.agent.labels.needs_human;
-    let came_later = !situation.is_on_pull()
-        && trigger
-            .issue
-            .as_ref()
-            .is_some_and(|seen| !seen.labels.has(label));
-    situation.labels().has(label) && !came_later && !snapshot.is_held_by_checks()
+    // On the issue, the words may be the answer to a question about a newer plan.
+    let is_about_pull = situation.is_on_pull()
+        || (snapshot.open_pull().is_some()
+            && !snapshot.issue.is_pull_request()
+            && !snapshot.thread.record.has_open_question()
+            && trigger.state.is_none());
+    settings.agent.conversation.follow_up
+        && trigger.is_written()
+        && !trigger.is_by_bot()
+        && is_about_pull
+}
+
+/// Plain words on a pull request that start no follow-up.
+fn is_question(situation: Situation<'_>) -> bool {
+    let Situation {
+        snapshot, settings, ..
+    } = situation;
+    let is_on_theirs = snapshot.issue.is_pull_request()
+        && settings.agent.conversation.follow_up
+        && !snapshot.thread.record.has_open_question();
+    situation.has_words() && (situation.is_on_pull() || is_on_theirs)
 }
 
 /// Whether the trigger goes ahead although a person is needed.
 fn resumes(situation: Situation<'_>) -> bool {
     let Situation {
-        trigger, snapshot, ..
+        trigger,
+        snapshot,
+        settings,
     } = situation;
     let is_coding_unfinished =
         unfinished_on_issue(snapshot).is_some() || unfinished_on_pull(snapshot).is_some();
+    let is_answer = settings.agent.conversation.resume
+        && snapshot.thread.record.has_open_question()
+        && trigger.is_written()
+        && !trigger.is_by_bot();
     match trigger.command {
-        Command::Ask | Command::Retry => true,
+        Command::Ask | Command::Retry | Command::Plan | Command::Answer => true,
         Command::Code if is_coding_unfinished => true,
+        Command::Plain if is_follow_up(situation) && is_coding_unfinished => true,
+        Command::Plain if !is_follow_up(situation) && is_question(situation) => true,
+        Command::Plain if !situation.is_on_pull() && (is_answer || is_revision(situation)) => true,
         Command::Code | Command::Plain | Command::Clarify | Command::Dispatch => {
             !situation.is_cody() && !matches!(trigger.cause, Cause::Label(_))
         }
     }
 }
 
-/// A task that the trigger itself asks for.
-fn assignment(task: Task, situation: Situation<'_>) -> Assignment {
-    let trigger = situation.trigger;
-    let mut words = Vec::new();
-    if let Some(text) = &trigger.words {
-        let comment_id = match trigger.cause {
-            Cause::Comment { id } => Some(id),
-            _ => None,
-        };
-        words.push(Words {
-            comment_id,
-            author: trigger.login().cloned(),
-            text: text.clone(),
-        });
-    }
-    Assignment {
-        task,
-        request: Request::of(trigger),
-        words,
-        grant: grant(situation),
-    }
-}
-
-/// A task that carries on an earlier request, with the trigger's own words after that one's.
-fn carried_on(
-    task: Task,
-    request: &Request,
-    words: Option<Words>,
-    situation: Situation<'_>,
-) -> Assignment {
-    let mut assignment = assignment(task, situation);
-    if request.trigger != assignment.request.trigger {
-        assignment.request = request.clone();
-        assignment.words.splice(..0, words);
-    }
-    assignment
-}
-
-/// A retry grants a new budget once, however often its job is run.
-fn grant(situation: Situation<'_>) -> Grant {
-    let Situation {
-        trigger, snapshot, ..
-    } = situation;
-    let current = snapshot.grant();
-    let is_new = trigger.at.is_none() || trigger.at > current.asked_at;
-    if trigger.command == Command::Retry && is_new {
-        current.or_later(Grant {
-            asked_at: trigger.at,
-            charged: snapshot.spend().total().charge(),
-        })
-    } else {
-        current
-    }
-}
-
 fn retry(situation: Situation<'_>) -> Result<Assignment, Decline> {
     if let Some(approval) = coding_to_retry(situation) {
-        may_code(situation)?;
-        return code(approval.clone(), situation);
+        return coding::code(approval.clone(), situation);
     }
     if situation.is_on_pull() {
-        return Err(Decline::Lapsed(Lapse::Withdrawn));
+        return Err(Decline::NothingToRetry);
     }
     if let Some(pending) = &situation.snapshot.thread.record.pending
         && let Some(state) = pending.step.state()
@@ -300,42 +285,4 @@ fn resume_state(state: State, pending: &Pending, situation: Situation<'_>) -> As
         return carried_on(task, request, confirmed.words, situation);
     }
     assignment(task, situation)
-}
-
-fn may_code(situation: Situation<'_>) -> Result<(), Decline> {
-    if situation.trigger.is_by_bot() {
-        Err(Decline::BotApproval)
-    } else if !situation.settings.cody.pull_request.enabled {
-        Err(Decline::CodingDisabled)
-    } else if situation.snapshot.issue.is_pull_request() {
-        Err(Decline::CodingOnPullRequest)
-    } else {
-        Ok(())
-    }
-}
-
-/// `/agent code` approves the plan on record. Without one it plans, and stops for approval.
-fn approve(situation: Situation<'_>) -> Result<Assignment, Decline> {
-    may_code(situation)?;
-    let plan = situation.snapshot.thread.record.plan_hash().cloned();
-    if plan.is_none() && situation.settings.cody.pull_request.require_plan {
-        if situation.is_on_pull() {
-            return Err(Decline::NoPlan);
-        }
-        return Ok(assignment(Task::State(State::Planning), situation));
-    }
-    code(
-        Approval {
-            request: Request::of(situation.trigger),
-            plan,
-            scope: Scope::Plan,
-        },
-        situation,
-    )
-}
-
-fn code(approval: Approval, situation: Situation<'_>) -> Result<Assignment, Decline> {
-    let words = approval::check(&approval, situation).map_err(Decline::Lapsed)?;
-    let request = approval.request.clone();
-    Ok(carried_on(Task::Code(approval), &request, words, situation))
 }

@@ -1,70 +1,137 @@
 //! What is written for a trigger that gets no turn.
 
-use super::labels;
+use super::assignment::grant;
+use super::checks::reviewer;
 use super::route::gate;
 use super::unfinished::{is_thread_held, unfinished_on_pull};
-use crate::agent::record::{ReplyRecord, ReplyStatus};
+use super::{labels, notes};
+use crate::agent::record::{Approval, Coding, NoteRecord, ReplyRecord, ReplyStatus};
 use crate::agent::situation::Situation;
-use crate::agent::turn::{CommentChange, Decline, Transition};
+use crate::agent::turn::{CommentChange, Decline, Handover, NoRepair, Transition, Writes};
 use crate::agent::wording;
-use crate::github::LabelChange;
 use crate::github::runner::Outcome;
 use crate::github::trigger::Cause;
+use crate::github::{Command, LabelChange};
 use crate::markdown::Safe;
 
 /// A maintainer who gave a command reads why nothing was done, and their button comes off.
 pub fn decline(why: &Decline, situation: Situation<'_>) -> Transition {
-    let trigger = situation.trigger;
+    let Situation {
+        trigger, snapshot, ..
+    } = situation;
     let mut labels = situation.labels().change();
     let is_command = match &trigger.cause {
-        Cause::Comment { .. } => true,
+        Cause::Comment { .. } | Cause::Review { .. } => trigger.command != Command::Answer,
         // On an issue that is switched off, the label may mean something to somebody else.
         Cause::Button(button) if gate(situation).is_none() && *why != Decline::LabelGone => {
             labels.set(button, false);
             true
         }
-        Cause::Button(_) | Cause::Label(_) | Cause::ManualRun { .. } | Cause::Terminal => false,
+        _ => false,
     };
-    let comment = match wording::notice(why, situation) {
-        Some(notice) if is_command && !trigger.is_by_bot() => Some(tell(notice, situation)),
-        _ => None,
+    let mut transition = skipped(wording::reason(why, situation), labels, situation);
+    let Some(notice) = wording::notice(why, situation) else {
+        return transition;
     };
-    Transition {
-        comment,
-        ..skipped(wording::reason(why, situation), labels, situation)
+    if !is_command || trigger.is_by_bot() {
+        return transition;
     }
+    let writes = &mut transition.writes;
+    if situation.is_on_pull() || matches!(why, Decline::MayNotCommit(_)) {
+        let mut record = record_of(ReplyStatus::Declined, situation);
+        // A retry is how a budget is granted, also for a question that is yet to be asked again.
+        if *why == Decline::NothingToRetry {
+            record.grant = grant(situation);
+        }
+        writes.comment = Some(reply(record, notice, situation));
+        return transition;
+    }
+    let mut thread = Box::new(snapshot.thread.clone());
+    if notes::whom_to_call(situation.maintainer(), &thread, situation).is_some() {
+        notes::call_once(writes, &notice, situation);
+    }
+    thread.set_notice(notice);
+    writes.comment = Some(CommentChange::Thread {
+        thread,
+        is_cody: situation.is_cody(),
+    });
+    transition
 }
 
-fn tell(notice: Safe, situation: Situation<'_>) -> CommentChange {
-    let Situation {
-        trigger, snapshot, ..
-    } = situation;
-    if !situation.is_on_pull() {
-        let mut thread = Box::new(snapshot.thread.clone());
-        thread.set_notice(notice);
-        return CommentChange::Thread {
-            thread,
-            is_cody: situation.is_cody(),
-        };
-    }
-    let earlier = snapshot.reply_to(trigger);
-    let record = match earlier {
-        // It keeps what a failed run of this trigger spent.
+/// An earlier reply's record is kept, with what a failed run of this trigger spent.
+fn record_of(status: ReplyStatus, situation: Situation<'_>) -> ReplyRecord {
+    match situation.snapshot.reply_to(situation.trigger) {
         Some(earlier) => earlier.record.clone(),
         None => ReplyRecord {
-            trigger: trigger.id(),
-            status: ReplyStatus::Declined,
+            trigger: situation.trigger.id(),
+            status,
             spend: Default::default(),
             grant: Default::default(),
             coding: None,
         },
-    };
+    }
+}
+
+fn reply(record: ReplyRecord, text: Safe, situation: Situation<'_>) -> CommentChange {
+    let earlier = situation.snapshot.reply_to(situation.trigger);
     CommentChange::Reply {
-        page: trigger.number,
+        page: situation.trigger.number,
         existing: earlier.map(|earlier| earlier.comment.clone()),
         record: Box::new(record),
-        text: notice,
+        text,
     }
+}
+
+pub fn await_checks(situation: Situation<'_>) -> Transition {
+    let ci = &situation.snapshot.activity.ci;
+    let mut transition = skipped(
+        "the checks have given no verdict yet".into(),
+        situation.labels().change(),
+        situation,
+    );
+    let record = NoteRecord::Awaited(ci.commit.clone());
+    notes::on_checks(
+        &mut transition.writes,
+        record,
+        wording::awaited(ci, situation),
+        false,
+        situation,
+    );
+    transition
+}
+
+/// The reply has an unfinished repair on record, which a retry takes up.
+pub fn stop(why: &NoRepair, approval: &Approval, situation: Situation<'_>) -> Transition {
+    let mut change = situation.labels().change();
+    labels::set_hold(&mut change, true, situation);
+    let mut record = record_of(ReplyStatus::Answered, situation);
+    record.status = ReplyStatus::Answered;
+    record.coding = Some(Coding::after(record.coding.as_ref(), approval, None));
+    let mut transition = with_outcome(
+        Outcome::done("the checks have failed, and a person is asked"),
+        change,
+        situation,
+    );
+    transition.writes.comment = Some(reply(record, wording::no_repair(why, situation), situation));
+    notes::end_waiting(&mut transition.writes, situation);
+    transition
+}
+
+pub fn ready(handover: &Handover, situation: Situation<'_>) -> Transition {
+    let ci = &situation.snapshot.activity.ci;
+    let mut change = situation.labels().change();
+    labels::set_hold(&mut change, false, situation);
+    let mut transition = with_outcome(Outcome::done("the checks have passed"), change, situation);
+    let text = wording::ready(ci, reviewer(situation), handover);
+    let record = NoteRecord::Ready(ci.commit.clone());
+    notes::on_checks(
+        &mut transition.writes,
+        record,
+        text,
+        !handover.is_review_requested,
+        situation,
+    );
+    transition
 }
 
 /// The comment is written before the labels, so a run that died in between has spent its trigger.
@@ -77,8 +144,16 @@ pub fn repair(situation: Situation<'_>) -> Transition {
     if situation.why_off().is_some() {
         return skipped(REASON.into(), situation.labels().change(), situation);
     }
-    let on_issue = if situation.is_on_pull() {
+    let is_on_theirs = snapshot.issue.is_pull_request()
+        && snapshot
+            .reply_to(trigger)
+            .is_some_and(|it| it.record.coding.is_some());
+    let on_issue = if situation.is_on_pull() || is_on_theirs {
         let mut change = situation.labels().change();
+        if is_on_theirs {
+            change = labels::finish(situation.labels(), situation);
+            labels::drop_stale_pass(&mut change, None, situation);
+        }
         let last_trigger = snapshot
             .last_follow_up()
             .and_then(|it| it.record.trigger.as_ref());
@@ -91,10 +166,24 @@ pub fn repair(situation: Situation<'_>) -> Transition {
         labels::repair(situation)
     };
     let mut transition = skipped(REASON.into(), on_issue, situation);
-    if let Some(open) = snapshot
-        .branch
-        .as_ref()
-        .and_then(|branch| branch.open_pull())
+    let due = &snapshot.thread.record.due;
+    if let Some(login) = &due.call
+        && trigger.is(due.trigger.as_ref())
+        && snapshot
+            .thread
+            .record
+            .pending
+            .as_ref()
+            .is_none_or(|it| it.trigger.is_none())
+    {
+        notes::call_once(
+            &mut transition.writes,
+            &wording::your_turn(login),
+            situation,
+        );
+    }
+    if let Some(open) = snapshot.open_pull()
+        && !snapshot.issue.is_pull_request()
     {
         let mut on_pull = if situation.is_on_pull() {
             labels::finish(&open.pull.labels, situation)
@@ -102,17 +191,22 @@ pub fn repair(situation: Situation<'_>) -> Transition {
             open.pull.labels.change()
         };
         labels::drop_stale_pass(&mut on_pull, None, situation);
-        transition.labels.push((open.pull.number, on_pull));
+        transition.writes.labels.push((open.pull.number, on_pull));
     }
     transition
 }
 
 fn skipped(reason: String, on_issue: LabelChange, situation: Situation<'_>) -> Transition {
-    let outputs = labels::outputs(on_issue.after(), situation.settings);
+    with_outcome(Outcome::skipped(reason), on_issue, situation)
+}
+
+fn with_outcome(outcome: Outcome, on_issue: LabelChange, situation: Situation<'_>) -> Transition {
     Transition {
-        comment: None,
-        labels: vec![(situation.snapshot.issue.number, on_issue)],
+        outcome: outcome.outputs(labels::outputs(on_issue.after(), situation.settings)),
+        writes: Writes {
+            labels: vec![(situation.snapshot.issue.number, on_issue)],
+            ..Writes::default()
+        },
         next: None,
-        outcome: Outcome::skipped(reason).outputs(outputs),
     }
 }

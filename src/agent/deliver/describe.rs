@@ -43,7 +43,11 @@ impl Description<'_> {
         let number = self.trailers.issue.to_string();
         fill(
             template,
-            &[("issue_number", &number), ("issue_title", issue_title)],
+            &[
+                ("issue_number", &number),
+                ("issue_title", issue_title),
+                ("title", issue_title),
+            ],
         )
     }
 

@@ -13,6 +13,7 @@ use super::task::Edits;
 use super::turn::{Answer, Delivery, PullLink};
 use crate::github::{GitHub, Issue, RepoName};
 use crate::process::in_background;
+use crate::repo::Project;
 use crate::{console, text};
 
 pub struct Work<'a> {
@@ -22,6 +23,9 @@ pub struct Work<'a> {
     /// Absent if the turn ended early.
     pub answer: Option<&'a Answer>,
     pub edits: Option<&'a Edits>,
+    pub project: &'a Project,
+    /// The review threads that the model was shown.
+    pub shown_comments: &'a [u64],
 }
 
 /// `delivery` tells how far it got, also when it fails.

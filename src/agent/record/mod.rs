@@ -3,6 +3,7 @@
 //! An issue and its pull request have different queues in Actions, so their runs overlap. Each
 //! side therefore writes only its own records, and whoever reads adds them up.
 
+mod note;
 mod reply;
 mod request;
 mod spent;
@@ -10,7 +11,10 @@ mod thread;
 mod trailers;
 mod v1;
 
+pub use note::NoteRecord;
 pub use reply::{ReplyRecord, ReplyStatus};
 pub use request::{Approval, Coding, Grant, Request, Scope};
-pub use thread::{DueLabels, Pending, PlanVersion, Section, SeenMark, ThreadRecord};
+pub use thread::{
+    DueLabels, OUTSIDERS_ANSWERS, Pending, PlanVersion, Section, SeenMark, ThreadRecord,
+};
 pub use trailers::{Progress, Trailers};

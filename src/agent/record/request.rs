@@ -13,7 +13,7 @@ use crate::text::Fingerprint;
 
 const HEADS_KEPT: usize = 5;
 
-/// The comment or label with which a person asked for some work.
+/// The comment, review or label with which a person asked for some work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
@@ -87,8 +87,10 @@ pub struct Coding {
     /// The latest commits that skflow itself put on the branch, oldest first. A commit's trailers
     /// can be copied, but its id cannot.
     pub heads: Vec<Sha>,
-    /// How many turns skflow has taken unasked since this approval, to mend failing checks.
+    /// How many repairs skflow has made in a row since a person last asked for anything.
     pub repairs: u32,
+    /// Finished work has taken up what writers had said on the pull request by this time.
+    pub heard_until: Option<Timestamp>,
 }
 
 impl Coding {
@@ -100,12 +102,11 @@ impl Coding {
             is_finished: false,
             heads: Vec::new(),
             repairs: 0,
+            heard_until: None,
         };
         if let Some(earlier) = earlier {
             coding.heads.clone_from(&earlier.heads);
-            if earlier.approval == *approval {
-                coding.repairs = earlier.repairs;
-            }
+            coding.heard_until = earlier.heard_until;
         }
         if let Some(commit) = commit
             && !coding.heads.contains(commit)

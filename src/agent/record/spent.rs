@@ -18,6 +18,10 @@ const COMMENTS: Kind = Kind {
     name: "comment",
     kept: 90,
 };
+const REVIEWS: Kind = Kind {
+    name: "review",
+    kept: 10,
+};
 const RUNS: Kind = Kind {
     name: "run",
     kept: 20,
@@ -66,8 +70,9 @@ impl Spent {
     pub fn has(&self, trigger: &Trigger) -> bool {
         match &trigger.cause {
             Cause::Comment { id } => self.has_comment(*id),
+            Cause::Review { id } => self.has_id(REVIEWS, *id),
             Cause::ManualRun { id: Some(id) } => self.has_id(RUNS, *id),
-            Cause::ManualRun { id: None } | Cause::Terminal => false,
+            Cause::ManualRun { id: None } | Cause::Checks { .. } | Cause::Terminal => false,
             Cause::Label(name) | Cause::Button(name) => match self.labels.get(&label_key(name)) {
                 Some(turn_ended_at) => *turn_ended_at >= trigger.at,
                 None => false,
@@ -92,8 +97,9 @@ impl Spent {
     pub fn add(&mut self, trigger: &Trigger) {
         match &trigger.cause {
             Cause::Comment { id } => self.add_comment(*id),
+            Cause::Review { id } => self.add_id(REVIEWS, *id),
             Cause::ManualRun { id: Some(id) } => self.add_id(RUNS, *id),
-            Cause::ManualRun { id: None } | Cause::Terminal => {}
+            Cause::ManualRun { id: None } | Cause::Checks { .. } | Cause::Terminal => {}
             Cause::Label(name) | Cause::Button(name) => self.add_label(name),
         }
     }

@@ -1,18 +1,22 @@
 //! The record at the top of the thread comment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::spent::Spent;
 use super::{Coding, Grant, Request};
 use crate::config::{State, Step};
-use crate::github::Timestamp;
 use crate::github::trigger::TriggerId;
+use crate::github::{Login, Timestamp};
 use crate::model::Spend;
 use crate::text::Fingerprint;
+use crate::tools::Places;
 
 const DUE_LABEL_BYTES: usize = 600;
+
+/// How often an issue's author who is no writer may resume its work.
+pub const OUTSIDERS_ANSWERS: usize = 3;
 
 /// A field that this release does not know is refused, since writing the record back would drop it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +30,15 @@ pub struct ThreadRecord {
     pub pending: Option<Pending>,
     pub plan: Option<PlanVersion>,
     pub coding: Option<Coding>,
+    /// What the steps so far had before them, for later ones to start with.
+    pub places: Places,
+    /// For each answer, the newest comment that its turn had. That is its place in the thread.
+    pub answered_after: BTreeMap<Section, u64>,
     pub seen: SeenMark,
+    /// The writer who last asked for something, and so is told when a person is needed.
+    pub maintainer: Option<Login>,
+    /// The comments with which the author, being no writer, has resumed the work.
+    pub outsiders_answers: BTreeSet<u64>,
     pub spend: Spend,
     pub grant: Grant,
     pub due: DueLabels,
@@ -42,6 +54,8 @@ pub enum Section {
     Planning,
     /// What `PLANNING` answered in place of a plan.
     Question,
+    /// What `PLANNING` answered to words that changed no plan.
+    Reply,
     ReadyToCode,
     Code,
 }
@@ -77,7 +91,7 @@ pub struct SeenMark {
     pub at: Option<Timestamp>,
 }
 
-/// What the last answer did to the labels, for a run that died between the comment and the labels.
+/// What the last answer did besides the comment, for a run  that died just after that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DueLabels {
@@ -86,6 +100,8 @@ pub struct DueLabels {
     pub left: Vec<State>,
     /// Other labels, and whether each is wanted.
     pub others: BTreeMap<String, bool>,
+    /// Whom a new comment was to mention.
+    pub call: Option<Login>,
 }
 
 /// The comment's `updated_at` is the time of this record only while nobody has edited the text.
@@ -114,6 +130,26 @@ impl ThreadRecord {
         }
     }
 
+    /// Whether the model has asked something in `UNDERSTANDING` or `PLANNING`, and waits.
+    pub fn has_open_question(&self) -> bool {
+        let has_asked = matches!(
+            self.newest,
+            Some(Section::Understanding | Section::Planning | Section::Question)
+        );
+        self.hold && self.pending.is_none() && has_asked
+    }
+
+    /// The plan that a writer last approved, which may no longer be the one on record.
+    pub fn approved_plan(&self) -> Option<&Fingerprint> {
+        self.coding.as_ref()?.approval.plan.as_ref()
+    }
+
+    pub fn plan_awaits_approval(&self) -> bool {
+        self.state == Some(State::ReadyToCode)
+            && self.plan.is_some()
+            && self.plan_hash() != self.approved_plan()
+    }
+
     pub fn plan_hash(&self) -> Option<&Fingerprint> {
         self.plan.as_ref().map(|plan| &plan.hash)
     }
@@ -140,6 +176,7 @@ impl DueLabels {
             trigger,
             left,
             others,
+            call: None,
         }
     }
 }

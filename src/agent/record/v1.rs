@@ -137,6 +137,10 @@ impl From<ThreadV1> for ThreadRecord {
                 body,
                 at: None,
             },
+            places: Default::default(),
+            answered_after: BTreeMap::new(),
+            maintainer: None,
+            outsiders_answers: Default::default(),
             spend: of_unknown_models(old.usage),
             grant: Grant {
                 asked_at: None,
@@ -160,7 +164,7 @@ mod tests {
     use crate::repo::Sha;
 
     #[test]
-    fn the_fullest_record_stays_within_7_kb_and_forgets_no_spent_id() {
+    fn the_fullest_record_stays_within_10_kb_and_forgets_no_spent_id() {
         const FIRST_ID: u64 = 9_000_000_000_000;
         let now = "2027-01-02T10:00:00.123Z".parse().ok();
         let hash = Fingerprint::of("");
@@ -218,6 +222,8 @@ mod tests {
                 text: hash,
                 not_before: now,
             },
+            maintainer: approval.request.by.clone(),
+            outsiders_answers: (FIRST_ID..FIRST_ID + 3).collect(),
             ..ThreadRecord::default()
         };
         for number in 0..300 {
@@ -226,6 +232,12 @@ mod tests {
                 1,
                 Cause::ManualRun {
                     id: Some(FIRST_ID + number),
+                },
+            ));
+            record.spent.add(&Trigger::new(
+                1,
+                Cause::Review {
+                    id: FIRST_ID + number,
                 },
             ));
             record.spent.add_label(&format!("label {number}"));
@@ -239,8 +251,9 @@ mod tests {
             record.fill_in_time(now, false);
         }
 
+        // The places that were read are bounded by themselves, to 1,600 bytes.
         let size = sticky::record_line(&record).unwrap().len();
-        assert!(size <= 7_000, "{size}");
+        assert!(size <= 8_400, "{size}");
         assert!((0..300).all(|number| record.spent.has(&comment(number))));
         assert!(!record.spent.has(&comment(300)));
     }

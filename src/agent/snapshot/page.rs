@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::agent::record::ReplyRecord;
+use crate::agent::record::{NoteRecord, ReplyRecord};
 use crate::checks::CommitChecks;
 use crate::github::trigger::Trigger;
 use crate::github::{Comment, OwnLogins, sticky};
@@ -14,6 +14,7 @@ pub struct Page {
     /// Oldest first. A turn's two snapshots share them unless one has changed.
     pub comments: Rc<Vec<Comment>>,
     pub replies: Vec<Reply>,
+    pub notes: Vec<Note>,
     /// The latest report, on a pull request.
     pub checks: Option<CommitChecks>,
 }
@@ -23,6 +24,12 @@ pub struct Page {
 pub struct Reply {
     pub comment: Comment,
     pub record: ReplyRecord,
+}
+
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub comment: Comment,
+    pub record: NoteRecord,
 }
 
 impl Page {
@@ -35,16 +42,29 @@ impl Page {
                 record: reply.record,
             });
         }
+        let mut notes = Vec::new();
+        for note in sticky::all::<NoteRecord>(&comments, own) {
+            let note = note?;
+            notes.push(Note {
+                comment: note.comment.clone(),
+                record: note.record,
+            });
+        }
         let checks = CommitChecks::reported(&comments, own)?;
         Ok(Self {
             comments: Rc::new(comments),
             replies,
+            notes,
             checks,
         })
     }
 
     pub fn comment(&self, id: u64) -> Option<&Comment> {
         self.comments.iter().find(|comment| comment.id == id)
+    }
+
+    pub fn note(&self, record: &NoteRecord) -> Option<&Note> {
+        self.notes.iter().find(|note| note.record == *record)
     }
 
     pub fn reply_to(&self, trigger: &Trigger) -> Option<&Reply> {

@@ -1,40 +1,20 @@
 //! Reading a turn's first snapshot from GitHub, in as few round trips as can be.
 
 use anyhow::{Context, Result};
-use futures_util::future::{join_all, try_join_all};
 
 use super::value::Changes;
-use super::{Branch, BranchCommit, Page, PullPage, Snapshot};
-use crate::agent::record::{Request, ThreadRecord, Trailers};
-use crate::agent::situation::Situation;
-use crate::config::Settings;
+use super::{Activity, Branch, Reader, Snapshot};
+use crate::agent::record::{Request, ThreadRecord};
+use crate::agent::remarks;
+use crate::checks::CiState;
 use crate::error::invalid;
 use crate::github::sticky::{Parts, Record};
-use crate::github::trigger::{Cause, Trigger, TriggerId};
+use crate::github::trigger::{Cause, TriggerId};
 use crate::github::{
-    ApiError, Command, Comment, GitHub, Issue, IssueHistory, IssueRef, OwnLogins, Pull,
+    ApiError, Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull, WriterList,
 };
 
-/// Reads one issue on behalf of one trigger.
-#[derive(Clone, Copy)]
-pub struct Reader<'a> {
-    pub github: &'a GitHub,
-    pub settings: &'a Settings,
-    pub trigger: &'a Trigger,
-    pub issue: &'a IssueRef,
-    /// An event that was trimmed by hand may not name it.
-    pub default_branch: Option<&'a str>,
-}
-
-impl<'a> Reader<'a> {
-    pub fn situation(&self, snapshot: &'a Snapshot) -> Situation<'a> {
-        Situation {
-            settings: self.settings,
-            trigger: self.trigger,
-            snapshot,
-        }
-    }
-
+impl Reader<'_> {
     /// One round trip for most events. A long thread, a branch or a retry each take one or two
     /// more.
     pub async fn read(&self) -> Result<Snapshot> {
@@ -77,18 +57,28 @@ impl<'a> Reader<'a> {
                 .issue
                 .as_ref()
                 .is_some_and(Issue::is_pull_request);
-        let may_code =
-            self.trigger.command == Command::Code || self.trigger.number != self.issue.number;
-        let (own, writers, issue, comments, mut changes, mut heads) = tokio::try_join!(
+        let needs_heads = self.may_code() && !shows_pull;
+        let writer_list = async {
+            Ok(github
+                .listed_writers(&self.issue.repo)
+                .await
+                .unwrap_or_else(|error| {
+                    tracing::debug!("the writers are not listed: {error:#}");
+                    WriterList::default()
+                }))
+        };
+        let (own, writers, writer_list, issue, comments, mut changes, mut heads) = tokio::try_join!(
             github.own_logins(),
             github.writers_among(&self.issue.repo, self.trigger.login()),
+            writer_list,
             github.issue(self.issue),
             github.comments(self.issue),
             only_if(shows_pull, self.changes()),
-            only_if(may_code, self.heads()),
+            only_if(needs_heads, self.heads()),
         )?;
         let mut snapshot = Snapshot::new(own, issue, comments, self.settings)?;
         snapshot.writers = writers;
+        snapshot.writer_list = writer_list;
         if self.trigger.cause == Cause::Terminal {
             refuse_an_unknown_apps_thread(&snapshot)?;
         }
@@ -97,23 +87,128 @@ impl<'a> Reader<'a> {
             changes = Some(self.changes().await?);
         }
         snapshot.changes = changes;
-        if heads.is_none() && snapshot.thread.has_coded() {
-            heads = Some(self.heads().await?);
+        if snapshot.issue.is_pull_request() {
+            self.add_their_branch(&mut snapshot).await?;
+        } else {
+            if heads.is_none() && snapshot.thread.has_coded() {
+                heads = Some(self.heads().await?);
+            }
+            if let Some(Some((branch, pulls))) = heads {
+                self.add_own_branch(&mut snapshot, branch, &pulls).await?;
+            }
         }
-        if let Some(Some((branch, pulls))) = heads {
-            snapshot.branch = Some(self.with_contents(branch, pulls, &snapshot.own).await?);
+        // The history may name a further author, so it comes first.
+        snapshot.history = self.history(&snapshot).await?;
+        let listed = &snapshot.writer_list;
+        let (known, mut unknown): (Vec<&Login>, Vec<&Login>) = self
+            .others_who_count(&snapshot)
+            .into_iter()
+            .partition(|it| listed.logins.contains(it));
+        if listed.is_complete {
+            unknown.clear();
         }
-        if self.needs_history(&snapshot) {
-            snapshot.history = self.history().await;
-        }
-        if self.trigger.command == Command::Retry {
-            let requests = snapshot.stored_requests().into_iter();
-            let authors = requests.filter_map(|it| snapshot.author_of(it, self.settings));
-            let others = authors.filter(|author| Some(*author) != self.trigger.login());
-            let writers = github.writers_among(&self.issue.repo, others).await?;
-            snapshot.writers.extend(writers);
-        }
+        let mut writers = github.writers_among(&self.issue.repo, unknown).await?;
+        writers.extend(known.into_iter().cloned());
+        snapshot.writers.extend(writers);
         Ok(snapshot)
+    }
+
+    /// Whether the trigger alone shows that the branch will be needed.
+    fn may_code(&self) -> bool {
+        self.trigger.command == Command::Code || self.trigger.number != self.issue.number
+    }
+
+    /// Whether a turn may need the reviews and the checks of an open pull request.
+    fn may_follow_up(&self) -> bool {
+        let trigger = self.trigger;
+        let is_plain_call = trigger.command == Command::Plain && trigger.is_written();
+        self.may_code()
+            || trigger.command == Command::Retry
+            || matches!(trigger.cause, Cause::Review { .. })
+            || (is_plain_call && self.settings.agent.conversation.follow_up)
+    }
+
+    async fn add_own_branch(
+        &self,
+        snapshot: &mut Snapshot,
+        branch: Branch,
+        pulls: &[Pull],
+    ) -> Result<()> {
+        let heads = (branch.head.clone(), branch.base_head.clone());
+        let activity = async {
+            match (pulls.iter().find(|pull| pull.is_open()), &heads) {
+                (Some(open), (Some(head), base_head)) if self.may_follow_up() => {
+                    self.activity(open, head, base_head.as_ref()).await
+                }
+                _ => Ok(Activity::default()),
+            }
+        };
+        let (branch, activity) =
+            tokio::try_join!(self.with_contents(branch, pulls, &snapshot.own), activity)?;
+        snapshot.set_branch(branch, activity);
+        Ok(())
+    }
+
+    /// On somebody else's pull request, only a command to code and a review need this.
+    async fn add_their_branch(&self, snapshot: &mut Snapshot) -> Result<()> {
+        let is_needed = matches!(self.trigger.command, Command::Code | Command::Retry)
+            || matches!(self.trigger.cause, Cause::Review { .. });
+        if let Some(Changes { pull, .. }) = &snapshot.changes
+            && is_needed
+            && pull.is_open()
+            && !pull.is_from_fork()
+        {
+            let (branch, activity) = tokio::try_join!(
+                self.branch_of(pull, &snapshot.page),
+                self.activity(pull, &pull.head.sha, None),
+            )?;
+            snapshot.set_branch(branch, activity);
+        }
+        Ok(())
+    }
+
+    /// Whose write access a decision needs, besides that of the trigger's actor.
+    fn others_who_count<'s>(&'s self, snapshot: &'s Snapshot) -> Vec<&'s Login> {
+        let situation = self.situation(snapshot);
+        let mut others = Vec::new();
+        if situation.is_by_outsider() {
+            return others;
+        }
+        for request in self.requests_to_carry_on(snapshot) {
+            others.extend(snapshot.author_of(request, self.settings));
+        }
+        if self.may_follow_up() && !self.trigger.is_checks() {
+            others.extend(remarks::authors(situation));
+        }
+        if snapshot.issue.is_pull_request() && snapshot.branch.is_some() {
+            others.push(&snapshot.issue.user.login);
+        }
+        others.retain(|other| Some(*other) != self.trigger.login());
+        others
+    }
+
+    /// The stored requests under which a retry or a repair could work.
+    fn requests_to_carry_on<'s>(&self, snapshot: &'s Snapshot) -> Vec<&'s Request> {
+        if let Cause::Checks { head, .. } = &self.trigger.cause {
+            let ci = &snapshot.activity.ci;
+            let is_re_run = snapshot
+                .branch
+                .as_ref()
+                .is_some_and(|it| it.is_head_by(self.trigger));
+            let has_failed = ci.commit == *head && ci.in_state(CiState::Failed).next().is_some();
+            return match snapshot.coding_of(head) {
+                Some(coding) if has_failed || is_re_run => vec![&coding.approval.request],
+                _ => Vec::new(),
+            };
+        }
+        // A review's command is not known yet.
+        let may_retry = self.trigger.command == Command::Retry
+            || matches!(self.trigger.cause, Cause::Review { .. });
+        if may_retry {
+            snapshot.stored_requests()
+        } else {
+            Vec::new()
+        }
     }
 
     async fn changes(&self) -> Result<Changes> {
@@ -128,105 +223,33 @@ impl<'a> Reader<'a> {
         Ok(Changes { pull: pull?, files })
     }
 
-    /// The branch without its contents, and the pull requests from it.
-    async fn heads(&self) -> Result<Option<(Branch, Vec<Pull>)>> {
-        let Some(base) = self.default_branch else {
-            return Ok(None);
-        };
-        let repo = &self.issue.repo;
-        let name = format!(
-            "{}{}",
-            self.settings.cody.pull_request.branch_prefix, self.issue.number
-        );
-        let folders: Vec<&str> = name
-            .match_indices('/')
-            .map(|(end, _)| &name[..end])
-            .collect();
-        let (base_head, head, pulls, folder_heads) = tokio::join!(
-            self.github.branch_head(repo, base),
-            self.github.branch_head(repo, &name),
-            self.github.pulls_from_branch(repo, &name),
-            join_all(folders.iter().map(|it| self.github.branch_head(repo, it))),
-        );
-        let mut in_the_way = None;
-        for (folder, head) in folders.into_iter().zip(folder_heads) {
-            // Asking only saves a turn that could not be pushed, so a failure may pass.
-            if let Ok(Some(_)) = head {
-                in_the_way = Some(folder.to_owned());
-            }
+    /// Empty unless a decision needs it.
+    async fn history(&self, snapshot: &Snapshot) -> Result<IssueHistory> {
+        // Only the history shows a switch that was taken off, so here there is no doing without.
+        if self.situation(snapshot).may_start_unswitched() {
+            return self.github.history(self.issue).await;
         }
-        let branch = Branch {
-            name,
-            base: base.to_owned(),
-            base_head: base_head?,
-            head: head?,
-            in_the_way,
-            ..Branch::default()
-        };
-        Ok(Some((branch, pulls?)))
-    }
-
-    async fn with_contents(
-        &self,
-        mut branch: Branch,
-        pulls: Vec<Pull>,
-        own: &OwnLogins,
-    ) -> Result<Branch> {
-        let repo = &self.issue.repo;
-        let commits = async {
-            match (&branch.base_head, &branch.head) {
-                (Some(base), Some(head)) => self.github.commits_between(repo, base, head).await,
-                _ => Ok(Vec::new()),
-            }
-        };
-        let pages = pulls.into_iter().map(async |pull| {
-            let comments = self.github.comments(&repo.issue(pull.number)).await?;
-            anyhow::Ok(PullPage {
-                pull,
-                page: Page::of(comments, own)?,
-            })
-        });
-        let (commits, pages) = tokio::try_join!(commits, try_join_all(pages))?;
-        branch.pulls = pages;
-        for listed in commits {
-            let mut commit = BranchCommit {
-                sha: listed.sha,
-                trailers: None,
-                summary: String::new(),
-            };
-            if let Some((trailers, summary)) = Trailers::read(&listed.message)?
-                && trailers.issue == self.issue.number
-            {
-                commit.trailers = Some(trailers);
-                commit.summary = summary;
-            }
-            branch.commits.push(commit);
-        }
-        Ok(branch)
-    }
-
-    /// The history tells whether a label was left over or added again, which of several provider
-    /// labels is the newest, and who pressed the button that approved.
-    fn needs_history(&self, snapshot: &Snapshot) -> bool {
+        // It also tells whether a label was left over or added again, which of several provider
+        // labels is the newest, and who pressed the button that approved.
         let labels = &snapshot.issue.labels;
         let providers = self.settings.agent.provider_labels.iter();
         let is_by_label = |request: &&Request| matches!(request.trigger, Some(TriggerId::Label(_)));
-        snapshot.thread.record.spent.has(self.trigger)
-            || snapshot.reply_to(self.trigger).is_some()
+        let is_needed = snapshot.thread.record.spent.has(self.trigger)
+            || (snapshot.reply_to(self.trigger).is_some() && !self.trigger.is_checks())
             || providers.filter(|label| labels.has(label)).count() > 1
-            || (self.trigger.command == Command::Retry
-                && snapshot.stored_requests().iter().any(is_by_label))
-    }
-
-    /// Without it each doubt is settled on the safe side, so the turn can go on.
-    async fn history(&self) -> IssueHistory {
-        match self.github.history(self.issue).await {
-            Ok(history) => history,
-            Err(error) => {
+            || self.requests_to_carry_on(snapshot).iter().any(is_by_label);
+        if !is_needed {
+            return Ok(IssueHistory::default());
+        }
+        // Each of these doubts can be settled on the safe side, so the turn can go on.
+        Ok(self
+            .github
+            .history(self.issue)
+            .await
+            .unwrap_or_else(|error| {
                 tracing::warn!("the labels' history is unknown: {error:#}");
                 IssueHistory::default()
-            }
-        }
+            }))
     }
 }
 

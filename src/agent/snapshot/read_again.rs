@@ -1,9 +1,11 @@
 //! Reading what has changed since a turn's first snapshot.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
-use super::{Branch, Page, PullPage, Reader, Snapshot};
+use super::{Activity, Branch, Page, PullPage, Reader, Snapshot};
 use crate::agent::record::Approval;
 use crate::agent::thread::Thread;
 use crate::github::trigger::TriggerId;
@@ -40,16 +42,38 @@ impl Reader<'_> {
                 branch => Ok(branch.clone()),
             }
         };
-        let (issue, comments, branch, approvers) = tokio::try_join!(
+        let activity = async {
+            let request = approval.and_then(|it| it.request.trigger.as_ref());
+            let (Some(TriggerId::Review(_)), Some(open)) = (request, before.open_pull()) else {
+                return Ok(before.activity.clone());
+            };
+            let pull = self.issue.repo.issue(open.pull.number);
+            Ok(Rc::new(Activity {
+                reviews: self.github.reviews(&pull).await?,
+                ..Activity::clone(&before.activity)
+            }))
+        };
+        let history = async {
+            if self.situation(before).may_start_unswitched() {
+                self.github.history(self.issue).await
+            } else {
+                Ok(before.history.clone())
+            }
+        };
+        let (issue, comments, branch, activity, history, approvers) = tokio::try_join!(
             self.github.issue(self.issue),
             self.changed_comments(self.issue, &before.page, &must_exist),
             branch,
+            activity,
+            history,
             self.github.writers_among(&self.issue.repo, approver),
         )?;
 
         let mut now = Snapshot {
             issue,
             branch,
+            activity,
+            history,
             ..before.clone()
         };
         now.writers.retain(|writer| Some(writer) != approver);

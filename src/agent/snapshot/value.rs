@@ -4,20 +4,27 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{Branch, Page, PullPage, Reply};
+use super::{Activity, Branch, Page, PullPage, Reply};
 use crate::agent::record::{Coding, Grant, Request};
 use crate::agent::thread::Thread;
 use crate::config::Settings;
+use crate::github::sticky::{Parts, PullRecord};
 use crate::github::trigger::{Trigger, TriggerId};
-use crate::github::{ChangedFile, Comment, Issue, IssueHistory, Labels, Login, OwnLogins, Pull};
+use crate::github::{
+    ChangedFile, Comment, Issue, IssueHistory, Labels, Login, OwnLogins, Pull, Timestamp,
+    WriterList,
+};
 use crate::model::Spend;
+use crate::repo::Sha;
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub own: OwnLogins,
     /// The people who were found to have write access: of the trigger's actor, and of those whose
-    /// stored requests a retry could take up.
+    /// stored requests and remarks a turn could take up.
     pub writers: Vec<Login>,
+    /// Who can write, as far as GitHub lists that.
+    pub writer_list: WriterList,
     /// As it is now, which the event's copy may not be.
     pub issue: Issue,
     pub page: Page,
@@ -28,6 +35,8 @@ pub struct Snapshot {
     pub changes: Option<Changes>,
     /// Present once coding has been asked for.
     pub branch: Option<Branch>,
+    /// Of the branch's open pull request. Empty unless a decision needs it.
+    pub activity: Rc<Activity>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +44,12 @@ pub struct Changes {
     pub pull: Pull,
     /// Absent if GitHub cannot work the diff out.
     pub files: Option<Vec<ChangedFile>>,
+}
+
+/// The issue that a pull request's body says it was opened for. Anybody can write such a body.
+pub fn issue_named_in(body: &str) -> Option<u64> {
+    let record = Parts::of(body)?.record::<PullRecord>().ok()??;
+    Some(record.issue)
 }
 
 impl Snapshot {
@@ -50,10 +65,12 @@ impl Snapshot {
             page: Page::of(comments, &own)?,
             own,
             writers: Vec::new(),
+            writer_list: WriterList::default(),
             issue,
             history: IssueHistory::default(),
             changes: None,
             branch: None,
+            activity: Rc::default(),
         })
     }
 
@@ -73,6 +90,13 @@ impl Snapshot {
         Ok(next)
     }
 
+    pub(super) fn set_branch(&mut self, branch: Branch, mut activity: Activity) {
+        let report = branch.open_pull().and_then(|it| it.page.checks.as_ref());
+        activity.ci = activity.ci.with_report(report);
+        self.branch = Some(branch);
+        self.activity = Rc::new(activity);
+    }
+
     pub fn pulls(&self) -> &[PullPage] {
         match &self.branch {
             Some(branch) => &branch.pulls,
@@ -82,8 +106,16 @@ impl Snapshot {
 
     /// The issue's page, and those of its pull requests.
     fn pages(&self) -> impl Iterator<Item = &Page> {
-        let pulls = self.pulls().iter().map(|it| &it.page);
-        [&self.page].into_iter().chain(pulls)
+        // Somebody else's pull request is both, and must count once.
+        let pulls = self
+            .pulls()
+            .iter()
+            .filter(|it| it.pull.number != self.issue.number);
+        [&self.page].into_iter().chain(pulls.map(|it| &it.page))
+    }
+
+    pub fn open_pull(&self) -> Option<&PullPage> {
+        self.branch.as_ref()?.open_pull()
     }
 
     pub fn replies(&self) -> impl Iterator<Item = &Reply> {
@@ -101,8 +133,8 @@ impl Snapshot {
     /// The labels of the issue or of one of its pull requests.
     pub fn labels_of(&self, number: u64) -> &Labels {
         match self.pulls().iter().find(|it| it.pull.number == number) {
-            Some(found) => &found.pull.labels,
-            None => &self.issue.labels,
+            Some(found) if number != self.issue.number => &found.pull.labels,
+            _ => &self.issue.labels,
         }
     }
 
@@ -112,9 +144,34 @@ impl Snapshot {
         self.thread.record.coding.iter().chain(of_replies)
     }
 
+    /// The coding that made this commit, if skflow recorded it as its own.
+    pub fn coding_of(&self, commit: &Sha) -> Option<&Coding> {
+        let codings = self.codings().filter(|it| it.heads.contains(commit));
+        // A person's retry may have taken up the commit of a repair, and starts the count anew.
+        codings.min_by_key(|it| it.repairs)
+    }
+
+    /// What writers said on the pull request up to this time has been taken up.
+    pub fn heard_until(&self) -> Option<Timestamp> {
+        self.codings().filter_map(|it| it.heard_until).max()
+    }
+
+    /// People squash and reword commits, so any one of three signs will do.
+    pub fn has_own_branch(&self) -> bool {
+        let Some(branch) = &self.branch else {
+            return false;
+        };
+        let mut heads = self.codings().flat_map(|coding| &coding.heads);
+        let has_own_head = heads.any(|head| branch.has_commit(head));
+        let has_own_pull = branch
+            .open_pull()
+            .is_some_and(|it| issue_named_in(&it.pull.body) == Some(self.issue.number));
+        branch.last_trailers().is_some() || has_own_head || has_own_pull
+    }
+
     /// The reply to the latest follow-up on the open pull request.
     pub fn last_follow_up(&self) -> Option<&Reply> {
-        let replies = self.branch.as_ref()?.open_pull()?.page.replies.iter();
+        let replies = self.open_pull()?.page.replies.iter();
         let follow_ups = replies.filter(|reply| reply.record.coding.is_some());
         follow_ups.max_by_key(|reply| (reply.comment.changed_at(), reply.comment.id))
     }
@@ -138,11 +195,12 @@ impl Snapshot {
     pub fn author_of(&self, request: &Request, settings: &Settings) -> Option<&Login> {
         let user = match request.trigger.as_ref()? {
             TriggerId::Comment(id) => &self.comment(*id)?.user,
+            TriggerId::Review(id) => &self.activity.review(*id)?.user,
             TriggerId::Label(_) => {
                 let button = &settings.cody.labels.triggers.code;
                 &self.history.last_added(button, request.by.as_ref())?.by
             }
-            TriggerId::Run(_) => return None,
+            TriggerId::Run(_) | TriggerId::Checks { .. } => return None,
         };
         Some(&user.login)
     }

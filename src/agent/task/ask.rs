@@ -36,6 +36,8 @@ pub struct Offer<'a> {
     /// The commit that the tools read.
     pub commit: Option<&'a Arc<Commit>>,
     pub tools: Option<&'a dyn Tools>,
+    /// The plain toolbox, under whatever wraps it in `tools`.
+    pub toolbox: Option<&'a crate::tools::Toolbox>,
     /// Parts of the prompt that follow the discussion.
     pub appendix: &'a [String],
     pub extra_fields: Vec<ExtraField>,

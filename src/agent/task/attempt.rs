@@ -1,30 +1,35 @@
 //! One attempt at a task, which keeps its edits and its spend however it ends.
 
 use std::cell::OnceCell;
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::ask::{Asker, Offer};
 use super::code::{self, Edits};
-use super::feedback;
+use super::workplace::Site;
 use crate::agent::decide::{Start, start_of_coding};
-use crate::agent::prompt;
-use crate::agent::seen::{Diff, Seen};
+
+use crate::agent::seen::Seen;
 use crate::agent::situation::Situation;
-use crate::agent::snapshot::{Reader, Snapshot};
+use crate::agent::snapshot::Reader;
 use crate::agent::turn::{Answer, Assignment, Cancelled, Task};
 use crate::brief;
 use crate::model::{Spend, Tools};
-use crate::process::{Cancel, in_background};
-use crate::repo::{Commit, Project, Sha};
-use crate::tools::Toolbox;
+use crate::process::Cancel;
+use crate::repo::Project;
+use crate::tools::{Places, Toolbox};
 
 pub struct Attempt {
     pub result: Result<Answer>,
     /// Absent if no file was changed.
     pub edits: Option<Edits>,
     pub spend: Spend,
+    /// What the model had before it, for later steps to start with.
+    pub places: Places,
+    /// The review threads that the model was shown, and so may reply in.
+    pub threads: Vec<u64>,
+    /// What it could not be given, each with its cure.
+    pub notes: Vec<String>,
 }
 
 impl Attempt {
@@ -33,34 +38,27 @@ impl Attempt {
             result: Err(error),
             edits: None,
             spend: Spend::default(),
+            places: Places::default(),
+            threads: Vec::new(),
+            notes: Vec::new(),
         }
     }
 }
 
 /// Attempts the tasks of one job.
 pub struct Worker<'a> {
-    reader: Reader<'a>,
-    project: &'a Project,
-    seen: &'a Seen,
+    site: Site<'a>,
     asker: Asker<'a>,
-}
-
-/// What the model works with.
-struct Workplace {
-    commit: Option<Arc<Commit>>,
-    tools: Option<Toolbox>,
-    /// For coding: the commit that the edits go on, and its tree.
-    parent: Option<(Sha, Sha)>,
-    /// Parts of the prompt that follow the discussion.
-    appendix: Vec<String>,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(reader: Reader<'a>, project: &'a Project, seen: &'a Seen) -> Self {
         Self {
-            reader,
-            project,
-            seen,
+            site: Site {
+                reader,
+                project,
+                seen,
+            },
             asker: Asker::new(reader, project, seen),
         }
     }
@@ -77,11 +75,10 @@ impl<'a> Worker<'a> {
         let workplace = OnceCell::new();
         let work = async {
             let prepared = match &assignment.task {
-                Task::State(_) | Task::Ask => self.for_reading(),
+                Task::State(_) | Task::Ask => self.site.for_reading(assignment, situation).await?,
                 Task::Code(approval) => match start_of_coding(approval, situation)? {
                     Start::From(parent) => {
-                        self.for_coding(parent, assignment, situation.snapshot)
-                            .await?
+                        self.site.for_coding(parent, approval, situation).await?
                     }
                     Start::Committed(commit) => {
                         tracing::info!("the work is in commit {} already", commit.sha);
@@ -93,8 +90,9 @@ impl<'a> Worker<'a> {
             let offer = Offer {
                 commit: workplace.commit.as_ref(),
                 tools: workplace.tools.as_ref().map(|tools| tools as &dyn Tools),
+                toolbox: workplace.tools.as_ref(),
                 appendix: &workplace.appendix,
-                extra_fields: Vec::new(),
+                extra_fields: workplace.extra_fields(),
             };
             self.asker.ask(assignment, situation, offer, &meter).await
         };
@@ -103,75 +101,18 @@ impl<'a> Worker<'a> {
             signal = cancel.wait() => Err(Cancelled(signal).into()),
             result = work => result,
         };
+        let workplace = workplace.into_inner().unwrap_or_default();
         Attempt {
             result,
-            edits: workplace.into_inner().and_then(Workplace::into_edits),
+            edits: workplace.edits(),
             spend: meter.spend(),
+            places: workplace
+                .tools
+                .as_ref()
+                .map(Toolbox::places)
+                .unwrap_or_default(),
+            threads: workplace.threads,
+            notes: workplace.notes,
         }
-    }
-
-    fn for_reading(&self) -> Workplace {
-        let commit = self.project.commit().cloned();
-        let diff = match &self.seen.diff {
-            Diff::None => None,
-            Diff::Files(files) => {
-                prompt::diff(files, self.reader.settings.agent.context.max_diff_chars)
-            }
-            Diff::LeftOut(reason) => Some(format!("[… the diff is left out: {reason}]")),
-        };
-        Workplace {
-            tools: commit.clone().map(Toolbox::for_reading),
-            commit,
-            parent: None,
-            appendix: Vec::from_iter(diff),
-        }
-    }
-
-    async fn for_coding(
-        &self,
-        parent: &Sha,
-        assignment: &Assignment,
-        snapshot: &Snapshot,
-    ) -> Result<Workplace> {
-        let branch = snapshot.branch.as_ref().context("the branch is unknown")?;
-        let open = {
-            let project = self.project.clone();
-            let parent = parent.clone();
-            let protected = self
-                .reader
-                .settings
-                .cody
-                .pull_request
-                .protected_paths
-                .clone();
-            in_background(move || code::open(&project, &parent, &protected))
-        };
-        let ((commit, protection), tree, mut appendix) = tokio::try_join!(
-            open,
-            self.reader.github.tree_of(&self.reader.issue.repo, parent),
-            feedback::read(self.reader, branch, assignment),
-        )?;
-        appendix.extend(code::note_on_stopped_work(snapshot));
-        Ok(Workplace {
-            tools: Some(Toolbox::for_coding(commit.clone(), protection)),
-            commit: Some(commit),
-            parent: Some((parent.clone(), tree)),
-            appendix,
-        })
-    }
-}
-
-impl Workplace {
-    fn into_edits(self) -> Option<Edits> {
-        let (parent, parent_tree) = self.parent?;
-        let overlay = self.tools?.overlay();
-        if overlay.changes().is_empty() {
-            return None;
-        }
-        Some(Edits {
-            overlay,
-            parent,
-            parent_tree,
-        })
     }
 }

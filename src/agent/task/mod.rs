@@ -6,6 +6,7 @@ mod code;
 mod feedback;
 mod files;
 mod tested;
+mod workplace;
 
 pub use attempt::{Attempt, Worker};
 pub use code::Edits;

@@ -11,12 +11,17 @@ use crate::markdown::{Safe, safe};
 use crate::text::Fingerprint;
 
 impl Thread {
-    /// The whole comment. If that is too long, the longest answers are cut, but never the plan.
+    /// The whole comment. If that is too long, the longest answers are cut, but never a plan.
     pub fn into_body(mut self, marker: &str, title: &str) -> Result<Body> {
         // Any hash will do for measuring the record.
         self.record.written.text = Fingerprint::of("");
         let top = marker.len() + sticky::record_line(&self.record)?.len() + "\n\n\n".len();
         let mut text = self.visible(title);
+        // Half a plan would pass for the whole, so an earlier one is dropped instead.
+        if top + text.len() > BODY_LIMIT {
+            self.forget_earlier_plan();
+            text = self.visible(title);
+        }
         if top + text.len() > BODY_LIMIT {
             self.shorten_by(top + text.len() - BODY_LIMIT);
             text = self.visible(title);
@@ -41,7 +46,7 @@ impl Thread {
         }
     }
 
-    /// The state, who acts next, the newest answer, and the earlier ones folded.
+    /// The state, who acts next, the newest answer, a plan that awaits approval, and the rest folded.
     fn visible(&self, title: &str) -> Safe {
         let title = match self.record.state {
             Some(state) => safe!("## {} · {}", Safe::text(title), Safe::code(state.name())),
@@ -49,17 +54,29 @@ impl Thread {
         };
         let mut parts = vec![
             title,
-            slots::write(&self.slots, &[Slot::Notice, Slot::Next]),
+            slots::write(&self.slots, &[Slot::Notice, Slot::Next, Slot::Pull]),
         ];
-        if let Some(newest) = self.record.newest {
-            parts.push(safe!("### {}\n\n{}", heading(newest), self.section(newest)));
+        let mut unfolded = Vec::from_iter(self.record.newest);
+        if self.record.plan_awaits_approval() && !unfolded.contains(&Section::Planning) {
+            unfolded.push(Section::Planning);
+        }
+        for section in &unfolded {
+            parts.push(safe!(
+                "### {}\n\n{}",
+                heading(*section),
+                self.section(*section)
+            ));
         }
         let mut earlier = Vec::new();
         for section in SECTIONS.into_iter().rev() {
-            if Some(section) != self.record.newest {
+            if !unfolded.contains(&section) {
                 earlier.push((heading(section), self.section(section)));
             }
         }
+        earlier.push((
+            "The plan last approved",
+            slots::write(&self.slots, &[Slot::ApprovedPlan]),
+        ));
         earlier.push((
             INHERITED_HEADING,
             slots::write(&self.slots, &[Slot::Inherited]),

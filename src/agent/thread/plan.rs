@@ -9,6 +9,7 @@ use crate::text::{Fingerprint, thousands};
 const LIMIT: usize = 32_000;
 /// A larger graph is drawn by wave. The checklist still has every task.
 const DIAGRAM_LIMIT: usize = 6_000;
+const FEWEST_TASKS_DRAWN: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -25,8 +26,11 @@ impl Plan {
         let mut size = markdown.len();
         if size <= LIMIT {
             plan.text = Safe::markdown(markdown, usize::MAX);
-            if !waves.is_empty() {
+            let task_count: usize = waves.iter().map(|wave| wave.tasks.len()).sum();
+            if task_count >= FEWEST_TASKS_DRAWN {
                 plan.diagram = graph::diagram(waves, false, DIAGRAM_LIMIT);
+            }
+            if task_count > 0 {
                 plan.tasks = graph::checklist(waves);
             }
             size = plan.len();

@@ -16,10 +16,11 @@ use crate::markdown::{self, Safe, safe};
 /// For skflow's own few sentences.
 const SHORT_LIMIT: usize = 3_500;
 
-pub const SECTIONS: [Section; 5] = [
+pub const SECTIONS: [Section; 6] = [
     Section::Understanding,
     Section::Planning,
     Section::Question,
+    Section::Reply,
     Section::ReadyToCode,
     Section::Code,
 ];
@@ -54,11 +55,13 @@ impl Slot {
             Self::Answer(Section::Understanding) => "UNDERSTANDING",
             Self::Answer(Section::Planning) => "PLANNING",
             Self::Answer(Section::Question) => "QUESTION",
+            Self::Answer(Section::Reply) => "REPLY",
             Self::Answer(Section::ReadyToCode) => "READY_TO_CODE",
             Self::Answer(Section::Code) => "CODE",
             Self::Byline(Section::Understanding) => "by-understanding",
             Self::Byline(Section::Planning) => "by-planning",
             Self::Byline(Section::Question) => "by-question",
+            Self::Byline(Section::Reply) => "by-reply",
             Self::Byline(Section::ReadyToCode) => "by-ready-to-code",
             Self::Byline(Section::Code) => "by-code",
             Self::Diagram => "diagram",

@@ -40,7 +40,7 @@ proptest! {
     #[test]
     fn no_answer_forges_the_record_overflows_the_comment_or_changes_the_plan(
         answers in prop::collection::vec(
-            (0..5_usize, hostile_markdown(), prop_oneof![5 => Just(1), 1 => 300..1500_usize]),
+            (0..SECTIONS.len(), hostile_markdown(), prop_oneof![5 => Just(1), 1 => 300..1500_usize]),
             1..5,
         ),
     ) {

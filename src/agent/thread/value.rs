@@ -31,6 +31,7 @@ pub(super) fn heading(section: Section) -> &'static str {
         Section::Understanding => "Understanding",
         Section::Planning => "Plan",
         Section::Question => "Open question",
+        Section::Reply => "Answer",
         Section::ReadyToCode => "Readiness",
         Section::Code => "Code",
     }
@@ -125,10 +126,18 @@ impl Thread {
         self.record.newest = Some(section);
     }
 
-    /// A new plan also ends the open question, if there is one.
+    /// What was asked and said of the old plan goes with it. An approved one is kept for follow-ups.
     pub fn set_plan(&mut self, plan: Plan, byline: Safe) {
-        self.slots.remove(&Slot::Answer(Section::Question));
-        self.slots.remove(&Slot::Byline(Section::Question));
+        if let Some(old) = self.plan()
+            && self.record.plan_hash() == self.record.approved_plan()
+        {
+            self.slots
+                .insert(Slot::ApprovedPlan, Safe::paragraphs([old.text, old.tasks]));
+        }
+        for section in [Section::Question, Section::Reply, Section::ReadyToCode] {
+            self.slots.remove(&Slot::Answer(section));
+            self.slots.remove(&Slot::Byline(section));
+        }
         self.slots.extend([
             (Slot::Answer(Section::Planning), plan.text),
             (Slot::Diagram, plan.diagram),
@@ -152,6 +161,15 @@ impl Thread {
     pub fn set_next(&mut self, next: Safe) {
         self.slots.insert(Slot::Next, next);
         self.slots.remove(&Slot::Notice);
+    }
+
+    /// The plan on record has been approved, so an earlier one no longer applies.
+    pub fn forget_earlier_plan(&mut self) {
+        self.slots.remove(&Slot::ApprovedPlan);
+    }
+
+    pub fn set_pull_link(&mut self, link: Safe) {
+        self.slots.insert(Slot::Pull, link);
     }
 
     pub fn set_notice(&mut self, notice: Safe) {

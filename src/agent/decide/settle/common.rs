@@ -1,17 +1,32 @@
 //! What settling in the thread comment and in a reply have in common.
 
 use crate::agent::contract::{self, Verdict};
+use crate::agent::decide::unfinished::is_other_work_unfinished;
 use crate::agent::decide::{Turn, labels};
-use crate::agent::turn::{Answer, Assignment, CommentChange, Task};
+use crate::agent::record::{Approval, Coding, Scope};
+use crate::agent::turn::{Answer, Assignment, Author, CommentChange, Delivery, Task};
+use crate::agent::wording::{self, Coded, Next};
 use crate::config::State;
 use crate::github::LabelChange;
 use crate::github::trigger::Cause;
+use crate::markdown::Safe;
 
 /// The part of a transition that depends on where the turn is answered.
 pub struct Settled {
     pub comment: Option<CommentChange>,
     pub on_issue: LabelChange,
     pub next: Option<Assignment>,
+    /// The line of a new comment that tells a person that they are needed.
+    pub call: Option<Safe>,
+}
+
+/// Otherwise it is answered in the thread comment.
+pub fn is_answered_in_reply(turn: Turn<'_>) -> bool {
+    match turn.assignment.task {
+        Task::Ask => true,
+        Task::Code(_) => turn.before.is_on_any_pull(),
+        Task::State(_) => false,
+    }
 }
 
 /// The state that the turn ran in.
@@ -26,7 +41,108 @@ pub fn judge(turn: Turn<'_>, answer: &Answer) -> Verdict {
     let now = turn.now();
     let state = state_of(turn);
     let forward = contract::forward(state, now.is_cody(), now.settings);
-    answer.contract.judge(state, forward, now.settings)
+    let mut verdict = answer.contract.judge(state, forward, now.settings);
+    if turn.before.is_by_outsider() {
+        verdict
+            .dropped
+            .extend(std::mem::take(&mut verdict.labels).into_keys());
+    }
+    verdict.needs_human |= is_fruitless_repair(turn);
+    verdict
+}
+
+/// Whether the branch has, or is getting, a commit of this turn's work.
+pub fn has_work(turn: Turn<'_>) -> bool {
+    let (Some(approval), Some(branch)) = (turn.assignment.task.approval(), &turn.after.branch)
+    else {
+        return false;
+    };
+    turn.has_edits || branch.has_work_under(approval)
+}
+
+/// A follow-up that only answers, amid unfinished work, is settled like a question. That work then
+/// stays there to be retried.
+pub fn is_mere_answer(turn: Turn<'_>, answer: &Answer) -> bool {
+    let Some(approval) = turn.assignment.task.approval() else {
+        return turn.assignment.task == Task::Ask;
+    };
+    let is_retried = turn
+        .after
+        .codings()
+        .any(|it| it.approval.is_same_as(approval));
+    approval.scope == Scope::FollowUp
+        && !has_work(turn)
+        && !is_retried
+        && !judge(turn, answer).needs_human
+        && is_other_work_unfinished(approval, turn.after)
+}
+
+/// The checks would only fail again, so a person is asked.
+fn is_fruitless_repair(turn: Turn<'_>) -> bool {
+    turn.assignment
+        .task
+        .approval()
+        .and_then(Approval::repair_of)
+        .is_some()
+        && !has_work(turn)
+}
+
+/// The record of a coding turn, which `is_finished` if its answer asks for nobody.
+pub fn coding_after(
+    earlier: Option<&Coding>,
+    is_finished: bool,
+    turn: Turn<'_>,
+    delivery: &Delivery,
+) -> Option<Coding> {
+    let approval = turn.assignment.task.approval()?;
+    let mut coding = Coding::after(earlier, approval, delivery.commit.as_ref());
+    coding.is_finished = is_finished;
+    coding.repairs = turn.assignment.repairs;
+    if is_finished {
+        coding.heard_until = coding.heard_until.max(turn.before.trigger.at);
+    }
+    Some(coding)
+}
+
+/// Who acts after a coding turn that was answered.
+pub fn after_coding(
+    answer: &Answer,
+    is_finished: bool,
+    turn: Turn<'_>,
+    delivery: &Delivery,
+) -> Next {
+    let is_new_commit =
+        has_work(turn) && (turn.has_edits || matches!(answer.author, Author::EarlierCommit));
+    let coded = Coded {
+        delivery,
+        is_finished,
+        has_work: has_work(turn),
+        is_repair: turn
+            .assignment
+            .task
+            .approval()
+            .and_then(Approval::repair_of)
+            .is_some(),
+        will_hear_of_checks: turn.hears_of_checks
+            && is_new_commit
+            && !turn.after.issue.is_pull_request(),
+    };
+    wording::after_coding(&coded, turn.now())
+}
+
+/// What was left out of the turn, and how to cure that.
+pub fn notes(turn: Turn<'_>, delivery: &Delivery) -> Safe {
+    let mut notes: Vec<Safe> = turn.notes.iter().map(|note| Safe::text(note)).collect();
+    notes.extend(delivery.notes.iter().cloned());
+    if let Some(approval) = turn.assignment.task.approval()
+        && turn.after.thread.record.plan.is_some()
+        && turn.after.thread.record.plan_hash() != approval.plan.as_ref()
+        && approval.scope != Scope::Plan
+        && !turn.after.issue.is_pull_request()
+    {
+        notes.push(wording::newer_plan(turn.now()));
+    }
+    wording::notes(notes)
 }
 
 /// Takes the working label off the trigger's page. The second snapshot may have overtaken the
@@ -51,6 +167,7 @@ pub fn without_working(turn: Turn<'_>) -> LabelChange {
 /// The issue's labels once the trigger's work is over.
 pub fn finished(turn: Turn<'_>) -> LabelChange {
     let mut change = without_working(turn);
+    labels::switch_on(&mut change, turn.now());
     if let Cause::Button(button) = &turn.before.trigger.cause {
         change.set(button, false);
     }
@@ -72,7 +189,7 @@ pub fn labels_after_failure(turn: Turn<'_>) -> LabelChange {
     if turn.assignment.task == Task::Ask {
         return change;
     }
-    if now.states().is_empty() && !now.is_on_pull() {
+    if now.states().is_empty() && !is_answered_in_reply(turn) {
         labels::set_state(&mut change, state_of(turn), now.settings);
     }
     change.set(&now.settings.agent.labels.needs_human, true);

@@ -4,12 +4,15 @@ mod common;
 mod reply;
 mod thread;
 
-use self::common::{Settled, judge, labels_after_failure, stop_working, without_working};
+use self::common::{
+    Settled, is_answered_in_reply, is_mere_answer, judge, labels_after_failure, stop_working,
+    without_working,
+};
 use self::reply::{answer_in_reply, fail_in_reply};
 use self::thread::{answer_in_thread, fail_in_thread};
 use super::admit::Turn;
-use super::labels;
-use crate::agent::turn::{Delivery, Ending, PullLink, Task, Transition};
+use super::{labels, notes};
+use crate::agent::turn::{Delivery, Ending, PullLink, Transition, Writes};
 use crate::agent::wording;
 use crate::github::LabelChange;
 use crate::github::runner::Outcome;
@@ -17,9 +20,11 @@ use crate::github::trigger::Cause;
 
 pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transition {
     let now = turn.now();
-    let is_reply = now.is_on_pull() || turn.assignment.task == Task::Ask;
+    let is_reply = is_answered_in_reply(turn);
     let settled = match ending {
-        Ending::Answered(answer) if is_reply => answer_in_reply(turn, answer, delivery),
+        Ending::Answered(answer) if is_reply || is_mere_answer(turn, answer) => {
+            answer_in_reply(turn, answer, delivery)
+        }
         Ending::Answered(answer) => answer_in_thread(turn, answer, delivery),
         Ending::Failed(error) if is_reply => fail_in_reply(turn, error, delivery),
         Ending::Failed(error) => fail_in_thread(turn, error, delivery),
@@ -28,6 +33,7 @@ pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transitio
             comment: None,
             on_issue: without_working(turn),
             next: None,
+            call: None,
         },
     };
     let mut outcome =
@@ -36,10 +42,33 @@ pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transitio
         outcome = outcome.output("pr_url", url);
     }
     let mut labels = vec![(turn.after.issue.number, settled.on_issue)];
-    labels.extend(on_pull(turn, delivery));
-    Transition {
+    // Somebody else's pull request is the issue itself, and has its change already.
+    if !turn.after.issue.is_pull_request() {
+        labels.extend(on_pull(turn));
+    }
+    if let Some(commit) = &delivery.commit
+        && let Some(open) = turn.after.open_pull()
+    {
+        for (_, change) in labels
+            .iter_mut()
+            .filter(|(number, _)| *number == open.pull.number)
+        {
+            labels::drop_stale_pass(change, Some(commit), now);
+        }
+    }
+    let mut writes = Writes {
         comment: settled.comment,
         labels,
+        ..Writes::default()
+    };
+    if let Some(line) = &settled.call {
+        notes::call(&mut writes, line, now);
+    }
+    if delivery.commit.is_some() || now.trigger.is_checks() {
+        notes::end_waiting(&mut writes, now);
+    }
+    Transition {
+        writes,
         next: settled.next,
         outcome,
     }
@@ -66,18 +95,12 @@ fn outcome(turn: Turn<'_>, ending: &Ending) -> Outcome {
     }
 }
 
-fn on_pull(turn: Turn<'_>, delivery: &Delivery) -> Option<(u64, LabelChange)> {
-    let now = turn.now();
-    let (number, mut change) = if now.is_on_pull() {
-        (now.trigger.number, stop_working(turn))
-    } else {
-        let open = &turn.after.branch.as_ref()?.open_pull()?.pull;
-        (open.number, open.labels.change())
-    };
-    if let Some(commit) = &delivery.commit {
-        labels::drop_stale_pass(&mut change, Some(commit), now);
+fn on_pull(turn: Turn<'_>) -> Option<(u64, LabelChange)> {
+    if turn.before.is_on_pull() {
+        return Some((turn.before.trigger.number, stop_working(turn)));
     }
-    Some((number, change))
+    let open = &turn.after.open_pull()?.pull;
+    Some((open.number, open.labels.change()))
 }
 
 fn fail_unrecorded(turn: Turn<'_>) -> Settled {
@@ -90,5 +113,6 @@ fn fail_unrecorded(turn: Turn<'_>) -> Settled {
         comment: None,
         on_issue: change,
         next: None,
+        call: None,
     }
 }

@@ -1,23 +1,29 @@
 //! Settling a turn that is answered in a comment of its own: a question, or a follow-up.
 
-use super::common::{Settled, finished, labels_after_failure, set_hold};
+use super::common::{
+    Settled, after_coding, coding_after, finished, is_mere_answer, judge, labels_after_failure,
+    notes, set_hold,
+};
 use crate::agent::decide::Turn;
 use crate::agent::decide::unfinished::stays_held;
-use crate::agent::record::{Coding, ReplyRecord, ReplyStatus};
+use crate::agent::record::{ReplyRecord, ReplyStatus};
 use crate::agent::turn::{Answer, CommentChange, Delivery};
 use crate::agent::wording;
 use crate::markdown::Safe;
 
 pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Settled {
-    let now = turn.now();
     let mut change = finished(turn);
-    let mut record = reply_record(ReplyStatus::Answered, turn, delivery);
-    let mut next_words = Safe::default();
-    if let Some(coding) = &mut record.coding {
-        let is_finished = !answer.contract.asks_for_a_person(now.settings);
-        coding.is_finished = is_finished;
-        next_words = wording::after_coding(delivery, is_finished, now);
-        let thread_stays_held = stays_held(&coding.approval, delivery.commit.is_some(), turn.after);
+    let is_finished = !judge(turn, answer).needs_human;
+    let mut record = reply_record(ReplyStatus::Answered, is_finished, turn, delivery);
+    let mut next_words = notes(turn, delivery);
+    if is_mere_answer(turn, answer) {
+        record.coding = None;
+    } else if let Some(approval) = turn.assignment.task.approval() {
+        next_words = Safe::paragraphs([
+            after_coding(answer, is_finished, turn, delivery).line,
+            next_words,
+        ]);
+        let thread_stays_held = stays_held(approval, delivery.commit.is_some(), turn.after);
         set_hold(&mut change, !is_finished || thread_stays_held, turn);
     }
     let text = wording::reply(
@@ -30,6 +36,7 @@ pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> 
         comment: in_reply(record, text, turn),
         on_issue: change,
         next: None,
+        call: None,
     }
 }
 
@@ -40,19 +47,26 @@ pub fn fail_in_reply(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery)
         delivery,
         turn.spend.total(),
         turn.now(),
-    );
+    )
+    .shown();
     Settled {
         comment: in_reply(
-            reply_record(ReplyStatus::Failed, turn, delivery),
+            reply_record(ReplyStatus::Failed, false, turn, delivery),
             text,
             turn,
         ),
         on_issue: labels_after_failure(turn),
         next: None,
+        call: None,
     }
 }
 
-fn reply_record(status: ReplyStatus, turn: Turn<'_>, delivery: &Delivery) -> ReplyRecord {
+fn reply_record(
+    status: ReplyStatus,
+    is_finished: bool,
+    turn: Turn<'_>,
+    delivery: &Delivery,
+) -> ReplyRecord {
     let trigger = turn.before.trigger;
     let earlier = turn.after.reply_to(trigger);
     let mut spend = turn.spend.clone();
@@ -60,13 +74,12 @@ fn reply_record(status: ReplyStatus, turn: Turn<'_>, delivery: &Delivery) -> Rep
         spend.add_all(&earlier.record.spend);
     }
     let earlier_coding = earlier.and_then(|earlier| earlier.record.coding.as_ref());
-    let approval = turn.assignment.task.approval();
     ReplyRecord {
         trigger: trigger.id(),
         status,
         spend,
         grant: turn.assignment.grant,
-        coding: approval.map(|it| Coding::after(earlier_coding, it, delivery.commit.as_ref())),
+        coding: coding_after(earlier_coding, is_finished, turn, delivery),
     }
 }
 

@@ -1,35 +1,49 @@
 //! Settling a turn that is answered in the issue's thread comment.
 
-use super::common::{Settled, finished, judge, labels_after_failure, set_hold, state_of};
+use super::common::{
+    self, Settled, after_coding, coding_after, finished, judge, labels_after_failure, set_hold,
+    state_of,
+};
 use crate::agent::contract::Verdict;
-use crate::agent::decide::{Turn, labels};
-use crate::agent::record::{Coding, DueLabels, Pending, Section, ThreadRecord};
+use crate::agent::decide::{Turn, labels, may_keep_plan, notes};
+use crate::agent::record::{DueLabels, Pending, Scope, Section, ThreadRecord};
 use crate::agent::situation::states_on;
 use crate::agent::thread::Thread;
-use crate::agent::turn::{Answer, Assignment, CommentChange, Delivery, Task};
+use crate::agent::turn::{Answer, Assignment, CommentChange, Delivery, PullLink, Task};
 use crate::agent::wording;
 use crate::config::{State, Step};
-use crate::github::trigger::{self, TriggerId};
+use crate::github::trigger::{self, Cause, TriggerId};
 use crate::github::{Command, Labels};
 
 pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Settled {
     let now = turn.now();
     let verdict = judge(turn, answer);
-    let (state, next) = state_after(turn, &verdict, delivery);
+    let keeps_plan = keeps_plan(turn, answer, &verdict);
+    let (state, next) = if keeps_plan {
+        (State::ReadyToCode, None)
+    } else {
+        state_after(turn, &verdict, delivery)
+    };
 
-    let mut thread = thread_after(turn, delivery);
-    show_answer(&mut thread, turn, answer);
-    thread.set_next(match (&turn.assignment.task, &next) {
-        (Task::Code(_), _) => wording::after_coding(delivery, !verdict.needs_human, now),
+    let mut thread = thread_after(turn, !verdict.needs_human, delivery);
+    show_answer(&mut thread, turn, answer, keeps_plan);
+    let mut next_words = match (&turn.assignment.task, &next) {
+        (Task::Code(_), _) => after_coding(answer, !verdict.needs_human, turn, delivery),
         (_, Some(_)) => wording::going_on_to(state),
-        (task, None) => {
-            let has_plan = thread.record.plan.is_some();
-            wording::after_answer(task.step(), state, verdict.needs_human, has_plan, now)
+        (_, None) if keeps_plan => wording::plan_is_kept(now),
+        (task, None) if verdict.needs_human => {
+            wording::after_question(task.step(), &thread.record, now)
         }
-    });
+        (task, None) => {
+            wording::after_answer(task.step(), state, thread.record.plan.is_some(), now)
+        }
+    };
+    next_words.details = common::notes(turn, delivery);
+    thread.set_next(next_words.shown());
     if !now.settings.cody.workflow.single_thread_comment {
         thread.comment = None;
     }
+    let called = notes::whom_to_call(next_words.needed.as_ref(), &thread, now);
 
     let wishes = labels::wishes(&verdict, turn.before, now.labels());
     let mut change = finished(turn);
@@ -43,11 +57,7 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
     let record = &mut thread.record;
     record.state = Some(state);
     record.hold = verdict.needs_human;
-    if turn.assignment.task.step() == Step::Code
-        && let Some(coding) = &mut record.coding
-    {
-        coding.is_finished = !verdict.needs_human;
-    }
+
     record.pending = match &next {
         Some(next) => Some(pending(next, vec![state], turn)),
         None if verdict.needs_human && turn.assignment.task.step() == Step::Code => Some(Pending {
@@ -60,11 +70,13 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
     let mut left = now.states();
     left.retain(|other| *other != state);
     record.due = DueLabels::new(now.trigger.id(), left, &wishes);
+    record.due.call.clone_from(&called);
 
     Settled {
         comment: in_thread(thread, turn),
         on_issue: change,
         next,
+        call: called.map(|_| next_words.line),
     }
 }
 
@@ -72,14 +84,16 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
 pub fn fail_in_thread(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery) -> Settled {
     let now = turn.now();
     let change = labels_after_failure(turn);
-    let mut thread = thread_after(turn, delivery);
-    thread.set_next(wording::after_failure(
+    let mut thread = thread_after(turn, false, delivery);
+    let next_words = wording::after_failure(
         turn.assignment.task.step(),
         error,
         delivery,
         turn.spend.total(),
         now,
-    ));
+    );
+    thread.set_next(next_words.shown());
+    let called = notes::whom_to_call(next_words.needed.as_ref(), &thread, now);
     thread.record.hold = true;
     thread.record.pending = Some(pending(
         turn.assignment,
@@ -90,7 +104,17 @@ pub fn fail_in_thread(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery
         comment: in_thread(thread, turn),
         on_issue: change,
         next: None,
+        call: called.map(|_| next_words.line),
     }
+}
+
+fn keeps_plan(turn: Turn<'_>, answer: &Answer, verdict: &Verdict) -> bool {
+    let has_tasks = answer
+        .contract
+        .plan
+        .as_ref()
+        .is_some_and(|it| !it.tasks.is_empty());
+    may_keep_plan(turn.assignment, turn.before) && !has_tasks && !verdict.needs_human
 }
 
 /// The issue's state after an answer and, with Cody, the turn that follows.
@@ -138,7 +162,7 @@ fn state_after(
 }
 
 /// The thread with what every turn records, however it ended.
-fn thread_after(turn: Turn<'_>, delivery: &Delivery) -> Thread {
+fn thread_after(turn: Turn<'_>, is_finished: bool, delivery: &Delivery) -> Thread {
     let before = &turn.before.snapshot.thread;
     let id = |thread: &Thread| thread.comment.as_ref().map(|comment| comment.id);
     let mut thread = turn.after.thread.clone();
@@ -153,13 +177,37 @@ fn thread_after(turn: Turn<'_>, delivery: &Delivery) -> Thread {
     record.spend.add_all(turn.spend);
     record.grant = record.grant.or_later(turn.assignment.grant);
     record.seen = turn.seen.clone();
+    if !turn.places.is_empty() {
+        record.places = turn.places.clone();
+    }
     record.written.not_before = turn.after.issue.updated_at.max(turn.before.trigger.at);
-    if let Some(approval) = turn.assignment.task.approval() {
-        record.coding = Some(Coding::after(
-            record.coding.as_ref(),
-            approval,
-            delivery.commit.as_ref(),
-        ));
+    let trigger = turn.before.trigger;
+    match trigger.cause {
+        Cause::Comment { id } if turn.before.is_by_outsider() => {
+            _ = record.outsiders_answers.insert(id)
+        }
+        _ => {
+            record.maintainer = turn
+                .before
+                .maintainer()
+                .or(record.maintainer.as_ref())
+                .cloned()
+        }
+    }
+    if let Some(coding) = coding_after(record.coding.as_ref(), is_finished, turn, delivery) {
+        let approves_plan = coding.approval.scope == Scope::Plan;
+        record.coding = Some(coding);
+        if approves_plan {
+            thread.forget_earlier_plan();
+        }
+    }
+    let open_url = turn.after.open_pull().map(|it| &it.pull.html_url);
+    match (&delivery.pull, open_url) {
+        _ if turn.after.issue.is_pull_request() => {}
+        (Some(PullLink::Open { url }), _) | (_, Some(url)) => {
+            thread.set_pull_link(wording::link_to_pull(url))
+        }
+        _ => {}
     }
     thread
 }
@@ -174,25 +222,36 @@ fn spend_triggers(record: &mut ThreadRecord, labels: &Labels, turn: Turn<'_>) {
     }
     // Labels that were added together cost one turn, and those that skflow sets cost none.
     for label in trigger::lasting_labels(now.settings) {
-        let is_set_now = labels.has(label) && !now.labels().has(label);
+        let is_own_switch = turn.before.switches_on() && *label == now.settings.cody.labels.enabled;
+        let is_set_now = labels.has(label) && (is_own_switch || !now.labels().has(label));
         if turn.before.labels().has(label) || is_set_now {
             record.spent.add_label(label);
         }
     }
 }
 
-fn show_answer(thread: &mut Thread, turn: Turn<'_>, answer: &Answer) {
-    let byline = wording::byline(&answer.author, turn.spend.total());
+fn show_answer(thread: &mut Thread, turn: Turn<'_>, answer: &Answer, keeps_plan: bool) {
     let section = match turn.assignment.task {
         Task::State(State::Understanding) => Section::Understanding,
-        Task::State(State::Planning) => match &answer.contract.plan {
-            Some(plan) => return thread.set_plan(plan.clone(), byline),
-            None => Section::Question,
-        },
+        Task::State(State::Planning) if keeps_plan => Section::Reply,
+        Task::State(State::Planning) if answer.contract.plan.is_none() => Section::Question,
+        Task::State(State::Planning) => Section::Planning,
         Task::State(State::ReadyToCode) => Section::ReadyToCode,
         Task::Code(_) | Task::Ask => Section::Code,
     };
-    thread.set_answer(section, &answer.contract.comment_markdown, byline);
+    let byline = wording::byline(&answer.author, turn.spend.total());
+    match &answer.contract.plan {
+        Some(plan) if section == Section::Planning => thread.set_plan(plan.clone(), byline),
+        _ => thread.set_answer(section, &answer.contract.comment_markdown, byline),
+    }
+    let newest = turn
+        .before
+        .snapshot
+        .page
+        .comments
+        .last()
+        .map_or(0, |it| it.id);
+    thread.record.answered_after.insert(section, newest);
 }
 
 fn pending(assignment: &Assignment, labelled: Vec<State>, turn: Turn<'_>) -> Pending {

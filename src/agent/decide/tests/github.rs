@@ -3,16 +3,23 @@
 use std::rc::Rc;
 
 use crate::agent::record::{Progress, Trailers};
-use crate::agent::snapshot::{Branch, BranchCommit, Page, PullPage, Reply, Snapshot};
+use crate::agent::snapshot::{
+    Activity, Branch, BranchCommit, Note, Page, PullPage, Reply, Snapshot,
+};
 use crate::agent::thread::Thread;
-use crate::agent::turn::CommentChange;
+use crate::agent::turn::{CommentChange, NoteChange};
+use crate::checks::{Ci, CiCheck, CiSource, CiState};
 use crate::github::{
-    Comment, Issue, IssueHistory, LabelChange, Labelling, Login, OwnLogins, Pull, Timestamp, User,
+    Comment, Issue, IssueHistory, LabelChange, Labelling, LineComment, Login, OwnLogins, Pull,
+    Review, ReviewState, Timestamp, User,
 };
 use crate::repo::Sha;
 
 pub const ISSUE: u64 = 1;
 pub const PULL: u64 = 2;
+pub const REPORTER: &str = "reporter";
+/// skflow writes with this person's token, so that its labels start runs.
+pub const TOKENS_OWNER: &str = "owner";
 
 pub struct FakeGitHub {
     /// Always as a perfect reader would find it.
@@ -29,6 +36,7 @@ impl FakeGitHub {
     pub fn new(labels: &[&str], writers: &[&str]) -> Self {
         let issue = Issue {
             number: ISSUE,
+            user: User::named(Login::new(REPORTER)),
             labels: labels.iter().copied().collect(),
             ..Issue::default()
         };
@@ -36,8 +44,12 @@ impl FakeGitHub {
             base_head: Some(Sha::new("base")),
             ..Branch::default()
         };
+        let mut own = OwnLogins::of_the_job();
+        own.token = Login::new(TOKENS_OWNER);
         let now = Snapshot {
-            own: OwnLogins::of_the_job(),
+            own,
+            writer_list: Default::default(),
+            activity: Rc::default(),
             writers: writers.iter().copied().map(Login::new).collect(),
             issue,
             page: Page::default(),
@@ -98,25 +110,102 @@ impl FakeGitHub {
                 at: time(at).unwrap(),
             });
         }
+        if !is_wanted && labels.has(label) {
+            self.now.history.1.push(Labelling {
+                label: label.to_owned(),
+                by: User::named(Login::new(actor)),
+                at: time(at).unwrap(),
+            });
+        }
         *labels = labels.change().set(label, is_wanted).after().clone();
         at
     }
 
-    /// Only the difference is written, as with the real one.
-    pub fn change_labels(&mut self, changes: &[(u64, LabelChange)]) {
+    /// Only the difference is written, as with the real one. It gives each added label and its time.
+    pub fn change_labels(&mut self, changes: &[(u64, LabelChange)]) -> Vec<(String, u64)> {
+        let mut added = Vec::new();
         for (_, change) in changes.iter().filter(|(number, _)| *number == ISSUE) {
             for label in change.added() {
-                self.set_label(label, true, "skflow[bot]");
+                added.push((label.to_owned(), self.set_label(label, true, TOKENS_OWNER)));
             }
             for label in change.removed() {
-                self.set_label(label, false, "skflow[bot]");
+                self.set_label(label, false, TOKENS_OWNER);
             }
         }
+        added
+    }
+
+    pub fn write_notes(&mut self, note: Option<NoteChange>, outdated: &[u64]) {
+        let mut pages = vec![ISSUE];
+        pages.extend(self.now.pulls().iter().map(|it| it.pull.number));
+        for page in pages {
+            self.page(page)
+                .notes
+                .retain(|it| !outdated.contains(&it.comment.id));
+        }
+        if let Some(change) = note {
+            let fresh = self.new_comment(TOKENS_OWNER, "");
+            let comment = Comment {
+                updated_at: fresh.created_at,
+                ..change.existing.unwrap_or(fresh)
+            };
+            let notes = &mut self.page(change.page).notes;
+            notes.retain(|it| it.comment.id != comment.id);
+            notes.push(Note {
+                comment,
+                record: change.record,
+            });
+        }
+    }
+
+    pub fn activity(&mut self) -> &mut Activity {
+        Rc::make_mut(&mut self.now.activity)
+    }
+
+    /// With one comment on a line. Its id is also its time.
+    pub fn review(&mut self, author: &str, state: ReviewState, body: &str) -> u64 {
+        let id = self.tick();
+        let user = User::named(Login::new(author));
+        let reviews = &mut self.activity().reviews;
+        reviews.comments.push(LineComment {
+            id,
+            review_id: Some(id),
+            user: user.clone(),
+            body: format!("On a line, by {author}"),
+            created_at: time(id),
+            ..LineComment::default()
+        });
+        reviews.reviews.push(Review {
+            id,
+            user,
+            state,
+            body: body.to_owned(),
+            submitted_at: time(id),
+            ..Review::default()
+        });
+        id
+    }
+
+    /// Two workflows in these states on the head, and the first in `on_base` on the base.
+    pub fn set_checks(&mut self, states: [CiState; 2], on_base: CiState) {
+        let check = |(workflow, state)| CiCheck {
+            name: String::new(),
+            url: String::new(),
+            state,
+            source: CiSource::Run {
+                workflow,
+                id: 0,
+                attempt: 1,
+            },
+            details: String::new(),
+        };
+        self.activity().ci.checks = (0..).zip(states).map(check).collect();
+        self.activity().base_ci.checks = vec![check((0, on_base))];
     }
 
     /// Gives the time of the writing.
     pub fn write(&mut self, change: CommentChange) -> u64 {
-        let fresh = self.new_comment("skflow[bot]", "");
+        let fresh = self.new_comment(TOKENS_OWNER, "");
         let written = |existing: Option<Comment>| Comment {
             updated_at: fresh.created_at,
             ..existing.unwrap_or(fresh.clone())
@@ -169,6 +258,11 @@ impl FakeGitHub {
         {
             it.pull.head.sha = branch.head.clone().unwrap_or_default();
         }
+        let commit = branch.head.clone().unwrap_or_default();
+        self.activity().ci = Ci {
+            commit,
+            ..Ci::default()
+        };
     }
 
     pub fn open_pull(&mut self) {

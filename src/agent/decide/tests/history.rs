@@ -1,100 +1,57 @@
-//! One generated history, and what must hold in it.
-
-use std::collections::BTreeMap;
+//! One generated history: how its runs start and end.
 
 use anyhow::{Result, anyhow};
 
-use super::github::{FakeGitHub, ISSUE, PULL, time};
+use super::github::{FakeGitHub, ISSUE, TOKENS_OWNER};
+use super::state::{History, Run, Tally, plan};
 use crate::agent::contract::Contract;
 use crate::agent::decide::{self, Admission, Route, Start, Turn};
-use crate::agent::record::{Approval, Progress, SeenMark, Trailers};
+use crate::agent::record::{Approval, Progress, Scope, SeenMark, Trailers};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Snapshot;
-use crate::agent::thread::{Plan, Thread};
+use crate::agent::thread::Thread;
 use crate::agent::turn::{
-    Answer, Assignment, Author, Cancelled, CommentChange, Decline, Delivery, Ending, PullLink, Task,
+    Answer, Assignment, Author, Cancelled, CommentChange, Decline, Delivery, Ending, Handover,
+    PullLink, Task,
 };
 use crate::config::{Settings, State};
-use crate::github::trigger::{self, Cause, Trigger};
-use crate::github::{Command, Login, User};
-use crate::markdown::Safe;
+use crate::github::Command;
+use crate::github::trigger::{Cause, Trigger};
 use crate::model::{Spend, Usage};
 
-/// How often each case was reached.
-pub type Tally = BTreeMap<&'static str, usize>;
-
-const STEPS: usize = 16;
-const WRITERS: [&str; 2] = ["first", "second"];
-
-/// A person's act, and what has really become of it.
-struct Event {
-    trigger: Trigger,
-    at: u64,
-    /// Its comment was edited or deleted.
-    is_withdrawn: bool,
-    /// A comment holds its last answer.
-    is_answered: bool,
-    /// A deleted thread forgets its answers, but a run that posts it again brings them back.
-    was_ever_answered: bool,
-    /// Coding under this approval has ended with nothing left to do.
-    is_finished: bool,
-    budgets_granted: usize,
-}
-
-/// A job between its first snapshot and the model's answer.
-struct Run {
-    event: usize,
-    assignment: Assignment,
-    before: Snapshot,
-    /// What the thread comment had cost when the run read it.
-    thread_tokens: u64,
-}
-
-pub struct History<'a> {
-    random: fastrand::Rng,
-    settings: &'a Settings,
-    github: FakeGitHub,
-    events: Vec<Event>,
-    /// At most one for each page, like the queues in Actions.
-    runs: BTreeMap<u64, Run>,
-    plan_written_at: Option<u64>,
-    thread_tokens: u64,
-    reply_tokens: u64,
-    /// Printed when an assertion fails.
-    story: Vec<String>,
-    tally: &'a mut Tally,
-}
-
-impl Drop for History<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("{}", self.story.join("\n"));
-        }
-    }
-}
+const STEPS: usize = 24;
+const WRITERS: [&str; 3] = ["first", "second", TOKENS_OWNER];
 
 impl<'a> History<'a> {
     pub fn play(seed: u64, settings: &'a Settings, tally: &'a mut Tally) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let switch = if random.bool() {
-            "agent:on"
-        } else {
-            "cody:enabled"
-        };
+        let mut switches = vec!["agent:on", "cody:enabled"];
+        if settings.agent.conversation.start {
+            switches.push("no switch");
+        }
+        let switch = switches[random.usize(..switches.len())];
         let mut history = Self {
             random,
             settings,
             github: FakeGitHub::new(&[switch], &WRITERS),
             events: Vec::new(),
-            runs: BTreeMap::new(),
+            runs: Default::default(),
+            approved_plans: Vec::new(),
+            finished: Vec::new(),
+            own_commits: Default::default(),
+            repaired: Default::default(),
+            outsiders_turns: Default::default(),
             plan_written_at: None,
             thread_tokens: 0,
             reply_tokens: 0,
-            story: vec![format!("seed {seed}, {switch}")],
+            story: vec![format!(
+                "seed {seed}, {switch}, {:?}",
+                settings.agent.conversation
+            )],
             tally,
         };
         // Most histories start with a plan, so that they get as far as coding.
-        if history.chance(80) {
+        if history.chance(70) {
             history.write_plan_by_hand();
         }
         for _ in 0..STEPS {
@@ -102,198 +59,68 @@ impl<'a> History<'a> {
         }
     }
 
-    fn chance(&mut self, percent: u8) -> bool {
-        self.random.u8(..100) < percent
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.random.usize(..choices.len())]
-    }
-
-    fn reached(&mut self, what: &'static str) {
-        *self.tally.entry(what).or_default() += 1;
-    }
-
     fn step(&mut self) {
         let running: Vec<u64> = self.runs.keys().copied().collect();
         match self.random.u8(..100) {
-            0..50 if !running.is_empty() => {
+            0..60 if !running.is_empty() => {
                 let page = self.pick(&running);
                 self.finish(page);
             }
-            0..68 => {
-                let event = self.give_command();
+            0..78 => {
+                let event = self.act();
                 // Other events wait in the queue, and are delivered late like a re-run.
                 if self.chance(90) {
                     self.start(event);
                 }
             }
-            68..86 if !self.events.is_empty() => {
+            78..91 if !self.events.is_empty() => {
                 let back = self.random.usize(..self.events.len().min(4));
-                self.start(self.events.len() - 1 - back);
+                let event = self.events.len() - 1 - back;
+                if !self.events[event].is_own_doing {
+                    self.start(event);
+                }
             }
             _ => self.meddle(),
         }
     }
 
-    fn give_command(&mut self) -> usize {
-        let actor = self.pick(&[
-            "first", "first", "first", "first", "first", "second", "second", "stranger",
-        ]);
-        let issue = self.github.now.issue.clone();
-        let is_on_pull = !self.github.now.pulls().is_empty() && self.chance(45);
-        let mut commands = [
-            (Command::Code, "code", "cody:code"),
-            (Command::Retry, "retry", "cody:retry"),
-        ]
-        .repeat(3);
-        if !is_on_pull {
-            commands.extend([
-                (Command::Plain, "", "agent:PLANNING"),
-                (Command::Ask, "ask", "cody:ask"),
-            ]);
-        }
-        let (command, word, label) = self.pick(&commands);
-        let page = if is_on_pull { PULL } else { ISSUE };
-        let mut words = None;
-        let (cause, at) = if !is_on_pull && !issue.labels.has(label) && self.chance(25) {
-            let (cause, _) = trigger::meaning_of(label, self.settings).unwrap();
-            (cause, self.github.set_label(label, true, actor))
-        } else {
-            let text = format!("/agent {word}: request {}", self.events.len());
-            let id = self.github.comment(page, actor, &text);
-            words = Some(text);
-            (Cause::Comment { id }, id)
-        };
-        self.story.push(format!(
-            "event {}: {actor} on #{page}, {command:?} by {cause:?}",
-            self.events.len()
-        ));
-        let trigger = Trigger {
-            command,
-            words,
-            actor: Some(User::named(Login::new(actor))),
-            at: time(at),
-            issue: Some(issue),
-            ..Trigger::new(page, cause)
-        };
-        self.events.push(Event {
-            trigger,
-            at,
-            is_withdrawn: false,
-            is_answered: false,
-            was_ever_answered: false,
-            is_finished: false,
-            budgets_granted: 0,
-        });
-        self.events.len() - 1
-    }
-
-    fn write_plan_by_hand(&mut self) {
-        let mut thread = Box::new(self.github.now.thread.clone());
-        thread.set_plan(plan(self.github.tick()), Safe::default());
-        self.plan_written_at = Some(self.github.write(CommentChange::Thread {
-            thread,
-            is_cody: false,
-        }));
-    }
-
-    /// Somebody does something other than give a command.
-    fn meddle(&mut self) {
-        let has_head = self.github.branch().head.is_some();
-        let what = match self.random.u8(..12) {
-            0 | 1 if self.plan_written_at.is_some() => {
-                self.write_plan_by_hand();
-                "the plan is edited"
-            }
-            2 => {
-                self.github.now.thread = Thread::default();
-                self.plan_written_at = None;
-                self.thread_tokens = 0;
-                // The manual says that this forgets which triggers were handled.
-                for event in &mut self.events {
-                    event.is_answered = false;
-                    event.budgets_granted = 0;
-                }
-                "the thread is deleted"
-            }
-            3..=5 if !self.events.is_empty() => self.withdraw_a_comment(),
-            6 => {
-                self.github.now.writers.retain(|it| it.as_str() != "second");
-                "second loses write access"
-            }
-            7 if has_head => {
-                self.github.push(None);
-                "somebody pushes"
-            }
-            8 if self.github.branch().commits.len() > 1 => {
-                self.github.force_last_commit_away();
-                "somebody force-pushes"
-            }
-            9 if !self.github.now.pulls().is_empty() => {
-                self.github.branch().pulls[0].pull.state = "closed".into();
-                "the pull request is closed"
-            }
-            10 => {
-                let is_on = self.chance(50);
-                self.github.set_label("agent:on", is_on, "first");
-                "the switch is flipped"
-            }
-            _ => return,
-        };
-        self.story.push(what.to_owned());
-    }
-
-    fn withdraw_a_comment(&mut self) -> &'static str {
-        let index = self.events.len() - 1 - self.random.usize(..self.events.len().min(3));
-        let is_deleted = self.chance(50);
-        let event = &mut self.events[index];
-        let Cause::Comment { id } = event.trigger.cause else {
-            return "nothing";
-        };
-        event.is_withdrawn = true;
-        self.story.push(format!("event {index}:"));
-        let comments = self.github.comments(event.trigger.number);
-        if is_deleted {
-            comments.retain(|comment| comment.id != id);
-            return "its comment is deleted";
-        }
-        for comment in comments.iter_mut().filter(|comment| comment.id == id) {
-            comment.body = "/agent code: something else".into();
-        }
-        "its comment is edited"
-    }
-
-    fn situation<'s>(&self, trigger: &'s Trigger, snapshot: &'s Snapshot) -> Situation<'s>
-    where
-        'a: 's,
-    {
-        Situation {
-            settings: self.settings,
-            trigger,
-            snapshot,
-        }
-    }
-
     fn start(&mut self, event: usize) {
-        let trigger = self.events[event].trigger.clone();
-        if self.runs.contains_key(&trigger.number) {
+        let given = self.events[event].trigger.clone();
+        if self.runs.contains_key(&given.number) {
             return;
         }
         let before = self.github.now.clone();
+        let trigger = decide::as_meant(self.situation(&given, &before));
         let situation = self.situation(&trigger, &before);
-        if situation.is_on_pull() && !decide::is_follow_up(situation) {
-            return;
-        }
-        let transition = match decide::route(situation) {
+        let route = decide::route(situation);
+        let transition = match route {
             Route::Take(assignment) => {
-                self.story
-                    .push(format!("event {event} starts {:?}", assignment.task.step()));
-                assert!(!self.events[event].is_answered, "it is paid for twice");
-                assert!(before.writers.contains(trigger.login().unwrap()));
-                self.github
+                self.story.push(format!(
+                    "event {event} starts {:?} {:?}",
+                    assignment.task.step(),
+                    assignment
+                        .task
+                        .approval()
+                        .map(|it| (&it.request.trigger, &it.scope))
+                ));
+                self.assert_that_it_may_start(event, &assignment, situation);
+                self.events[event].turns += 1;
+                if assignment
+                    .task
+                    .approval()
+                    .is_some_and(|it| it.scope == Scope::Plan)
+                {
+                    self.approved_plans
+                        .extend(before.thread.plan().map(|it| it.text));
+                }
+                let added = self
+                    .github
                     .change_labels(&[(trigger.number, decide::show_working(situation))]);
-                self.begin(event, *assignment, before);
+                let queued = self.hear_own_labels(added);
+                if matches!(trigger.cause, Cause::Review { .. }) {
+                    self.events[event].trigger = trigger.clone();
+                }
+                self.begin(event, trigger, *assignment, before, queued);
                 return;
             }
             Route::Spent => {
@@ -308,20 +135,43 @@ impl<'a> History<'a> {
             Route::Decline(why) => {
                 self.story
                     .push(format!("event {event} is declined: {why:?}"));
-                if matches!(why, Decline::Lapsed(_)) {
-                    self.reached("a lapsed approval");
+                match why {
+                    Decline::Lapsed(_) => self.reached("a lapsed approval"),
+                    Decline::AnswersUsedUp => self.reached("an outsider's fourth answer"),
+                    _ => {}
                 }
                 decide::decline(&why, situation)
             }
+            Route::Await => decide::await_checks(situation),
+            Route::Ready => {
+                self.story.push(format!("event {event} finds it ready"));
+                self.assert_that_it_is_ready();
+                decide::ready(&Handover::default(), situation)
+            }
+            Route::Stop(why, approval) => {
+                self.story.push(format!("event {event} stops: {why:?}"));
+                self.reached("checks that go to a person");
+                self.events[event].was_ever_answered = true;
+                decide::stop(&why, &approval, situation)
+            }
         };
-        if let Some(comment) = transition.comment {
+        let writes = transition.writes;
+        if let Some(comment) = writes.comment {
             self.github.write(comment);
         }
-        self.github.change_labels(&transition.labels);
+        self.github.write_notes(writes.note, &writes.outdated);
+        self.github.change_labels(&writes.labels);
         self.assert_that_the_spend_adds_up();
     }
 
-    fn begin(&mut self, event: usize, assignment: Assignment, before: Snapshot) {
+    fn begin(
+        &mut self,
+        event: usize,
+        trigger: Trigger,
+        assignment: Assignment,
+        before: Snapshot,
+        queued: Vec<usize>,
+    ) {
         if !self.runs.is_empty() {
             self.reached("overlapping runs");
         }
@@ -331,7 +181,9 @@ impl<'a> History<'a> {
             page,
             Run {
                 event,
+                trigger,
                 assignment,
+                queued,
                 before,
                 thread_tokens,
             },
@@ -366,13 +218,15 @@ impl<'a> History<'a> {
         }
         let has_edits = task.approval().is_some() && self.chance(80);
         contract.next_state = self.pick(&[State::Planning, State::ReadyToCode, State::ReadyToCode]);
-        contract.needs_human = self.chance(15);
+        let is_early = matches!(task, Task::State(State::Understanding | State::Planning));
+        contract.needs_human = self.chance(if is_early { 70 } else { 12 });
+        contract.labels_add = vec![format!("cap:{}", run.event)];
         if *task == Task::State(State::Planning) && !contract.needs_human {
             contract.plan = Some(plan(self.github.tick()));
         }
         let result = match self.random.u8(..100) {
-            0..30 => Err(anyhow!("the provider failed")),
-            30..35 => Err(Cancelled("SIGINT").into()),
+            0..15 => Err(anyhow!("the provider failed")),
+            15..19 => Err(Cancelled("SIGINT").into()),
             _ => Ok(Answer {
                 contract,
                 author: Author::Recipes,
@@ -383,7 +237,7 @@ impl<'a> History<'a> {
 
     fn finish(&mut self, page: u64) {
         let run = self.runs.remove(&page).unwrap();
-        let trigger = self.events[run.event].trigger.clone();
+        let trigger = run.trigger.clone();
         let before = self.situation(&trigger, &run.before);
         let (result, has_edits, tokens) = self.attempt(&run, before);
         let mut spend = Spend::default();
@@ -401,10 +255,14 @@ impl<'a> History<'a> {
             after: &after,
             seen: &SeenMark::default(),
             spend: &spend,
+            places: &Default::default(),
+            has_edits,
+            notes: &[],
+            hears_of_checks: true,
         };
 
         let mut delivery = Delivery::default();
-        let ending = match decide::admit(turn, result, has_edits) {
+        let ending = match decide::admit(turn, result) {
             Admission::End(ending) => {
                 if has_edits {
                     self.reached("edits refused");
@@ -415,11 +273,24 @@ impl<'a> History<'a> {
                 if has_edits {
                     let trailers = trailers(&trigger, approval, &result);
                     self.assert_that_it_may_be_committed(&run, &trailers);
-                    delivery.commit = Some(self.github.push(Some(trailers)));
+                    let commit = self.github.push(Some(trailers));
+                    let repairs = match &trigger.cause {
+                        Cause::Checks { head, .. } => self.own_commits[head] + 1,
+                        _ => 0,
+                    };
+                    self.own_commits.insert(commit.clone(), repairs);
+                    delivery.commit = Some(commit);
                     if self.chance(12) {
                         self.story
                             .push(format!("event {} is killed after its commit", run.event));
                         return;
+                    }
+                }
+                if let Ok(Start::Committed(commit)) = decide::start_of_coding(approval, before) {
+                    delivery.commit = Some(commit.sha.clone());
+                    // A person's retry is a request, and starts the count of repairs anew.
+                    if !trigger.is_checks() {
+                        self.own_commits.insert(commit.sha.clone(), 0);
                     }
                 }
                 self.github.open_pull();
@@ -438,8 +309,20 @@ impl<'a> History<'a> {
         ));
 
         let transition = decide::settle(turn, &ending, &delivery);
-        if let Some(comment) = transition.comment {
-            self.write_and_note(comment, &run, &ending, tokens);
+        let writes = transition.writes;
+        if let Some(comment) = writes.comment {
+            self.write_and_note(comment, &run, tokens);
+            if let Cause::Checks { head, .. } = &trigger.cause {
+                self.repaired.insert(head.clone(), run.event);
+            }
+            if before.is_by_outsider() {
+                self.outsiders_turns.insert(run.event);
+                let mut added = writes.labels.iter().flat_map(|(_, change)| change.added());
+                assert!(
+                    !added.any(|it| it.starts_with("cap:")),
+                    "an outsider has set a label"
+                );
+            }
         }
         if let Ending::Answered(answer) = &ending {
             self.note_answer(&run, answer, transition.next.is_none());
@@ -450,13 +333,21 @@ impl<'a> History<'a> {
 
             return;
         }
-        self.github.change_labels(&transition.labels);
+        self.github.write_notes(writes.note, &writes.outdated);
+        let added = self.github.change_labels(&writes.labels);
+        let mut queued = self.hear_own_labels(added);
+        queued.extend(&run.queued);
         if matches!(ending, Ending::Failed(_)) && run.assignment.task != Task::Ask {
             self.assert_that_a_retry_has_the_request(&run);
         }
         if let Some(next) = transition.next {
             self.reached("a state after a state");
-            self.begin(run.event, next, self.github.now.clone());
+            self.begin(run.event, trigger, next, self.github.now.clone(), queued);
+            return;
+        }
+        for event in queued {
+            self.reached("a label of its own");
+            self.start(event);
         }
     }
 
@@ -464,21 +355,30 @@ impl<'a> History<'a> {
         let request = run.assignment.request.trigger.as_ref();
         for (index, event) in self.events.iter_mut().enumerate() {
             // A retry also answers the comment that it carries on.
-            let is_carried_on = event.trigger.is(request) && event.trigger.label().is_none();
+            let is_repair = run
+                .assignment
+                .task
+                .approval()
+                .and_then(Approval::repair_of)
+                .is_some();
+            let is_carried_on =
+                event.trigger.is(request) && event.trigger.label().is_none() && !is_repair;
             if index == run.event || is_carried_on {
                 event.was_ever_answered = true;
                 event.is_answered = is_last;
             }
-            if event.trigger.is(request) && !answer.contract.needs_human {
-                event.is_finished = true;
-            }
+        }
+        if !answer.contract.needs_human {
+            self.finished
+                .extend(run.assignment.task.approval().cloned());
         }
     }
 
-    fn write_and_note(&mut self, comment: CommentChange, run: &Run, ending: &Ending, tokens: u64) {
+    fn write_and_note(&mut self, comment: CommentChange, run: &Run, tokens: u64) {
         let is_thread = matches!(comment, CommentChange::Thread { .. });
         let id = |thread: &Thread| thread.comment.as_ref().map(|comment| comment.id);
         let is_posted_again = is_thread && id(&self.github.now.thread) < id(&run.before.thread);
+        let plan_before = self.github.now.thread.plan();
         let grant_before = self.github.now.grant();
         let at = self.github.write(comment);
 
@@ -490,128 +390,26 @@ impl<'a> History<'a> {
         } else {
             self.reply_tokens += tokens;
         }
-        let is_new_plan =
-            matches!(ending, Ending::Answered(answer) if answer.contract.plan.is_some());
+        let is_new_plan = is_thread && self.github.now.thread.plan() != plan_before;
         if is_new_plan || (is_posted_again && run.before.thread.plan().is_some()) {
             self.plan_written_at = Some(at);
         }
         let event = &mut self.events[run.event];
         if self.github.now.grant() != grant_before && run.assignment.grant != run.before.grant() {
             event.budgets_granted += 1;
-            assert_eq!(event.trigger.command, Command::Retry);
+            assert_eq!(run.trigger.command, Command::Retry);
             assert_eq!(event.budgets_granted, 1);
         }
-    }
-
-    fn assert_that_the_spend_adds_up(&self) {
-        let on_record = self.github.now.spend().total().output;
-        assert_eq!(on_record, self.thread_tokens + self.reply_tokens);
-    }
-
-    fn event_of(&self, assignment: &Assignment) -> &Event {
-        let named = assignment.request.trigger.as_ref();
-        self.events
-            .iter()
-            .find(|event| event.trigger.is(named))
-            .unwrap()
-    }
-
-    /// By what really happened, and not by any record.
-    fn stands(&self, approval: &Event) -> bool {
-        approval.trigger.command == Command::Code
-            && self
-                .github
-                .now
-                .writers
-                .contains(approval.trigger.login().unwrap())
-            && !approval.is_withdrawn
-            && self.plan_written_at.is_some_and(|at| at < approval.at)
-    }
-
-    fn assert_that_it_may_be_committed(&mut self, run: &Run, trailers: &Trailers) {
-        let approval = self.event_of(&run.assignment);
-        assert!(self.stands(approval), "the approval does not stand");
-        let first_words = run.assignment.words.first().map(|words| &words.text);
-        assert!(
-            approval.trigger.words.is_none() || first_words == approval.trigger.words.as_ref(),
-            "the model did not get the request"
-        );
-        let now = &self.github.now;
-        assert_eq!(now.thread.plan(), run.before.thread.plan());
-        assert!(now.issue.labels.has("agent:on") || now.issue.labels.has("cody:enabled"));
-        let head = |snapshot: &Snapshot| snapshot.branch.as_ref().unwrap().head.clone();
-        assert_eq!(head(now), head(&run.before));
-        assert!(now.pulls().iter().all(|it| it.pull.is_open()));
-        assert!(
-            self.github
-                .finished_commits()
-                .all(|it| it.approval != trailers.approval),
-            "the request is carried out twice"
-        );
-
-        self.reached("a commit");
-        if trailers.command != trailers.approval {
-            self.reached("a commit by a retry");
-        }
-        if self.events[run.event].trigger.number == PULL {
-            self.reached("a commit by a follow-up");
-        }
-        if trailers.progress == Progress::Stopped {
-            self.reached("unfinished work committed");
-        }
-    }
-
-    /// Asks what a retry on the same page would do, without giving one.
-    fn assert_that_a_retry_has_the_request(&self, failed: &Run) {
-        let page = self.events[failed.event].trigger.number;
-        let retry = Trigger {
-            command: Command::Retry,
-            actor: Some(User::named(Login::new("first"))),
-            at: time(1 << 30),
-            ..Trigger::new(page, Cause::Comment { id: 1 << 30 })
-        };
-        let now = &self.github.now;
-        let asked = self.event_of(&failed.assignment);
-        let is_coding = failed.assignment.task.approval().is_some();
-        let is_closed = now.pulls().iter().any(|it| !it.pull.is_open());
-        let mut finished = self.github.finished_commits();
-        let is_done = asked.is_finished
-            || finished.any(|it| it.approval == failed.assignment.request.trigger);
-        if is_coding && (is_closed || is_done || !self.stands(asked)) {
-            return;
-        }
-        let Route::Take(retried) = decide::route(self.situation(&retry, now)) else {
-            panic!("a retry is turned down");
-        };
-        assert_eq!(retried.task, failed.assignment.task);
-        if let Some(words) = &asked.trigger.words
-            && !asked.is_withdrawn
-            && now.writers.contains(asked.trigger.login().unwrap())
-        {
-            assert_eq!(retried.words.first().map(|it| &it.text), Some(words));
-        }
-    }
-}
-
-fn plan(number: u64) -> Plan {
-    Plan {
-        text: Safe::text(&format!("Plan {number}")),
-        ..Plan::default()
     }
 }
 
 fn trailers(trigger: &Trigger, approval: &Approval, result: &Result<Answer>) -> Trailers {
-    Trailers {
-        issue: ISSUE,
-        command: trigger.id(),
-        approval: approval.request.trigger.clone(),
-        repair_of: approval.repair_of().cloned(),
-        progress: match result {
-            Ok(answer) if answer.contract.needs_human => Progress::Unfinished,
-            Ok(_) => Progress::Finished,
-            Err(_) => Progress::Stopped,
-        },
-    }
+    let progress = match result {
+        Ok(answer) if answer.contract.needs_human => Progress::Unfinished,
+        Ok(_) => Progress::Finished,
+        Err(_) => Progress::Stopped,
+    };
+    Trailers::new(ISSUE, trigger.id(), approval, progress)
 }
 
 fn name(ending: &Ending) -> String {

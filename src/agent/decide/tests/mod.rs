@@ -1,12 +1,15 @@
 //! Thousands of generated histories of one issue, run on the pure functions.
 //!
-//! `github` is a GitHub made of values. `history` lets people and runs act on it in any order, and
-//! holds each run against what really happened, which it notes apart from skflow's records.
+//! `github` is a GitHub made of values. `people` and the runs in `history` act on it in any order,
+//! and `rules` holds each run against what really happened, which `state` notes.
 
 mod github;
 mod history;
+mod people;
+mod rules;
+mod state;
 
-use history::{History, Tally};
+use state::{History, Tally};
 
 use crate::config::Settings;
 
@@ -15,7 +18,16 @@ const THREADS: u64 = 2;
 
 #[test]
 fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spend_adds_up() {
-    let settings = &Settings::default();
+    // The kit's conventions, all of `conversation`, and each of its keys alone.
+    let settings = &[0, 0, 15, 15, 15, 15, 1, 2, 4].map(|keys| {
+        let mut settings = Settings::default();
+        let conversation = &mut settings.agent.conversation;
+        conversation.start = keys & 1 != 0;
+        conversation.follow_up = keys & 2 != 0;
+        conversation.resume = keys & 4 != 0;
+        conversation.notify = keys & 8 != 0;
+        settings
+    });
     let mut tally = Tally::new();
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
@@ -23,7 +35,7 @@ fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spen
             threads.push(scope.spawn(move || {
                 let mut tally = Tally::new();
                 for seed in (first..HISTORIES).step_by(THREADS as usize) {
-                    History::play(seed, settings, &mut tally);
+                    History::play(seed, &settings[seed as usize % settings.len()], &mut tally);
                 }
                 tally
             }));
@@ -37,7 +49,17 @@ fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spen
     // A generator that stopped reaching a case would prove nothing about it.
     for what in [
         "a commit",
-        "a commit by a retry",
+        "a commit by a retry or a repair",
+        "a commit for a review",
+        "a commit under an earlier plan",
+        "a start without a switch",
+        "an outsider's answer",
+        "an outsider's fourth answer",
+        "a repair",
+        "a repair of a repair",
+        "checks that go to a person",
+        "a pull request that is ready",
+        "a label of its own",
         "a commit by a follow-up",
         "unfinished work committed",
         "a commit taken up without the model",
@@ -47,6 +69,6 @@ fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spen
         "a lapsed approval",
         "a state after a state",
     ] {
-        assert!(tally.get(what) >= Some(&30), "{what}: {tally:#?}");
+        assert!(tally.get(what) >= Some(&10), "{what}: {tally:#?}");
     }
 }

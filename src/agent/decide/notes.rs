@@ -1,0 +1,99 @@
+//! The short comments that call a person to the issue, or tell of a commit's checks. Each replaces
+//! the one before it.
+
+use crate::agent::record::NoteRecord;
+use crate::agent::situation::Situation;
+use crate::agent::snapshot::Page;
+use crate::agent::thread::Thread;
+use crate::agent::turn::{NoteChange, Writes};
+use crate::agent::wording;
+use crate::github::Login;
+use crate::markdown::Safe;
+
+/// Whom a new comment must mention when `thread` is written, if anybody. Posting the thread comment
+/// notifies by itself, and editing it does not.
+pub fn whom_to_call(
+    needed: Option<&Login>,
+    thread: &Thread,
+    situation: Situation<'_>,
+) -> Option<Login> {
+    if situation.settings.agent.conversation.notify && thread.comment.is_some() {
+        needed.cloned()
+    } else {
+        None
+    }
+}
+
+/// `line` mentions the person, and says what to do.
+pub fn call(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
+    let snapshot = situation.snapshot;
+    let url = snapshot
+        .thread
+        .comment
+        .as_ref()
+        .map(|it| it.html_url.as_str());
+    writes.note = Some(NoteChange {
+        page: snapshot.issue.number,
+        existing: None,
+        record: NoteRecord::Call(situation.trigger.id()),
+        text: wording::call(line, url.unwrap_or_default()),
+    });
+    writes
+        .outdated
+        .extend(ids(&snapshot.page, |it| matches!(it, NoteRecord::Call(_))));
+}
+
+/// The same, unless an earlier run of this trigger has done it.
+pub fn call_once(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
+    let page = &situation.snapshot.page;
+    let own = NoteRecord::Call(situation.trigger.id());
+    if page.note(&own).is_none() {
+        call(writes, line, situation);
+    } else {
+        writes.outdated.extend(ids(page, |it| {
+            matches!(it, NoteRecord::Call(_)) && *it != own
+        }));
+    }
+}
+
+/// Takes the place of the note that awaited these checks. With `is_loud` it is a new comment even so.
+pub fn on_checks(
+    writes: &mut Writes,
+    record: NoteRecord,
+    text: Safe,
+    is_loud: bool,
+    situation: Situation<'_>,
+) {
+    let (Some(open), NoteRecord::Awaited(head) | NoteRecord::Ready(head)) =
+        (situation.snapshot.open_pull(), &record)
+    else {
+        return;
+    };
+    let existing = match open.page.note(&NoteRecord::Awaited(head.clone())) {
+        Some(note) if !is_loud => Some(note.comment.clone()),
+        _ => None,
+    };
+    end_waiting(writes, situation);
+    writes
+        .outdated
+        .retain(|id| existing.as_ref().is_none_or(|it| it.id != *id));
+    writes.note = Some(NoteChange {
+        page: open.pull.number,
+        existing,
+        record,
+        text,
+    });
+}
+
+pub fn end_waiting(writes: &mut Writes, situation: Situation<'_>) {
+    if let Some(open) = situation.snapshot.open_pull() {
+        writes
+            .outdated
+            .extend(ids(&open.page, |it| matches!(it, NoteRecord::Awaited(_))));
+    }
+}
+
+fn ids(page: &Page, is_meant: impl Fn(&NoteRecord) -> bool) -> Vec<u64> {
+    let notes = page.notes.iter().filter(|note| is_meant(&note.record));
+    notes.map(|note| note.comment.id).collect()
+}

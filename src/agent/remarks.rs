@@ -1,0 +1,241 @@
+//! What writers have said on the open pull request, and no finished turn has taken up. Anybody may
+//! comment there, and these words become code, so nobody else's count.
+
+use super::record::ReplyStatus;
+use super::situation::Situation;
+use crate::github::sticky::{self, Parts};
+use crate::github::trigger::{Cause, TriggerId};
+use crate::github::{LineComment, Login, Timestamp, User, find_command, is_bare_command};
+
+#[derive(Default)]
+pub struct Remarks<'a> {
+    /// Comments and the texts of reviews, with skflow's answers among them. Oldest first.
+    pub said: Vec<Said<'a>>,
+    pub threads: Vec<OpenThread<'a>>,
+    /// Whether any of it still waits for an answer.
+    pub is_open: bool,
+}
+
+pub struct Said<'a> {
+    pub author: &'a Login,
+    pub text: &'a str,
+    pub at: Option<Timestamp>,
+    /// It is in the review that started this turn.
+    pub is_part_of_request: bool,
+}
+
+pub struct OpenThread<'a> {
+    /// The comment that a reply is addressed to.
+    pub id: u64,
+    /// Its earliest comment, which has the place and the hunk.
+    pub place: &'a LineComment,
+    pub said: Vec<Said<'a>>,
+}
+
+/// Something that a person wrote and that may count.
+struct Candidate<'a> {
+    said: Said<'a>,
+    place: Option<&'a LineComment>,
+    has_answer: bool,
+}
+
+/// Those whose write access decides what `Remarks` holds.
+pub fn authors<'a>(situation: Situation<'a>) -> impl Iterator<Item = &'a Login> {
+    candidates(situation).into_iter().map(|it| it.said.author)
+}
+
+impl<'a> Remarks<'a> {
+    pub fn of(situation: Situation<'a>) -> Self {
+        let snapshot = situation.snapshot;
+        let mut remarks = Self::default();
+        let mut in_threads = Vec::new();
+        for candidate in candidates(situation) {
+            if snapshot.writers.contains(candidate.said.author) {
+                remarks.is_open |= !candidate.has_answer;
+                match candidate.place {
+                    Some(comment) => in_threads.push((comment, candidate.said.at)),
+                    None => remarks.said.push(candidate.said),
+                }
+            }
+        }
+        // From the newest on, so that each thread is taken up to its last word of a writer's.
+        for (comment, at) in in_threads.into_iter().rev() {
+            if remarks
+                .threads
+                .iter()
+                .all(|it| it.id != comment.first_in_thread())
+            {
+                remarks
+                    .threads
+                    .insert(0, thread_up_to(comment, at, situation));
+            }
+        }
+        remarks.said.extend(own_answers(situation));
+        remarks.said.sort_by_key(|said| said.at);
+        remarks
+    }
+}
+
+fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
+    let Situation {
+        snapshot,
+        settings,
+        trigger,
+    } = situation;
+    let Some(open) = snapshot.open_pull() else {
+        return Vec::new();
+    };
+    let activity = &*snapshot.activity;
+    let phrases = &settings.agent.trigger_phrases;
+    let heard_until = snapshot.heard_until();
+    // What is said after the command belongs to the next one, unless its own author adds it.
+    let counts = |user: &User, said: &Said<'_>, is_a_call: bool| {
+        let is_in_time = trigger.at.is_none() || said.at <= trigger.at;
+        let is_added = Some(said.author) == trigger.login() && !is_a_call;
+        let is_news = said.at > heard_until && (is_in_time || is_added);
+        (is_news || said.is_part_of_request)
+            && !user.is_bot()
+            && !said.text.trim().is_empty()
+            && !sticky::is_marked(said.text, &settings.markers())
+            && !is_bare_command(said.text, phrases)
+    };
+
+    let mut found = Vec::new();
+    // On somebody else's pull request, the comments are the discussion itself.
+    if situation.snapshot.issue.number != open.pull.number {
+        for comment in open.page.comments.iter() {
+            let id = Some(TriggerId::Comment(comment.id));
+            let said = Said {
+                author: &comment.user.login,
+                text: &comment.body,
+                at: comment.changed_at(),
+                is_part_of_request: false,
+            };
+            let is_a_call = find_command(&comment.body, phrases).is_some();
+            if counts(&comment.user, &said, is_a_call) && id != trigger.id() {
+                found.push(Candidate {
+                    said,
+                    place: None,
+                    has_answer: has_answer(id, situation),
+                });
+            }
+        }
+    }
+    for listed in &activity.reviews.reviews {
+        let Some(review) = activity.review(listed.id) else {
+            continue;
+        };
+        let is_a_call = activity.call_in(review, settings).is_some();
+        let has_answer = has_answer(Some(TriggerId::Review(review.id)), situation);
+        let said = Said {
+            author: &review.user.login,
+            text: &review.body,
+            at: review.submitted_at,
+            is_part_of_request: trigger.cause == Cause::Review { id: review.id },
+        };
+        let is_the_request =
+            said.is_part_of_request && trigger.words.as_ref() == Some(&review.body);
+        if counts(&review.user, &said, is_a_call) && !is_the_request {
+            found.push(Candidate {
+                said,
+                place: None,
+                has_answer,
+            });
+        }
+        for comment in &activity.reviews.comments {
+            if comment.review_id != Some(review.id) || activity.reviews.is_resolved(comment) {
+                continue;
+            }
+            let said = on_a_line(comment, situation);
+            if counts(&comment.user, &said, is_a_call) || is_bare_call_here(&said, situation) {
+                found.push(Candidate {
+                    said,
+                    place: Some(comment),
+                    has_answer,
+                });
+            }
+        }
+    }
+    found.sort_by_key(|it| it.said.at);
+    found
+}
+
+/// A bare call in a thread says no more than "see above", and so brings that thread.
+fn is_bare_call_here(said: &Said<'_>, situation: Situation<'_>) -> bool {
+    said.is_part_of_request && is_bare_command(said.text, &situation.settings.agent.trigger_phrases)
+}
+
+fn has_answer(id: Option<TriggerId>, situation: Situation<'_>) -> bool {
+    let mut replies = situation.snapshot.replies();
+    replies.any(|it| it.record.trigger == id && it.record.status == ReplyStatus::Answered)
+}
+
+/// A comment is drafted before its review is submitted, and nobody sees it until then.
+fn on_a_line<'a>(comment: &'a LineComment, situation: Situation<'a>) -> Said<'a> {
+    let activity = &situation.snapshot.activity;
+    let review = comment.review_id.and_then(|id| activity.review(id));
+    Said {
+        author: &comment.user.login,
+        text: &comment.body,
+        at: comment
+            .changed_at()
+            .max(review.and_then(|it| it.submitted_at)),
+        is_part_of_request: review
+            .is_some_and(|it| situation.trigger.cause == Cause::Review { id: it.id }),
+    }
+}
+
+/// The writer who wrote `last` had all of this before them, whoever wrote it.
+fn thread_up_to<'a>(
+    last: &'a LineComment,
+    at: Option<Timestamp>,
+    situation: Situation<'a>,
+) -> OpenThread<'a> {
+    let snapshot = situation.snapshot;
+    let mut thread = OpenThread {
+        id: last.first_in_thread(),
+        place: last,
+        said: Vec::new(),
+    };
+    for comment in &snapshot.activity.reviews.comments {
+        if comment.first_in_thread() != thread.id {
+            continue;
+        }
+        let mut said = on_a_line(comment, situation);
+        // An edit within that same second may have come after it.
+        let was_seen = said.at < at || (said.at == at && snapshot.writers.contains(said.author));
+        if was_seen {
+            if thread.said.is_empty() {
+                thread.place = comment;
+            }
+            said.text = Parts::of(said.text).map_or(said.text, |parts| parts.visible);
+            thread.said.push(said);
+        }
+    }
+    thread
+}
+
+/// "Do that, then" means nothing without what skflow said before.
+fn own_answers<'a>(situation: Situation<'a>) -> Vec<Said<'a>> {
+    let snapshot = situation.snapshot;
+    let mut answers = Vec::new();
+    let Some(open) = snapshot.open_pull() else {
+        return answers;
+    };
+    for reply in &open.page.replies {
+        let comment = &reply.comment;
+        if reply.record.status == ReplyStatus::Answered
+            && open.pull.number != snapshot.issue.number
+            && comment.changed_at() > snapshot.heard_until()
+            && let Some(parts) = Parts::of(&comment.body)
+        {
+            answers.push(Said {
+                author: &comment.user.login,
+                text: parts.visible,
+                at: comment.created_at,
+                is_part_of_request: false,
+            });
+        }
+    }
+    answers
+}

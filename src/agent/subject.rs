@@ -1,0 +1,98 @@
+//! Which issue a trigger is about. On skflow's own pull request that is the issue that it was opened
+//! for, whose switch, plan and budget apply. Anywhere else it is the page itself.
+
+use anyhow::Result;
+
+use super::snapshot::{Reader, Snapshot, issue_named_in};
+use crate::github::trigger::{Cause, Trigger};
+use crate::github::{ApiError, Issue, IssueRef};
+
+pub struct Subject {
+    pub issue: IssueRef,
+    pub snapshot: Snapshot,
+}
+
+/// `None` for checks on a pull request that is not skflow's.
+pub async fn read(on_page: Reader<'_>) -> Result<Option<Subject>> {
+    let trigger = on_page.trigger;
+    let of_page = async {
+        Ok(Some(Subject {
+            issue: on_page.issue.clone(),
+            snapshot: on_page.read().await?,
+        }))
+    };
+    if !may_be_on_own_pull(trigger) || !on_page.github.has_token() {
+        return of_page.await;
+    }
+    // Where the event suggests an issue, that saves asking for the pull request first.
+    let suggested = match &trigger.branch {
+        Some(branch) => issue_of_branch(branch, on_page),
+        None => trigger
+            .issue
+            .as_ref()
+            .and_then(|it| issue_named_in(&it.body)),
+    };
+    if let Some(subject) = confirm(suggested, on_page).await? {
+        return Ok(Some(subject));
+    }
+    if trigger.is_checks() {
+        return Ok(None);
+    }
+    if trigger.branch.is_some() {
+        return of_page.await;
+    }
+    let of_branch = async {
+        match on_page.github.pull(on_page.issue).await {
+            Ok(pull) => confirm(issue_of_branch(&pull.head.name, on_page), on_page).await,
+            Err(error) if is_absent(&error) => Ok(None),
+            Err(error) => Err(error),
+        }
+    };
+    let (of_branch, of_page) = tokio::join!(of_branch, of_page);
+    match of_branch? {
+        Some(subject) => Ok(Some(subject)),
+        None => of_page,
+    }
+}
+
+/// A label on a pull request is always about that page. A terminal does not tell what a page is.
+fn may_be_on_own_pull(trigger: &Trigger) -> bool {
+    let is_on_pull = trigger.issue.as_ref().is_some_and(Issue::is_pull_request)
+        || trigger.cause == Cause::Terminal;
+    trigger.is_checks() || (trigger.is_written() && is_on_pull)
+}
+
+fn issue_of_branch(branch: &str, on_page: Reader<'_>) -> Option<u64> {
+    let prefix = &on_page.settings.cody.pull_request.branch_prefix;
+    branch.strip_prefix(prefix)?.parse().ok()
+}
+
+/// A fork may give its branch any name, and its author may write any body. So the issue counts only
+/// if this pull request is among those from its branch.
+async fn confirm(number: Option<u64>, on_page: Reader<'_>) -> Result<Option<Subject>> {
+    let pull = on_page.trigger.number;
+    let issue = match number {
+        Some(number) if number != pull => on_page.issue.repo.issue(number),
+        _ => return Ok(None),
+    };
+    let snapshot = match (Reader {
+        issue: &issue,
+        ..on_page
+    })
+    .read()
+    .await
+    {
+        Err(error) if is_absent(&error) => return Ok(None),
+        snapshot => snapshot?,
+    };
+    let branch = snapshot.branch.as_ref();
+    if branch.is_some_and(|it| it.pull(pull).is_some()) {
+        Ok(Some(Subject { issue, snapshot }))
+    } else {
+        Ok(None)
+    }
+}
+
+fn is_absent(error: &anyhow::Error) -> bool {
+    ApiError::status_of(error) == Some(404)
+}

@@ -1,0 +1,151 @@
+//! What the model works with in one turn: a commit, tools on it, and what is known of the pull
+//! request.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::code::{self, Edits};
+use super::feedback::{self, Feedback};
+use crate::agent::contract::{self, ExtraField};
+use crate::agent::decide::may_keep_plan;
+use crate::agent::prompt;
+use crate::agent::record::Approval;
+use crate::agent::seen::{Diff, Seen};
+use crate::agent::situation::Situation;
+use crate::agent::snapshot::Reader;
+use crate::agent::turn::Assignment;
+use crate::process::in_background;
+use crate::repo::{Commit, Project, Sha};
+use crate::tools::Toolbox;
+
+const ON_REVISING: &str = "# The plan awaits approval\n\nIf the maintainer's request changes it, \
+    give the whole new plan. If it only agrees, or only asks, leave `plan` out and answer in a few \
+    words; the plan then stays.";
+
+#[derive(Default)]
+pub struct Workplace {
+    pub commit: Option<Arc<Commit>>,
+    pub tools: Option<Toolbox>,
+    /// For coding: the commit that the edits go on, and its tree.
+    parent: Option<(Sha, Sha)>,
+    /// Parts of the prompt that follow the discussion.
+    pub appendix: Vec<String>,
+    /// The review threads among those parts.
+    pub threads: Vec<u64>,
+    pub notes: Vec<String>,
+}
+
+/// Where one job's workplaces come from.
+pub struct Site<'a> {
+    pub reader: Reader<'a>,
+    pub project: &'a Project,
+    pub seen: &'a Seen,
+}
+
+impl Site<'_> {
+    pub async fn for_reading(
+        &self,
+        assignment: &Assignment,
+        situation: Situation<'_>,
+    ) -> Result<Workplace> {
+        let head = async {
+            let head = self.seen.head.clone()?;
+            let origin = self.project.origin().clone();
+            Some(in_background(move || origin.commit(&head)).await)
+        };
+        let feedback = async {
+            if situation.is_on_any_pull() {
+                feedback::read(self.reader, situation).await
+            } else {
+                Ok(Feedback::default())
+            }
+        };
+        let (head, feedback) = tokio::join!(head, feedback);
+        let mut workplace = self.told(feedback?);
+        workplace.commit = self.project.commit().cloned();
+        match head {
+Some(Ok(head)) => workplace.commit = Some(Arc::new(head)),
+Some(Err(error)) => workplace.notes.push(format!("The model read the default branch, since the pull request's head could not be had. Ask \
+again once that is mended: {error:#}")),
+None => {}
+}
+        workplace.tools = workplace.commit.clone().map(Toolbox::for_reading);
+        if may_keep_plan(assignment, situation) {
+            workplace.appendix.push(ON_REVISING.to_owned());
+        }
+        Ok(workplace)
+    }
+
+    pub async fn for_coding(
+        &self,
+        parent: &Sha,
+        approval: &Approval,
+        situation: Situation<'_>,
+    ) -> Result<Workplace> {
+        let open = {
+            let project = self.project.clone();
+            let parent = parent.clone();
+            let protected = situation.settings.cody.pull_request.protected_paths.clone();
+            in_background(move || code::open(&project, &parent, &protected))
+        };
+        let ((commit, protection), tree, feedback) = tokio::try_join!(
+            open,
+            self.reader.github.tree_of(&self.reader.issue.repo, parent),
+            feedback::read(self.reader, situation),
+        )?;
+        let mut workplace = Workplace {
+            tools: Some(Toolbox::for_coding(commit.clone(), protection)),
+            commit: Some(commit),
+            parent: Some((parent.clone(), tree)),
+            ..self.told(feedback)
+        };
+        let has_threads = !workplace.threads.is_empty();
+        let appendix = &mut workplace.appendix;
+        appendix.extend(feedback::instructions(approval, has_threads, situation));
+        appendix.extend(code::note_on_stopped_work(situation.snapshot));
+        Ok(workplace)
+    }
+
+    /// A workplace without a commit, which has what is known of the pull request.
+    fn told(&self, feedback: Feedback) -> Workplace {
+        let limit = self.reader.settings.agent.context.max_diff_chars;
+        let mut appendix = match &self.seen.diff {
+            Diff::None => Vec::new(),
+            Diff::Files(files) => Vec::from_iter(prompt::diff(files, limit)),
+            Diff::LeftOut(reason) => vec![format!("[… the diff is left out: {reason}]")],
+        };
+        appendix.extend(feedback.parts);
+        Workplace {
+            appendix,
+            threads: feedback.threads,
+            notes: feedback.notes,
+            ..Workplace::default()
+        }
+    }
+}
+
+impl Workplace {
+    /// What the answer may hold besides the contract.
+    pub fn extra_fields(&self) -> Vec<ExtraField> {
+        let mut fields = Vec::new();
+        if self.parent.is_some() {
+            fields.extend([contract::title_field(), contract::replies_field()]);
+        }
+        fields
+    }
+
+    /// Absent if no file was changed.
+    pub fn edits(&self) -> Option<Edits> {
+        let (parent, parent_tree) = self.parent.clone()?;
+        let overlay = self.tools.as_ref()?.overlay();
+        if overlay.changes().is_empty() {
+            return None;
+        }
+        Some(Edits {
+            overlay,
+            parent,
+            parent_tree,
+        })
+    }
+}
