@@ -1,4 +1,4 @@
-//! Git's binary form of a change: a delta, in a zlib stream, in base 85.
+//! Git's binary form of a change: a delta or the whole file, in a zlib stream, in base 85.
 //!
 //! A delta builds the new file from pieces of the old one, which it names by their place. So it
 //! can carry a secret over without holding it.
@@ -31,6 +31,12 @@ pub fn delta(before: &[&str], after: &[&str], steps: &[DiffOp]) -> String {
     }
     let encoded = base85_lines(&zlib_stream(&delta.0));
     format!("GIT binary patch\ndelta {}\n{encoded}\n", delta.0.len())
+}
+
+/// The body of a patch that gives a file's whole content.
+pub fn literal(bytes: &[u8]) -> String {
+    let encoded = base85_lines(&zlib_stream(bytes));
+    format!("GIT binary patch\nliteral {}\n{encoded}\n", bytes.len())
 }
 
 /// See "Deltified representation" in gitformat-pack(5).
@@ -76,13 +82,15 @@ impl Delta {
     }
 }
 
-/// Without compression (RFC 1950, and section 3.2.4 of RFC 1951). `bytes` must not be empty.
+/// Without compression (RFC 1950, and section 3.2.4 of RFC 1951).
 fn zlib_stream(bytes: &[u8]) -> Vec<u8> {
     const ADLER_MODULUS: u32 = 65_521;
     let mut stream = vec![0x78, 0x01];
-    let mut blocks = bytes.chunks(u16::MAX.into()).peekable();
-    while let Some(block) = blocks.next() {
-        let is_last = blocks.peek().is_none();
+    let mut blocks: Vec<&[u8]> = bytes.chunks(u16::MAX.into()).collect();
+    // There must be a last block even without bytes, so an empty one always ends the stream.
+    blocks.push(&[]);
+    for block in blocks {
+        let is_last = block.is_empty();
         let length = block.len() as u16;
         stream.push(is_last.into());
         stream.extend(length.to_le_bytes());

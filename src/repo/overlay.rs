@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::paths::folded;
+use super::paths::{Patterns, folded};
 use super::{Commit, Entry, GitError, Mode, Sha};
 use crate::error::did_you_mean;
 
-const FILE_COUNT_LIMIT: usize = 100;
 const SIZE_LIMIT: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +22,26 @@ pub enum Content {
     /// A blob of the commit.
     Stored(Sha),
     Written(Arc<str>),
+    /// Bytes that are not text. Only a command can write them.
+    Binary(Arc<[u8]>),
+}
+
+impl Content {
+    pub(super) fn of(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) if !text.contains('\0') => Self::Written(text.into()),
+            _ => Self::Binary(bytes.into()),
+        }
+    }
+
+    /// Its bytes, unless they are stored in the commit.
+    pub(super) fn written(&self) -> Option<&[u8]> {
+        match self {
+            Self::Stored(_) => None,
+            Self::Written(text) => Some(text.as_bytes()),
+            Self::Binary(bytes) => Some(bytes),
+        }
+    }
 }
 
 impl From<Entry<'_>> for File {
@@ -45,6 +64,10 @@ pub struct Overlay {
 }
 
 impl Overlay {
+    pub const FILE_COUNT_LIMIT: usize = 100;
+    /// For lock files, which do not count against the limit for other files.
+    pub const LOCK_FILE_LIMIT: usize = 10 << 20;
+
     pub fn new(base: Arc<Commit>) -> Self {
         Self {
             base,
@@ -83,6 +106,20 @@ impl Overlay {
             }
         }
         paths.sort();
+        paths
+    }
+
+    /// The paths at which this tree and `other` differ, sorted. They may lie on different commits.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> Vec<&'a str> {
+        let mut paths = if self.base.id == other.base.id {
+            let changed = self.changes.keys().chain(other.changes.keys());
+            changed.map(String::as_str).collect()
+        } else {
+            [self.paths(""), other.paths("")].concat()
+        };
+        paths.sort();
+        paths.dedup();
+        paths.retain(|path| self.get(path) != other.get(path));
         paths
     }
 
@@ -126,25 +163,31 @@ impl Overlay {
         match &file.content {
             Content::Stored(blob) => self.base.read(blob, limit),
             Content::Written(text) => Ok(text.as_bytes().to_vec()),
+            Content::Binary(bytes) => Ok(bytes.to_vec()),
         }
     }
 
     /// Creates or replaces a file. One that is there keeps its mode, and a new script is
     /// executable.
     pub fn write(&mut self, path: &str, text: &str) -> Result<()> {
-        let mode = if self.get(path).is_some() {
-            self.file(path)?.mode
+        let mode = match self.get(path) {
+            Some(file) => file.mode,
+            None if text.starts_with("#!/") => Mode::Executable,
+            None => Mode::File,
+        };
+        self.write_bytes(path, mode, text.as_bytes())
+    }
+
+    /// Creates or replaces a regular file, exactly as given.
+    pub fn write_bytes(&mut self, path: &str, mode: Mode, bytes: &[u8]) -> Result<()> {
+        if self.get(path).is_some() {
+            self.file(path)?;
         } else {
             self.check_free(path, None)?;
-            if text.starts_with("#!/") {
-                Mode::Executable
-            } else {
-                Mode::File
-            }
-        };
+        }
         let file = File {
             mode,
-            content: Content::Written(text.into()),
+            content: Content::of(bytes),
         };
         let mut changed = self.clone();
         changed.set(path, Some(file), self.source(path))?;
@@ -188,10 +231,10 @@ impl Overlay {
         let original = self.base.entry(path).map(File::from);
         if let Some(original) = &original
             && let Some(file) = file
-            && let Content::Written(text) = &file.content
+            && let Some(bytes) = file.content.written()
             && file.mode == original.mode
         {
-            return Ok(self.bytes(original, text.len() as u64 + 1)? == text.as_bytes());
+            return Ok(self.bytes(original, bytes.len() as u64 + 1)? == bytes);
         }
         Ok(original.as_ref() == file)
     }
@@ -199,16 +242,27 @@ impl Overlay {
     /// Becomes `changed`, if that is within the limits.
     fn accept(&mut self, changed: Self) -> Result<()> {
         ensure!(
-            changed.changes.len() <= FILE_COUNT_LIMIT,
-            "a change may touch {FILE_COUNT_LIMIT} files at most; finish with what you have"
+            changed.changes.len() <= Self::FILE_COUNT_LIMIT,
+            "a change may touch {} files at most; finish with what you have",
+            Self::FILE_COUNT_LIMIT
         );
         let mut size = 0;
-        for file in changed.changes.values().flatten() {
-            if let Content::Written(text) = &file.content {
-                size += text.len();
+        let mut lock_file_size = 0;
+        for (path, file) in &changed.changes {
+            let Some(bytes) = file.as_ref().and_then(|file| file.content.written()) else {
+                continue;
+            };
+            if Patterns::lock_files().matches(path) {
+                lock_file_size += bytes.len();
+            } else {
+                size += bytes.len();
             }
         }
         ensure!(size <= SIZE_LIMIT, "the changed files may hold 1 MB in all");
+        ensure!(
+            lock_file_size <= Self::LOCK_FILE_LIMIT,
+            "the changed lock files may hold 10 MB in all"
+        );
         *self = changed;
         Ok(())
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, DiffOp};
 
-use super::{Content, Entry, File, Overlay, TEXT_FILE_LIMIT, binary_patch};
+use super::{Content, Entry, File, Overlay, Sha, TEXT_FILE_LIMIT, binary_patch};
 use crate::secrets;
 
 const CONTEXT_LINES: usize = 3;
@@ -55,12 +55,25 @@ impl Overlay {
     }
 
     fn creation(&self, path: &str, file: &File) -> Result<String> {
-        let text = String::from_utf8(self.bytes(file, TEXT_FILE_LIMIT)?)?;
-        Ok(format!(
-            "{}new file mode {}\n{}",
+        let header = format!(
+            "{}new file mode {}\n",
             heading(path, path),
-            file.mode.octal(),
-            Lines::compare("", &text).hunks("/dev/null", &quoted("b/", path))
+            file.mode.octal()
+        );
+        let bytes = self.bytes(file, TEXT_FILE_LIMIT)?;
+        let Content::Written(text) = &file.content else {
+            return Ok(header + &self.whole(None, &bytes)?);
+        };
+        Ok(header + &Lines::compare("", text).hunks("/dev/null", &quoted("b/", path)))
+    }
+
+    /// The body of a section that replaces the blob `old`, if any, with bytes that have no lines.
+    fn whole(&self, old: Option<Sha>, bytes: &[u8]) -> Result<String> {
+        let new = self.base.id_of(bytes)?;
+        let old = old.unwrap_or_else(|| Sha::new("0".repeat(new.len())));
+        Ok(format!(
+            "index {old}..{new}\n{}",
+            binary_patch::literal(bytes)
         ))
     }
 
@@ -91,15 +104,30 @@ impl Overlay {
     /// An edit, a move, or both. `verb` is git's word for the move.
     fn change(&self, source: Entry<'_>, verb: &str, path: &str, file: &File) -> Result<String> {
         let mut header = heading(source.path, path);
+        if source.mode != file.mode {
+            header += &format!("old mode {}\n", source.mode.octal());
+            header += &format!("new mode {}\n", file.mode.octal());
+        }
         if source.path != path {
             header += &format!("{verb} from {}\n", quoted("", source.path));
             header += &format!("{verb} to {}\n", quoted("", path));
         }
-        let Content::Written(after) = &file.content else {
+        let Some(bytes) = file.content.written() else {
             return Ok(header);
         };
-        // Only text can be edited, so this is text.
-        let before = String::from_utf8(self.base.read(&source.blob(), TEXT_FILE_LIMIT)?)?;
+        let old = self
+            .base
+            .read(&source.blob(), Self::LOCK_FILE_LIMIT as u64 + 1)?;
+        if old == bytes {
+            return Ok(header);
+        }
+        let is_whole = old.len() <= Self::LOCK_FILE_LIMIT;
+        let (before, after) = match (String::from_utf8(old), &file.content) {
+            (Ok(before), Content::Written(after)) if is_whole && !before.contains('\0') => {
+                (before, after)
+            }
+            _ => return Ok(header + &self.whole(Some(source.blob()), bytes)?),
+        };
         let lines = Lines::compare(&before, after);
         let hunks = lines.hunks(&quoted("a/", source.path), &quoted("b/", path));
         if !secrets::holds_secret(&hunks) {
@@ -187,6 +215,7 @@ mod tests {
     use proptest::test_runner::TestRunner;
 
     use super::*;
+    use crate::repo::Mode;
     use crate::repo::testing::Sample;
     use crate::testing::seeded;
 
@@ -208,6 +237,8 @@ mod tests {
     enum Step {
         Write(&'static str, String),
         Replace(&'static str, char, String),
+        /// As a command would.
+        Put(&'static str, Mode, &'static [u8]),
         Move(&'static str, &'static str),
         Delete(&'static str),
     }
@@ -220,7 +251,10 @@ mod tests {
         }
         let path = || prop::sample::select(paths.clone());
         let text = "(#!/|1|é|\n|\r|\r\n|-- x|\\\\ ){0,6}";
+        let mode = prop::sample::select(&[Mode::File, Mode::Executable][..]);
+        let bytes = prop::sample::select(vec![FILES[0].1, FILES[4].1, FILES[6].1, b"\xff\r\n"]);
         let step = prop_oneof![
+            (path(), mode, bytes).prop_map(|(path, mode, bytes)| Step::Put(path, mode, bytes)),
             (path(), text).prop_map(|(path, text)| Step::Write(path, text)),
             (path(), prop::char::range('1', '3'), text)
                 .prop_map(|(path, old, new)| Step::Replace(path, old, new)),
@@ -248,6 +282,7 @@ mod tests {
                 let text = text_at(path)?.replace(old, &new);
                 overlay.write(path, &text)
             }
+            Step::Put(path, mode, bytes) => overlay.write_bytes(path, mode, bytes),
             Step::Move(from, to) => overlay.rename(from, to),
             Step::Delete(path) => overlay.delete(path),
         }
@@ -279,6 +314,22 @@ mod tests {
             let result = TestRunner::new(seeded(cases)).run(&steps(), property);
             result.unwrap_or_else(|failure| panic!("{failure}"));
         }
+    }
+
+    #[test]
+    fn a_lock_file_may_be_larger_than_other_files() {
+        let large = "a line of a lock file\n".repeat(100_000);
+        let sample = Sample::new("sha1", &[("web/package-lock.json", large.as_bytes())]);
+        let mut overlay = Overlay::new(sample.commit.clone());
+        assert!(overlay.write("web/package.json", &large).is_err());
+        assert!(overlay.write("yarn.lock", &large.repeat(5)).is_err());
+        let longer = format!("{large}one more\n");
+        overlay.write("web/package-lock.json", &longer).unwrap();
+        let patch = overlay.diff().unwrap();
+        assert!(
+            patch.ends_with("\n+one more\n") && patch.len() < 300,
+            "{patch}"
+        );
     }
 
     #[test]

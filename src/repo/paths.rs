@@ -1,5 +1,7 @@
 //! Comparing paths: with patterns, and as file systems do.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use unicode_normalization::UnicodeNormalization;
@@ -25,6 +27,16 @@ impl Patterns {
             builder.add_line(None, &line)?;
         }
         Ok(Self(builder.build()?))
+    }
+
+    /// The files in which package managers record what they resolved.
+    pub fn lock_files() -> &'static Self {
+        static LOCK_FILES: LazyLock<Patterns> = LazyLock::new(|| {
+            let names = "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json \
+                         npm-shrinkwrap.json pylock*.toml go.sum go.work.sum Package.resolved";
+            Patterns::new(names.split_whitespace()).expect("the patterns are valid")
+        });
+        &LOCK_FILES
     }
 
     pub fn matches(&self, path: &str) -> bool {
