@@ -1,5 +1,7 @@
 //! The key `sandbox` of `agent.config.json`.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// The commands that skflow may run while it codes.
@@ -19,6 +21,40 @@ pub struct SandboxConfig {
     pub read_only: Vec<String>,
     /// Whether to stop and ask where no sandbox can be had, instead of coding untested.
     pub required: bool,
+}
+
+impl SandboxConfig {
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.timeout_minutes * 60.0)
+    }
+
+    /// What is well formed, but makes no sense.
+    pub(super) fn faults(&self) -> Vec<String> {
+        let mut faults = Vec::new();
+        if self.timeout_minutes <= 0.0 || self.timeout_minutes > 1_440.0 {
+            faults.push("sandbox.timeout_minutes: expected above 0 and at most 1440".to_owned());
+        }
+        for folder in &self.read_only {
+            let is_whole = folder.starts_with('/') || folder.starts_with("~/");
+            if !is_whole || folder.split('/').any(|name| name == "..") {
+                faults.push(format!(
+                    "sandbox.read_only: `{folder}` must start with `/` or `~/`, and hold no `..`"
+                ));
+            }
+        }
+        for (key, commands) in [
+            ("setup", &self.setup),
+            ("format", &self.format),
+            ("checks", &self.checks),
+        ] {
+            let is_unusable =
+                |command: &String| command.trim().is_empty() || command.contains('\0');
+            if commands.iter().any(is_unusable) {
+                faults.push(format!("sandbox.{key}: a command is empty or holds a NUL"));
+            }
+        }
+        faults
+    }
 }
 
 impl Default for SandboxConfig {

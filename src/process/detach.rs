@@ -21,25 +21,8 @@ pub fn start_detached(mut command: Command) -> io::Result<Box<dyn ChildWrapper>>
     let mut command = CommandWrap::from(command);
     #[cfg(unix)]
     {
-        keep_inherited_files_to_self()?;
+        super::descriptors::keep_inherited_files_to_self()?;
         command.wrap(process_wrap::tokio::ProcessSession);
     }
     command.spawn()
-}
-
-#[cfg(unix)]
-#[allow(
-    unsafe_code,
-    reason = "an inherited descriptor has no owner that could lend it"
-)]
-fn keep_inherited_files_to_self() -> io::Result<()> {
-    for entry in std::fs::read_dir("/dev/fd")?.flatten() {
-        if let Ok(number @ 3..) = entry.file_name().to_string_lossy().parse() {
-            // SAFETY: the descriptor was just listed as open, and is borrowed only to set a
-            // flag that skflow's own have.
-            let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
-            let _ = rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC);
-        }
-    }
-    Ok(())
 }

@@ -1,11 +1,15 @@
 //! Child processes that end together with everything they started, and the signals that end skflow.
 
+#[cfg(unix)]
+mod descriptors;
 mod detach;
 mod signals;
 mod tag;
 mod tree;
 
+#[cfg(target_os = "linux")]
+pub use descriptors::pass_only;
 pub use detach::{detach, start_detached};
 pub use signals::{Cancel, HANGUP, abandon, in_background, interruption, until_interrupted};
 pub use tag::{kill_tagged, new_tag};
-pub use tree::{Ending, Tree, bash, kill_orphans};
+pub use tree::{BASH_OPTIONS, Ending, LAST_OUTPUT, Tree, bash, kill_orphans};

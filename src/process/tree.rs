@@ -15,11 +15,18 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long a killed process may take to go.
 const DYING: Duration = Duration::from_secs(1);
 
-/// A script with the options of a workflow's own bash steps, so that `tests | tee log` fails when
-/// the tests do. It has no standard input.
+/// How long output may keep coming after a tree was ended. Only a process that got away holds its
+/// pipe open.
+pub const LAST_OUTPUT: Duration = Duration::from_secs(2);
+
+/// Those of a workflow's own bash steps, so that `tests | tee log` fails when the tests do. The
+/// script follows.
+pub const BASH_OPTIONS: [&str; 6] = ["--noprofile", "--norc", "-eo", "pipefail", "-c", "--"];
+
+/// A script for bash, without standard input.
 pub fn bash(script: &str) -> Command {
     let mut command = Command::new("bash");
-    command.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", "--"]);
+    command.args(BASH_OPTIONS);
     command.arg(script).stdin(Stdio::null());
     // Given a PATH of its own, Windows searches it first, and finds Git's bash rather than the
     // launcher of WSL.
@@ -32,6 +39,7 @@ pub fn bash(script: &str) -> Command {
 pub struct Tree {
     child: Box<dyn ChildWrapper>,
     tag: String,
+    is_killed_on_drop: bool,
 }
 
 /// Why [`Tree::finish`] ended a tree.
@@ -59,7 +67,15 @@ impl Tree {
         Ok(Self {
             child: command.spawn()?,
             tag,
+            is_killed_on_drop: false,
         })
+    }
+
+    /// For a tree whose owner may be cancelled before it can call [`Self::end`].
+    #[cfg(target_os = "linux")]
+    pub fn killed_on_drop(mut self) -> Self {
+        self.is_killed_on_drop = true;
+        self
     }
 
     /// The first process, for its pipes and its id.
@@ -98,7 +114,17 @@ impl Tree {
         }
         let _ = self.child.start_kill();
         kill_tagged(&self.tag);
+        self.is_killed_on_drop = false;
         let _ = timeout(DYING, self.wait()).await;
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        if self.is_killed_on_drop {
+            let _ = self.child.start_kill();
+            kill_tagged(&self.tag);
+        }
     }
 }
 

@@ -1,0 +1,26 @@
+//! The sandbox on Linux. From the top down:
+//!
+//! - `sandbox` puts a tree into the working `copy`, runs a command, and has the copy list what
+//!   changed.
+//! - `install` gets a `bubblewrap` that passes its probe.
+//! - A command sees the `room`, the `tool_folders` and the `variables`. `seccomp` and `watch` limit
+//!   it, and `output` reads it.
+
+mod bubblewrap;
+mod copy;
+mod etc;
+mod folders;
+mod ignores;
+mod install;
+mod output;
+mod room;
+mod sandbox;
+mod seccomp;
+mod tool_folders;
+mod variables;
+mod watch;
+
+pub use sandbox::Sandbox;
+
+#[cfg(test)]
+mod tests;
