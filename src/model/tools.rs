@@ -4,6 +4,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 /// How a tool is described to the model.
+#[derive(Clone)]
 pub struct ToolSpec {
     pub name: &'static str,
     pub description: String,
