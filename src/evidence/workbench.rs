@@ -117,6 +117,10 @@ impl<'a> Workbench<'a> {
         }
     }
 
+    pub fn is_required(&self) -> bool {
+        self.config.required
+    }
+
     /// About the answer that was accepted. Absent if there was nothing to check.
     pub fn evidence(&self) -> Option<Evidence> {
         self.evidence.borrow().clone()
