@@ -36,3 +36,5 @@ jobs:
         with:
           mode: report
           results: ${{ runner.temp }}/agent-dev-logs
+        env:
+          SKFLOW_APP_LOGIN: ${{ vars.SKFLOW_APP_LOGIN }} # only if the agent writes as an App

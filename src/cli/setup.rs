@@ -12,6 +12,7 @@ pub enum Mode {
     /// Write the workflows for this repository, and list the secrets and settings that they need
     #[command(
         after_help = "Examples:\n  skflow init\n  skflow init --migrate --dry-run\n  \
+                            skflow init --update | git apply\n  \
                             GITHUB_TOKEN=$(gh auth token) skflow init --labels"
     )]
     Init {
@@ -24,6 +25,15 @@ pub enum Mode {
         /// Add the workflow for dispatch across repositories
         #[arg(long)]
         dispatch: bool,
+        /// Add the dev checks' workflows even if pull requests already have CI
+        #[arg(long)]
+        dev_checks: bool,
+        /// Let the agent write as a GitHub App, whose commits start CI without approval
+        #[arg(long)]
+        app: bool,
+        /// Print a patch that brings skflow's files here up to date, and change nothing
+        #[arg(long, conflicts_with_all = ["migrate", "labels", "dispatch", "dev_checks"])]
+        update: bool,
         /// Print what would be done, and change nothing
         #[arg(long)]
         dry_run: bool,
@@ -42,15 +52,23 @@ impl Mode {
     pub async fn run(self, command_line: fn() -> clap::Command) -> Result<Outcome> {
         match self {
             Self::Init {
+                update: true, app, ..
+            } => init::print_update(app).await,
+            Self::Init {
                 migrate,
                 labels,
                 dispatch,
+                dev_checks,
+                app,
+                update: false,
                 dry_run,
             } => {
                 init::run(init::Options {
                     migrate,
                     labels,
                     dispatch,
+                    dev_checks,
+                    app,
                     dry_run,
                 })
                 .await

@@ -49,7 +49,7 @@ fn make(root: &Path, changes: &[Change], made: &mut Vec<Made>) -> Result<()> {
                 }
                 made.push(Made::Created(path));
             }
-            Change::UpdateModels { content, .. } => replacements.push(Draft::new(&path, content)?),
+            Change::EditSettings { content, .. } => replacements.push(Draft::new(&path, content)?),
         }
     }
     // A replacement cannot be taken back, so it comes last.

@@ -67,6 +67,16 @@ impl Checkout {
         self.origin_url.clone()
     }
 
+    /// The paths of the workflows that GitHub runs.
+    pub fn workflows(&self) -> impl Iterator<Item = &String> {
+        self.files.iter().filter(|path| {
+            let Some(name) = path.strip_prefix(".github/workflows/") else {
+                return false;
+            };
+            !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"))
+        })
+    }
+
     /// The files that have a line which matches an extended regular expression.
     pub fn files_matching(&self, pattern: &str) -> Vec<String> {
         // Git fails when there is none.
@@ -97,11 +107,14 @@ impl Checkout {
             .unwrap_or_default()
     }
 
-    /// A file with its own line ends, for editing.
+    /// A file with its own line ends and byte order mark, for editing.
     pub fn original(&self, path: &str) -> Result<String> {
         let bytes =
             fs::read(self.root.join(path)).with_context(|| format!("cannot read {path}"))?;
-        Ok(text::decode(&bytes).0.into_owned())
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(text),
+            Err(other) => Ok(text::decode(other.as_bytes()).0.into_owned()),
+        }
     }
 }
 

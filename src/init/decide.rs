@@ -3,33 +3,23 @@
 use anyhow::Result;
 
 use super::checkout::Checkout;
+use super::commands::{Check, DevChecks};
 use super::migrate::{self, Kit};
 use super::plan::{AGENT, Change, DEV, DISPATCH, Options, Plan, README, REPORT, SCHEDULE};
-use super::{tools, words, workflows};
+use super::survey::Survey;
+use super::workflows::{agent, dev, examples};
+use super::{projects, settings_file, words};
 use crate::config::{AGENT_PATH, Settings};
 
 pub fn decide(checkout: &Checkout, settings: &Settings, options: Options) -> Result<Plan> {
-    let mut plan = Plan::default();
-    let kit = Kit::find(checkout);
-    let only_adds = options.migrate || options.labels || options.dispatch;
-    let is_set_up = only_adds && uses_skflow(checkout, AGENT);
-    // The kit's workflows go on running beside one that was changed over by hand.
-    if !is_set_up || (options.migrate && !kit.workflows.is_empty()) {
-        set_up(&mut plan, checkout, settings, kit, options)?;
-    }
-    if options.dispatch && !uses_skflow(checkout, DISPATCH) {
-        plan.create(DISPATCH, workflows::DISPATCH);
-        if !uses_skflow(checkout, SCHEDULE) {
-            plan.create(SCHEDULE, workflows::SCHEDULE);
-        }
-    }
-    if options.migrate && checkout.is_taken(AGENT_PATH) {
-        let (content, updates) = migrate::update_models(&checkout.original(AGENT_PATH)?)?;
-        if !updates.is_empty() {
-            plan.changes.push(Change::UpdateModels { content, updates });
-        }
-    }
-    let in_the_way = in_the_way(&plan, checkout);
+    let mut decision = Decision {
+        checkout,
+        settings,
+        options,
+        plan: Plan::default(),
+    };
+    decision.make()?;
+    let in_the_way = in_the_way(&decision.plan, checkout);
     if !in_the_way.is_empty() {
         return Err(words::files_exist(&in_the_way));
     }
@@ -38,57 +28,149 @@ pub fn decide(checkout: &Checkout, settings: &Settings, options: Options) -> Res
             return Err(words::empty_workflow(path));
         }
     }
-    Ok(plan)
+    Ok(decision.plan)
 }
 
-fn uses_skflow(checkout: &Checkout, path: &str) -> bool {
-    workflows::uses_skflow(&checkout.text(path))
-}
-
-fn set_up(
-    plan: &mut Plan,
-    checkout: &Checkout,
-    settings: &Settings,
-    kit: Kit,
+struct Decision<'a> {
+    checkout: &'a Checkout,
+    settings: &'a Settings,
     options: Options,
-) -> Result<()> {
-    if !options.migrate && !kit.workflows.is_empty() {
-        return Err(words::needs_migration(&kit.workflows));
-    }
-    for path in kit.workflows {
-        let to = format!("{path}.before-skflow");
-        plan.changes.push(Change::SetAside { path, to });
-    }
-    let is_needed = |path| !(options.migrate && uses_skflow(checkout, path));
-    if is_needed(AGENT) {
-        plan.create(AGENT, workflows::agent(settings));
-    }
-    if is_needed(DEV) {
-        let mut dev = tools::find(checkout)?;
-        if !kit.checks.is_empty() {
-            dev.checks = kit.checks;
-            plan.notes.push(words::review_migrated_checks());
+    plan: Plan,
+}
+
+impl Decision<'_> {
+    fn make(&mut self) -> Result<()> {
+        let options = self.options;
+        let kit = Kit::find(self.checkout);
+        let only_adds = options.migrate || options.labels || options.dispatch || options.dev_checks;
+        let is_set_up = only_adds && self.uses_skflow(AGENT);
+        if options.app && self.uses_skflow(AGENT) {
+            return Err(words::app_needs_update());
         }
-        plan.notes.append(&mut dev.notes);
-        if dev.checks.is_empty() {
-            plan.notes.push(words::no_checks());
-            dev.checks.push(tools::conflict_markers(checkout));
+
+        let mut survey = None;
+        // The kit's workflows go on running beside one that was changed over by hand.
+        if !is_set_up || (options.migrate && !kit.workflows.is_empty()) {
+            survey = Some(self.set_up(kit)?);
+        } else if options.dev_checks && !self.uses_skflow(DEV) {
+            let mut commands = projects::find(self.checkout);
+            self.plan.notes.append(&mut commands.notes);
+            self.dev_checks(commands.dev, Vec::new())?;
         }
-        dev.number_namesakes();
-        plan.create(DEV, workflows::dev(&dev));
+        if options.dispatch && !self.uses_skflow(DISPATCH) {
+            self.plan.create(DISPATCH, examples::DISPATCH);
+            if !self.uses_skflow(SCHEDULE) {
+                self.plan.create(SCHEDULE, examples::SCHEDULE);
+            }
+        }
+        self.settings_file(survey)
     }
-    if is_needed(REPORT) {
-        plan.create(REPORT, workflows::REPORT);
+
+    fn uses_skflow(&self, path: &str) -> bool {
+        examples::uses_skflow(&self.checkout.text(path))
     }
-    for path in &kit.other_callers {
-        plan.notes.push(words::still_calls_the_kit(path));
+
+    fn set_up(&mut self, kit: Kit) -> Result<Survey> {
+        let migrate = self.options.migrate;
+        if !migrate && !kit.workflows.is_empty() {
+            return Err(words::needs_migration(&kit.workflows));
+        }
+        let mut survey = Survey::of(self.checkout, &kit.workflows);
+        self.plan.notes.append(&mut survey.commands.notes);
+        for path in kit.workflows {
+            let to = format!("{path}.before-skflow");
+            self.plan.changes.push(Change::SetAside { path, to });
+        }
+
+        if !(migrate && self.uses_skflow(AGENT)) {
+            let wanted = agent::Wanted {
+                settings: self.settings,
+                ci: &survey.ci,
+                toolchains: &survey.commands.sandbox.toolchains,
+                app: self.options.app,
+            };
+            self.plan.create(AGENT, agent::new(&wanted)?);
+        }
+        if self.options.dev_checks || !kit.checks.is_empty() || !survey.ci.tests_pull_requests() {
+            self.dev_checks(std::mem::take(&mut survey.commands.dev), kit.checks)?;
+        } else {
+            self.plan.notes.push(words::has_ci());
+        }
+        for path in &kit.other_callers {
+            self.plan.notes.push(words::still_calls_the_kit(path));
+        }
+        if migrate && self.checkout.is_taken(README) {
+            self.plan.notes.push(words::readme_kept());
+        } else {
+            self.plan.create(README, words::readme(self.settings));
+        }
+        Ok(survey)
     }
-    if options.migrate && checkout.is_taken(README) {
-        plan.notes.push(words::readme_kept());
-    } else {
-        plan.create(README, words::readme(settings));
+
+    fn dev_checks(&mut self, mut checks: DevChecks, kits_checks: Vec<Check>) -> Result<()> {
+        if !(self.options.migrate && self.uses_skflow(DEV)) {
+            if !kits_checks.is_empty() {
+                checks.checks = kits_checks;
+                self.plan.notes.push(words::review_migrated_checks());
+            }
+            if checks.checks.is_empty() {
+                self.plan.notes.push(words::no_checks());
+                checks
+                    .checks
+                    .push(projects::conflict_markers(self.checkout));
+            }
+            self.plan.create(DEV, dev::new(&checks)?);
+        }
+        if !self.uses_skflow(REPORT) {
+            self.plan.create(REPORT, examples::REPORT);
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// With a survey, the repository is being set up, and the file gets its new keys.
+    fn settings_file(&mut self, survey: Option<Survey>) -> Result<()> {
+        if survey.is_none() && !self.options.migrate {
+            return Ok(());
+        }
+        let exists = self.checkout.is_taken(AGENT_PATH);
+        let mut content = if exists {
+            self.checkout.original(AGENT_PATH)?
+        } else {
+            settings_file::EMPTY.to_owned()
+        };
+        let mut models = Vec::new();
+        if self.options.migrate {
+            (content, models) = migrate::update_models(&content)?;
+        }
+        let mut added = Vec::new();
+        if let Some(survey) = survey {
+            let keys = settings_file::missing_keys(&content, &survey.commands.sandbox)?;
+            content = settings_file::add(&content, &keys)?;
+            if let Some(sandbox) = keys.get("sandbox") {
+                self.plan.notes.push(words::sandbox(sandbox));
+                self.plan.notes.extend(survey.passed_over);
+            } else if survey.commands.sandbox.is_empty() && self.settings.agent.sandbox.is_none() {
+                self.plan.notes.push(words::no_sandbox());
+                self.plan.notes.extend(survey.passed_over);
+            }
+            self.plan.has_new_sandbox = keys.contains_key("sandbox");
+            added = keys.into_iter().map(|(key, _)| key).collect();
+        }
+
+        if added.is_empty() && models.is_empty() {
+            return Ok(());
+        }
+        if exists {
+            self.plan.changes.push(Change::EditSettings {
+                content,
+                added,
+                models,
+            });
+        } else {
+            self.plan.create(AGENT_PATH, content);
+        }
+        Ok(())
+    }
 }
 
 /// The files that the changes would overwrite.
@@ -98,7 +180,7 @@ fn in_the_way<'a>(plan: &'a Plan, checkout: &Checkout) -> Vec<&'a str> {
         let path = match change {
             Change::SetAside { to, .. } => to.as_str(),
             Change::Create { path, .. } => path,
-            Change::UpdateModels { .. } => continue,
+            Change::EditSettings { .. } => continue,
         };
         if checkout.is_taken(path) && !plan.sets_aside(path) {
             paths.push(path);

@@ -4,12 +4,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::checkout::Checkout;
-use super::dev_checks::Check;
+use super::ci;
+use super::commands::Check;
 use super::plan::{AGENT, ModelUpdate};
-use super::workflows;
-use crate::config::{
-    AGENT_PATH, BUILT_IN_PROVIDERS, Document, ProviderKind, RETIRED_MODELS, Settings,
-};
+use super::workflows::examples;
+use crate::config::{AGENT_PATH, Document, FILE_LIMIT, RETIRED_MODELS, Settings};
 
 #[derive(Default)]
 pub struct Kit {
@@ -24,9 +23,9 @@ pub struct Kit {
 impl Kit {
     pub fn find(checkout: &Checkout) -> Self {
         let mut kit = Self::default();
-        for path in checkout.files.iter().filter(|path| is_workflow(path)) {
+        for path in checkout.workflows() {
             let text = checkout.text(path);
-            if workflows::uses_skflow(&text) {
+            if examples::uses_skflow(&text) {
                 continue;
             }
             let calls_script = text.contains("run_agent.mjs");
@@ -44,29 +43,13 @@ impl Kit {
     }
 }
 
-fn is_workflow(path: &str) -> bool {
-    let name = path.strip_prefix(".github/workflows/");
-    name.is_some_and(|name| {
-        !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"))
-    })
-}
-
 fn checks_in(workflow: &Value) -> Vec<Check> {
     let mut checks = Vec::new();
-    for job in workflow["jobs"]
-        .as_object()
-        .into_iter()
-        .flat_map(|jobs| jobs.values())
-    {
-        for step in job["steps"].as_array().into_iter().flatten() {
-            let places = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
-            let folder = places
-                .into_iter()
-                .find_map(|place| place["working-directory"].as_str());
-            checks.extend(checks_in_script(
-                step["run"].as_str().unwrap_or_default(),
-                folder,
-            ));
+    for (_, job) in ci::jobs(workflow) {
+        for step in ci::steps(job) {
+            let script = step["run"].as_str().unwrap_or_default();
+            let folder = ci::working_directory(workflow, job, step);
+            checks.extend(checks_in_script(script, folder));
         }
     }
     checks
@@ -74,31 +57,20 @@ fn checks_in(workflow: &Value) -> Vec<Check> {
 
 /// Each check starts at the root, so it repeats the changes of folder that came before it.
 fn checks_in_script(script: &str, folder: Option<&str>) -> Vec<Check> {
-    let mut way = folder
-        .map(|folder| format!("cd \"{folder}\" && "))
-        .unwrap_or_default();
+    let mut way = match folder {
+        Some(folder) => format!("cd \"{folder}\" && "),
+        None => String::new(),
+    };
     let mut checks = Vec::new();
     for line in script.replace("\\\n", "").lines().map(str::trim) {
-        if matches!(
-            line.split_whitespace().next(),
-            Some("cd" | "pushd" | "popd")
-        ) {
-            way += &format!(
-                "{} && ",
-                line.split([';', '&', '|', '#', '>'])
-                    .next()
-                    .unwrap_or(line)
-                    .trim_end()
-            );
+        let program = line.split_whitespace().next();
+        if matches!(program, Some("cd" | "pushd" | "popd")) {
+            let end = line.find([';', '&', '|', '#', '>']).unwrap_or(line.len());
+            way += &format!("{} && ", line[..end].trim_end());
         } else if let Some((name, command)) = call_in(line) {
             // A login shell may reset the PATH that the set-up steps made.
-            checks.push(Check::new(
-                name,
-                format!(
-                    "{way}{}",
-                    command.trim().replacen("bash -lc ", "bash -c ", 1)
-                ),
-            ));
+            let command = command.trim().replacen("bash -lc ", "bash -c ", 1);
+            checks.push(Check::new(name, format!("{way}{command}")));
         }
     }
     checks
@@ -145,24 +117,15 @@ fn successor(
     const PROBE: &str = "the-model-in-question";
     let mut probed = config.to_owned();
     probed.replace_range(place, PROBE);
-    let settings = Settings::parse(
-        Some(&Document {
-            name: AGENT_PATH.into(),
-            text: probed.into(),
-        }),
-        None,
-    )?;
-    let found = settings
-        .agent
-        .providers
-        .into_iter()
-        .find(|(_, provider)| provider.model.as_deref() == Some(PROBE));
-    Ok(found.and_then(|(name, provider)| {
-        let is_its_vendor = |(built_in, kind, _): &(&str, ProviderKind, _)| {
-            provider.kind.map_or(*built_in == name, |own| own == *kind)
-                && *kind != ProviderKind::Offline
-        };
-        let model = BUILT_IN_PROVIDERS.into_iter().find(is_its_vendor)?.2?;
-        Some((name, model))
-    }))
+    let document = Document::decode(AGENT_PATH.into(), probed.as_bytes(), FILE_LIMIT)?;
+    for (name, provider) in Settings::parse(Some(&document), None)?.agent.providers {
+        if provider.model.as_deref() == Some(PROBE)
+            && let Some(kind) = provider.kind_for(&name)
+            && kind.is_vendor()
+            && let Some(model) = kind.default_model()
+        {
+            return Ok(Some((name, model)));
+        }
+    }
+    Ok(None)
 }

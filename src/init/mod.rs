@@ -2,17 +2,20 @@
 
 mod apply;
 mod checkout;
+mod ci;
+mod commands;
 mod decide;
-mod dev_checks;
-mod go;
-mod java;
+mod known_tools;
 mod labels;
+mod linters;
 mod migrate;
-mod node;
 mod plan;
-mod python;
+mod projects;
+mod runs;
+mod settings_file;
 mod subproject;
-mod tools;
+mod survey;
+mod update;
 mod words;
 mod workflows;
 
@@ -23,10 +26,31 @@ use crate::github::runner::Outcome;
 use crate::{console, process};
 use checkout::Checkout;
 pub use plan::Options;
+use update::Update;
 
 /// The files are written without a pause, so a cancel comes before the first or after the last.
 pub async fn run(options: Options) -> Result<Outcome> {
     process::until_interrupted("no file was changed", set_up(options)).await
+}
+
+/// Only the patch goes to standard output, so that it can be piped to `git apply`.
+pub async fn print_update(app: bool) -> Result<Outcome> {
+    let work = process::in_background(move || {
+        let checkout = Checkout::find()?;
+        let settings = Settings::load(&Folder(checkout.root.clone()))?;
+        Update::of(&checkout, &settings, app)
+    });
+    let update = process::until_interrupted("no patch was made", work).await?;
+    if !update.patch.is_empty() {
+        console::print(&update.patch);
+    }
+    for note in &update.notes {
+        tracing::info!("{note}");
+    }
+    if update.patch.is_empty() {
+        return Ok(Outcome::skipped(words::UP_TO_DATE));
+    }
+    Ok(Outcome::done(""))
 }
 
 async fn set_up(options: Options) -> Result<Outcome> {

@@ -14,6 +14,8 @@ pub struct Options {
     pub migrate: bool,
     pub labels: bool,
     pub dispatch: bool,
+    pub dev_checks: bool,
+    pub app: bool,
     pub dry_run: bool,
 }
 
@@ -27,9 +29,12 @@ pub enum Change {
         path: &'static str,
         content: String,
     },
-    UpdateModels {
+    /// The one file that is changed in place.
+    EditSettings {
         content: String,
-        updates: Vec<ModelUpdate>,
+        /// The new keys.
+        added: Vec<String>,
+        models: Vec<ModelUpdate>,
     },
 }
 
@@ -44,7 +49,7 @@ impl Change {
         match self {
             Self::SetAside { path, .. } => path,
             Self::Create { path, .. } => path,
-            Self::UpdateModels { .. } => AGENT_PATH,
+            Self::EditSettings { .. } => AGENT_PATH,
         }
     }
 }
@@ -54,6 +59,7 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What a person should look at afterwards.
     pub notes: Vec<String>,
+    pub has_new_sandbox: bool,
 }
 
 impl Plan {

@@ -1,7 +1,7 @@
 //! A folder of the repository, and whether it may hold a project of its own.
 
 use super::checkout::Checkout;
-use super::dev_checks::Check;
+use super::commands::Check;
 
 /// A manifest under one of these is test data or someone else's code.
 const NOT_PROJECTS: [&str; 10] = [
@@ -52,6 +52,10 @@ impl<'a> Subproject<'a> {
 
     /// The folders that this one is in, nearest first.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        self.and_ancestors().skip(1)
+    }
+
+    pub fn and_ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |folder| {
             let path = folder.prefix.strip_suffix('/')?;
             Some(Self {
@@ -59,17 +63,66 @@ impl<'a> Subproject<'a> {
                 ..*folder
             })
         })
-        .skip(1)
+    }
+
+    /// This folder or the nearest one around it that has the file.
+    pub fn nearest_with(self, name: &str) -> Option<Self> {
+        self.and_ancestors().find(|folder| folder.has(name))
+    }
+
+    /// The path of the nearest file, here or above, that has one of these names.
+    pub fn nearest_path(self, names: &[&str]) -> Option<String> {
+        for folder in self.and_ancestors() {
+            if let Some(name) = names.iter().find(|name| folder.has(name)) {
+                return Some(folder.path(name));
+            }
+        }
+        None
+    }
+
+    pub fn nearest_text(self, names: &[&str]) -> Option<String> {
+        Some(self.checkout.text(&self.nearest_path(names)?))
+    }
+
+    /// Where `cd` would lead from here, if that is a folder of the repository.
+    pub fn enter(self, relative: &str) -> Option<Self> {
+        if relative.starts_with('/') {
+            return None;
+        }
+        let mut folder = self;
+        for part in relative.split('/') {
+            folder = match part {
+                "" | "." => folder,
+                ".." => folder.ancestors().next()?,
+                name => {
+                    let prefix = folder.path(&format!("{name}/"));
+                    let first = self.checkout.files.range(prefix.clone()..).next()?;
+                    if !first.starts_with(&prefix) {
+                        return None;
+                    }
+                    Self {
+                        prefix: &first[..prefix.len()],
+                        ..self
+                    }
+                }
+            };
+        }
+        Some(folder)
+    }
+
+    /// The command, run in this folder from the root.
+    pub fn command(self, command: &str) -> String {
+        match self.prefix.strip_suffix('/') {
+            Some(folder) => format!("cd {} && {command}", shell_word(folder)),
+            None => command.to_owned(),
+        }
     }
 
     pub fn check(self, name: &str, command: &str) -> Check {
-        let Some(folder) = self.prefix.strip_suffix('/') else {
-            return Check::new(name, command);
-        };
-        Check::new(
-            &format!("{name} ({folder})"),
-            format!("cd {} && {command}", shell_word(folder)),
-        )
+        match self.prefix.strip_suffix('/') {
+            Some(folder) => Check::new(&format!("{name} ({folder})"), self.command(command)),
+            None => Check::new(name, command),
+        }
     }
 
     pub fn is_inside(self, manifest: &str) -> bool {
@@ -108,6 +161,11 @@ impl<'a> Subproject<'a> {
             .any(|part| part.starts_with('.') || NOT_PROJECTS.contains(&part))
     }
 
+    /// Whether commands are written for this folder.
+    pub fn counts(self) -> bool {
+        self.may_be_project() && fits_a_workflow(self.prefix) && self.sample().is_none()
+    }
+
     /// The outermost folder, this one or one around it, that holds examples or the like.
     pub fn sample(self) -> Option<Self> {
         let is_sample = |folder: &Self| {
@@ -116,11 +174,7 @@ impl<'a> Subproject<'a> {
             let in_docs = ["doc", "docs"].contains(&split(outer.trim_end_matches('/')).1);
             in_docs || name.contains("{{") || names_a_sample(name)
         };
-        [self]
-            .into_iter()
-            .chain(self.ancestors())
-            .filter(is_sample)
-            .last()
+        self.and_ancestors().filter(is_sample).last()
     }
 }
 
@@ -140,17 +194,31 @@ fn names_a_sample(folder: &str) -> bool {
     ends.any(|word| SAMPLES.contains(&word.strip_suffix('s').unwrap_or(word)))
 }
 
+/// Whether bash takes this for one word as it is, and no program for an option.
+pub fn is_plain_word(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with('-')
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "._/-".contains(c))
+}
+
 /// A relative path as one word for bash, which no program takes for an option.
 pub fn shell_word(path: &str) -> String {
-    let is_plain = !path.starts_with('-')
-        && path
-            .chars()
-            .all(|c| c.is_alphanumeric() || "._/-".contains(c));
-    if is_plain {
+    if is_plain_word(path) {
         path.to_owned()
     } else {
-        format!("'./{}'", path.replace('\'', r"'\''"))
+        quoted(&format!("./{path}"))
     }
+}
+
+/// Any text as one word for bash.
+pub fn quoted(text: &str) -> String {
+    let needs_no_quotes = |c: char| c.is_alphanumeric() || "._/-=@,:".contains(c);
+    if !text.is_empty() && text.chars().all(needs_no_quotes) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// A path's folder, with its slash, and its name.

@@ -1,16 +1,18 @@
 //! Everything that `init` says.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Error;
+use serde_json::Value;
 
 use super::plan::{AGENT, Change, DEV, DISPATCH, Options, Plan, README};
-use crate::config::Settings;
+use crate::config::{AGENT_PATH, Settings};
 use crate::error::invalid;
 use crate::github::RepoName;
 use crate::text;
 
 pub const NOTHING_TO_DO: &str = "this repository already has all that was asked for";
+pub const UP_TO_DATE: &str = "there is nothing to update";
 
 pub fn not_a_repository(cause: Error) -> Error {
     invalid!("run `skflow init` in the working copy of a git repository ({cause:#})")
@@ -18,7 +20,8 @@ pub fn not_a_repository(cause: Error) -> Error {
 
 pub fn files_exist(paths: &[&str]) -> Error {
     invalid!(
-        "nothing was changed, because init never overwrites. To start anew, move away: {}",
+        "nothing was changed, because init never overwrites. `skflow init --update` prints a \
+         patch for skflow's own files. To start anew, move away: {}",
         paths.join(", ")
     )
 }
@@ -52,13 +55,131 @@ pub fn unknown_repository(server: &str) -> Error {
     )
 }
 
+pub fn app_needs_update() -> Error {
+    invalid!(
+        "nothing was changed, because {AGENT} exists. `skflow init --update --app` prints the \
+         patch that adds the App to it"
+    )
+}
+
+pub fn nothing_to_update() -> Error {
+    invalid!("no workflow here runs skflow's agent. `skflow init` writes one")
+}
+
+pub fn cannot_edit(path: &str, key: &str) -> Error {
+    invalid!(
+        "{path}: cannot edit `{key}`. Write the keys around it as an indented block, with no \
+         brackets or alias"
+    )
+}
+
+pub fn cannot_patch(path: &str) -> Error {
+    invalid!("{path} cannot be patched. Save it as UTF-8, with LF or CRLF line ends")
+}
+
+pub fn own_condition(path: &str, lines: &[String]) -> String {
+    format!(
+        "The `if:` in {path} is your own, and stays. It must let reviews, answers and ended runs \
+         through, as this one does: {}",
+        lines.join(" ")
+    )
+}
+
+pub fn own_group(path: &str, entry: &str) -> String {
+    format!(
+        "The job's `concurrency` in {path} is your own, and stays. A pull request's comments, \
+         reviews and runs must share a queue, as with `{entry}`."
+    )
+}
+
+pub fn pinned_action(path: &str) -> String {
+    format!(
+        "{path} pins skflow's action. Pin this release or a later one: an older one refuses the \
+         keys `conversation` and `sandbox`."
+    )
+}
+
+pub fn other_jobs(path: &str) -> String {
+    format!("Reviews and ended runs will start the other jobs in {path} too. Check their `if:`.")
+}
+
+pub fn new_keys<'a>(keys: impl Iterator<Item = &'a String>) -> String {
+    let keys: Vec<String> = keys.map(|key| format!("`{key}`")).collect();
+    format!(
+        "The patch adds {} to {AGENT_PATH}. To go on without, apply it with `--exclude='*.json'`.",
+        keys.join(" and ")
+    )
+}
+
+pub fn app_steps() -> String {
+    "Create a GitHub App and install it in this repository. It writes to contents, issues and\n     \
+     pull requests, and reads actions and commit statuses. Add the secret\n     \
+     SKFLOW_AGENT_PRIVATE_KEY, and the variables SKFLOW_AGENT_CLIENT_ID and SKFLOW_APP_LOGIN,\n     \
+     which is the App's name as in its address.\n     \
+     This trusts the model's code: your workflows run on its commits at once, with the secrets\n     \
+     that they give to any branch, before a person has read it."
+        .into()
+}
+
+pub fn has_ci() -> String {
+    "Pull requests have CI here, whose results skflow reads, so it needs no dev checks of its \
+     own.\n`skflow init --dev-checks` adds them all the same."
+        .into()
+}
+
+/// `sandbox` is the key's value.
+pub fn sandbox(sandbox: &Value) -> String {
+    let mut text = "The sandbox's commands, of which only `setup` has the network:".to_owned();
+    for (key, commands) in sandbox.as_object().into_iter().flatten() {
+        let mut heading = key.as_str();
+        for command in commands.as_array().into_iter().flatten() {
+            text += &format!("\n  {heading:8}{}", command.as_str().unwrap_or_default());
+            heading = "";
+        }
+    }
+    text
+}
+
+pub fn no_sandbox() -> String {
+    format!(
+        "No formatter, linter or tests were found, so the agent's code is not tested before it is \
+         proposed.\nTo change that, add `sandbox` to {AGENT_PATH}."
+    )
+}
+
+/// Each of `passed_over` is a file and a command in it.
+pub fn passed_over(passed_over: &[(String, String)]) -> Option<String> {
+    if passed_over.is_empty() {
+        return None;
+    }
+    let mut commands: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (file, command) in passed_over {
+        let of_file = commands.entry(file).or_default();
+        if !of_file.contains(&command.as_str()) {
+            of_file.push(command);
+        }
+    }
+    let mut text = "Passed over. Add those that a change must pass to `sandbox.checks`:".to_owned();
+    for (file, commands) in commands {
+        text += &format!("\n  {file}: {}", text::cut(&commands.join(", "), 500));
+    }
+    Some(text)
+}
+
+pub fn unreadable_settings(cause: &Error) -> String {
+    format!(
+        "A file was passed over, because it cannot be read: {}",
+        text::one_line(&format!("{cause:#}"))
+    )
+}
+
 pub fn no_checks() -> String {
     format!(
         "No tests were found, so {DEV} only looks for conflict markers. Add your commands to it."
     )
 }
 
-pub fn passed_over(path: &str) -> String {
+pub fn unwritable_path(path: &str) -> String {
     format!("{path:?} has no check, because its path cannot be written in a workflow.")
 }
 
@@ -103,45 +224,33 @@ pub fn label_created(name: &str, repo: &RepoName, dry_run: bool) -> String {
     )
 }
 
+fn phrase(settings: &Settings) -> &str {
+    let first = settings.agent.trigger_phrases.first();
+    first.map_or("/agent", |phrase| phrase.trim())
+}
+
 pub fn readme(settings: &Settings) -> String {
-    let labels = &settings.agent.labels;
     let values = [
-        ("agent_on", labels.agent_on.as_str()),
-        ("enabled", &settings.cody.labels.enabled),
-        ("needs_human", &labels.needs_human),
-        (
-            "phrase",
-            settings
-                .agent
-                .trigger_phrases
-                .first()
-                .map_or("/agent", String::as_str),
-        ),
+        ("enabled", settings.cody.labels.enabled.as_str()),
+        ("needs_human", &settings.agent.labels.needs_human),
+        ("phrase", phrase(settings)),
     ];
     text::fill(include_str!("readme.md"), &values)
 }
 
 pub fn report(plan: &Plan, settings: &Settings, options: Options) -> String {
-    let done: Vec<String> = plan
-        .changes
-        .iter()
-        .map(|change| describe(change, options.dry_run))
-        .collect();
-    let steps = next_steps(plan, settings, options);
-    let steps: String = (1..)
-        .zip(steps)
-        .map(|(number, step)| format!("\n  {number}. {step}"))
-        .collect();
-    let parts = [
-        done.join("\n"),
-        plan.notes.join("\n"),
-        format!("Next:{steps}"),
-    ];
-    parts
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
+    let mut text = String::new();
+    for change in &plan.changes {
+        text += &format!("{}\n", describe(change, options.dry_run));
+    }
+    for note in &plan.notes {
+        text += &format!("\n{note}\n");
+    }
+    text += "\nNext:";
+    for (number, step) in (1..).zip(next_steps(plan, settings, options)) {
+        text += &format!("\n  {number}. {step}");
+    }
+    text
 }
 
 fn describe(change: &Change, dry_run: bool) -> String {
@@ -149,33 +258,40 @@ fn describe(change: &Change, dry_run: bool) -> String {
     match change {
         Change::SetAside { path, to } => format!("{} {path} to {to}", verb("Moved", "Would move")),
         Change::Create { path, .. } => format!("{} {path}", verb("Wrote", "Would write")),
-        Change::UpdateModels { updates, .. } => {
-            let updates = updates
-                .iter()
-                .map(|update| format!("\n  {}: {} to {}", update.provider, update.from, update.to));
-            let updates: String = updates.collect();
-            format!(
-                "{} the retired models in {}{updates}",
-                verb("Updated", "Would update"),
-                change.path()
-            )
+        Change::EditSettings { added, models, .. } => {
+            let mut text = format!("{} {AGENT_PATH}", verb("Edited", "Would edit"));
+            for key in added {
+                text += &format!("\n  {key}: new");
+            }
+            for model in models {
+                text += &format!("\n  {}: {} to {}", model.provider, model.from, model.to);
+            }
+            text
         }
     }
 }
 
 fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String> {
     let mut steps = Vec::new();
-    let is_new = plan.creates(AGENT);
-    if is_new {
-        steps.extend([
+    if plan.has_new_sandbox {
+        steps.push("Try the sandbox's commands with `skflow sandbox`.".into());
+    }
+    if plan.creates(DEV) {
+        steps.push(format!("Check the commands in {DEV}."));
+    }
+    if plan.creates(AGENT) {
+        steps.push(
             "Add one key under Settings > Secrets and variables > Actions:\n     \
              OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY."
                 .into(),
+        );
+        steps.push(if options.app {
+            app_steps()
+        } else {
             "For pull requests from the agent, turn on Settings > Actions > General >\n     \
              \"Allow GitHub Actions to create and approve pull requests\"."
-                .into(),
-            format!("Check the commands in {DEV}."),
-        ]);
+                .into()
+        });
     }
     if plan.creates(DISPATCH) {
         steps.push(
@@ -185,16 +301,12 @@ fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String>
                 .into(),
         );
     }
-    steps.push("Commit these files to the default branch.".into());
-    if is_new {
-        let hint = if options.labels {
-            ""
-        } else {
-            " (`skflow init --labels` creates the labels)"
-        };
+    steps
+        .push("Format these files as you do others, and commit them to the default branch.".into());
+    if plan.creates(AGENT) {
         steps.push(format!(
-            "Add the label {} to an issue{hint}.",
-            settings.agent.labels.agent_on
+            "On an issue, comment `{} code: WHAT TO DO`, and a pull request follows.",
+            phrase(settings)
         ));
     }
     steps

@@ -21,6 +21,7 @@ REPOSITORIES: dict[str, Files] = {
     "every tool": {
         "Cargo.toml": "",
         "src/lib.rs": "",
+        "rust-toolchain": "1.85",
         "api/pom.xml": "",
         "app/build.gradle": "",
         "app/src/test/AppTest.java": "",
@@ -33,6 +34,9 @@ REPOSITORIES: dict[str, Files] = {
         "pnpm/package.json": f"{{{SCRIPTS}}}",
         "pnpm/pnpm-lock.yaml": "",
         "yarn/package.json": f'{{"packageManager": "yarn@4.0.0", {SCRIPTS}}}',
+    },
+    "CI of its own": {
+        ".github/workflows/ci.yml": "name: 'C++: [a] #1'\non: pull_request\njobs: {a: {uses: b}}"
     },
     "own triggers": {
         ".github/ai/agent.config.json": """
@@ -88,11 +92,25 @@ def test_this_repository_runs_the_example_on_its_own_issues() -> None:
 
 
 @pytest.mark.parametrize("kind", REPOSITORIES)
-def test_what_init_writes(kind: str, skflow: Skflow, tmp_path: Path) -> None:
+@pytest.mark.parametrize("flag", ["--dispatch", "--app"])
+def test_what_init_writes(kind: str, flag: str, skflow: Skflow, tmp_path: Path) -> None:
     commit_files(tmp_path, REPOSITORIES[kind])
 
-    skflow("init", "--dispatch").expect(0)
+    skflow("init", flag).expect(0)
 
+    lint(sorted(tmp_path.glob(".github/workflows/ai-*")), tmp_path)
+
+
+@pytest.mark.parametrize("flags", [[], ["--app"]])
+def test_what_an_update_makes_of_the_first_releases_workflows(
+    flags: list[str], skflow: Skflow, tmp_path: Path
+) -> None:
+    shutil.copytree(CHECKOUT / "tests/setup/1.0.0", tmp_path / ".github/workflows")
+    commit_files(tmp_path, REPOSITORIES["every tool"])
+
+    patch = skflow("init", "--update", *flags).expect(0).stdout
+
+    run(["git", "apply"], cwd=tmp_path, env=clean_environment(tmp_path), stdin=patch).expect(0)
     lint(sorted(tmp_path.glob(".github/workflows/*")), tmp_path)
 
 

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::{World, assert_has, seeded};
-use crate::{dev_checks, dev_steps};
+use crate::{dev_checks, dev_steps, toolchains};
 
 const TEST: &str = "def test_it(): ...";
 
@@ -12,22 +12,9 @@ fn init(files: &[(&str, &str)]) -> World {
     world
 }
 
-/// Each step between the checkout and skflow, as its action's name and its inputs.
+/// The dev workflow's steps between the checkout and skflow.
 fn set_up(world: &World) -> Value {
-    let steps = dev_steps(world);
-    let name = |step: &Value| {
-        step["uses"]
-            .as_str()
-            .unwrap_or("run")
-            .split('@')
-            .next()
-            .unwrap()
-            .to_owned()
-    };
-    let own = steps[1..]
-        .iter()
-        .take_while(|step| name(step) != "org/skflow-action");
-    own.map(|step| (name(step), step["with"].clone())).collect()
+    toolchains(&dev_steps(world)[1..])
 }
 
 #[test]

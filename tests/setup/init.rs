@@ -1,9 +1,11 @@
-use crate::support::{Fault, REPO, World, assert_has, assert_lacks, git};
-use crate::{AGENT, DEV, changed, dev_checks, yaml};
+use serde_json::json;
 
-const DISPATCH: &str = ".github/workflows/ai-dispatch.yml";
-const SCHEDULE: &str = ".github/workflows/ai-dispatch-schedule.yml";
-const CONFIG: &str = ".github/ai/agent.config.json";
+use crate::support::{Fault, REPO, World, assert_has, assert_lacks, git};
+use crate::{
+    AGENT, CI, CONFIG, DEV, DISPATCH, REPORT, SCHEDULE, changed, config, dev_checks, yaml,
+};
+
+const TESTS: &str = "name: CI\non: pull_request\njobs: {a: {steps: [{uses: actions/checkout@v7}]}}";
 
 fn with_remote(url: &str) -> World {
     let world = World::new();
@@ -27,26 +29,121 @@ fn init_writes_the_workflows_at_the_root_and_says_what_is_still_needed() {
 
     assert_eq!(
         changed(&world),
-        [
-            ".github/ai/README.md",
-            ".github/workflows/ai-agent-dev-report.yml",
-            DEV,
-            AGENT
-        ]
+        [".github/ai/README.md", CONFIG, REPORT, DEV, AGENT]
     );
-    assert_eq!(
-        world.read(AGENT),
-        include_str!("../../examples/workflows/ai-agent.yml")
-    );
+    let conversation = json!({ "start": true, "follow_up": true, "resume": true, "notify": true });
+    assert_eq!(config(&world), json!({ "conversation": conversation }));
     assert_has(
         &run.stdout,
         &[
             "ANTHROPIC_API_KEY",
             "create and approve pull requests",
             "No tests were found",
+            "not tested before it is proposed",
+            "comment `/agent code: WHAT TO DO`",
         ],
     );
     assert!(world.github.requests().is_empty());
+}
+
+#[test]
+fn with_ci_of_its_own_a_repository_gets_dev_checks_only_on_request() {
+    let world = World::with_files(&[(CI, TESTS)]);
+
+    let run = world.skflow(&["init"]).run().done();
+
+    assert_eq!(changed(&world), [".github/ai/README.md", CONFIG, AGENT]);
+    assert_eq!(
+        world.read(AGENT),
+        include_str!("../../examples/workflows/ai-agent.yml")
+    );
+    assert_has(&run.stdout, &["skflow init --dev-checks"]);
+
+    world.commit(&[]);
+    let add = world.skflow(&["init", "--dev-checks"]);
+    add.run().done();
+    assert_eq!(changed(&world), [REPORT, DEV]);
+    assert_eq!(yaml(world.read(DEV))["name"], "AI agent dev checks");
+    add.run().skipped("already has");
+
+    let world = World::with_files(&[(CI, TESTS)]);
+    world.skflow(&["init", "--dev-checks"]).run().done();
+    assert_has(&changed(&world).join(" "), &[AGENT, DEV, REPORT]);
+}
+
+#[test]
+fn every_workflow_that_runs_for_the_agents_branch_is_listened_to() {
+    let world = World::new();
+    for (file, text) in [
+        (
+            "a.yml",
+            "name: C++ [fast]\non: {pull_request: }\njobs: {a: {steps: [{run: x}]}}",
+        ),
+        (
+            "b.yaml",
+            "on: push\njobs: {a: {steps: [{uses: actions/checkout@v7}]}}",
+        ),
+        ("c.yml", "name: Labels\non: [pull_request_target]"),
+        ("d.yml", "name: Deploy\non: {push: {branches: [main]}}"),
+        (
+            "e.yml",
+            "name: Release\non: {push: {tags: [v*]}, schedule: []}",
+        ),
+        (
+            "f.yml",
+            "name: Backport\non: {pull_request: {types: [closed]}}",
+        ),
+    ] {
+        world.write(&format!(".github/workflows/{file}"), text);
+    }
+
+    world.skflow(&["init"]).run().done();
+
+    let names = [
+        r"C\+\+ \[fast\]",
+        ".github/workflows/b.yaml",
+        "Labels",
+        "AI agent dev checks",
+    ];
+    assert_eq!(
+        yaml(world.read(AGENT))["on"]["workflow_run"]["workflows"],
+        json!(names)
+    );
+    // None of them tests a pull request that is opened with the job's token.
+    assert!(world.workspace.join(DEV).exists());
+}
+
+#[test]
+fn an_app_gets_the_jobs_permissions_and_the_job_keeps_none() {
+    let world = World::new();
+
+    let run = world.skflow(&["init", "--app"]).run().done();
+
+    let job = &yaml(world.read(AGENT))["jobs"]["agent"];
+    assert_eq!(job["permissions"], json!({}));
+    let inputs = json!({
+        "client-id": "${{ vars.SKFLOW_AGENT_CLIENT_ID }}",
+        "private-key": "${{ secrets.SKFLOW_AGENT_PRIVATE_KEY }}",
+        "permission-actions": "read",
+        "permission-contents": "write",
+        "permission-issues": "write",
+        "permission-pull-requests": "write",
+        "permission-statuses": "read",
+    });
+    assert_eq!(job["steps"][0]["with"], inputs);
+    assert_eq!(
+        job["steps"][1]["with"]["github_token"],
+        "${{ steps.app.outputs.token }}"
+    );
+    assert_has(&world.read(REPORT), &["vars.SKFLOW_APP_LOGIN"]);
+    assert_has(
+        &run.stdout,
+        &["SKFLOW_APP_LOGIN", "This trusts the model's code"],
+    );
+    world
+        .skflow(&["init", "--app"])
+        .run()
+        .invalid("init --update --app");
 }
 
 #[test]

@@ -12,6 +12,8 @@ mod launcher;
 mod migrate;
 #[cfg(target_os = "linux")]
 mod output;
+mod sandbox;
+mod update;
 
 use serde_json::Value;
 use skflow::internals::Document;
@@ -19,6 +21,11 @@ use support::World;
 
 const AGENT: &str = ".github/workflows/ai-agent.yml";
 const DEV: &str = ".github/workflows/ai-agent-dev.yml";
+const REPORT: &str = ".github/workflows/ai-agent-dev-report.yml";
+const DISPATCH: &str = ".github/workflows/ai-dispatch.yml";
+const SCHEDULE: &str = ".github/workflows/ai-dispatch-schedule.yml";
+const CI: &str = ".github/workflows/ci.yml";
+const CONFIG: &str = ".github/ai/agent.config.json";
 
 fn yaml(text: String) -> Value {
     Document {
@@ -27,6 +34,24 @@ fn yaml(text: String) -> Value {
     }
     .yaml()
     .unwrap()
+}
+
+fn config(world: &World) -> Value {
+    serde_json::from_str(&world.read(CONFIG)).unwrap()
+}
+
+/// Each step before skflow's, as its action's name or its command, and its inputs.
+fn toolchains(steps: &[Value]) -> Value {
+    let mut found = serde_json::Map::new();
+    for step in steps {
+        let name = step["uses"].as_str().or(step["run"].as_str()).unwrap();
+        let name = name.split('@').next().unwrap();
+        if name == "org/skflow-action" {
+            break;
+        }
+        found.insert(name.to_owned(), step["with"].clone());
+    }
+    found.into()
 }
 
 /// The paths that differ from the last commit.

@@ -1,9 +1,8 @@
 use skflow::internals::BUILT_IN_PROVIDERS;
 
 use crate::support::{World, assert_has};
-use crate::{AGENT, DEV, changed, dev_checks};
+use crate::{AGENT, CONFIG, DEV, changed, dev_checks};
 
-const CONFIG: &str = ".github/ai/agent.config.json";
 const OLD_AGENT: &str =
     "on: issue_comment\njobs: {run: {steps: [{run: node scripts/ai/run_agent.mjs}]}}\n";
 const OLD_DEV: &str = r#"on: pull_request_target
@@ -75,7 +74,7 @@ fn a_renamed_kit_workflow_does_not_go_on_answering_beside_the_new_one() {
 #[test]
 fn a_write_that_fails_takes_back_the_changes_before_it() {
     let world = World::with_files(&[(AGENT, OLD_AGENT), (DEV, OLD_DEV)]);
-    // The README is written last, and its folder cannot be made.
+    // The last files go into a folder that cannot be made.
     let in_the_way = world.write(".github/ai", "");
     world.commit(&[]);
     let migrate = world.skflow(&["init", "--migrate"]);
@@ -120,7 +119,7 @@ fn an_earlier_copy_is_not_overwritten() {
 fn only_a_vendors_retired_model_changes_in_the_configuration() {
     let config = |codex: &str, second: &str| {
         let lines = [
-            r#"{ "providers": {"#,
+            r#"{ "conversation": {}, "providers": {"#,
             &format!(r#"	"Codex":   {{ "model" : "{codex}" }},"#),
             &format!(r#"	"second":  {{ "model": "{second}", "kind": "anthropic" }},"#),
             r#"	"gateway": { "model": "claude-sonnet-4-5", "kind": "openai-compatible" } },"#,

@@ -1,31 +1,49 @@
-//! The check of a Go module.
+//! The commands of a Go module.
 
-use anyhow::Result;
-
-use super::dev_checks::{DevChecks, Step};
-use super::subproject::Subproject;
+use crate::init::commands::{Commands, Sandbox, Step};
+use crate::init::subproject::Subproject;
 
 const SETUP_GO: &str = "actions/setup-go@4a3601121dd01d1626a1e23e37211e3254c1c06c # v6.4.0";
 
-const MANIFEST: &str = "go.mod";
+pub const MANIFEST: &str = "go.mod";
 
-pub fn add(dev: &mut DevChecks, module: Subproject, _manifest: &str) -> Result<()> {
+/// Since this version, `go.mod` names a Go that is enough to build the module. Before it, the line
+/// was often left as it was first written.
+const OLDEST_GO: [u32; 2] = [1, 21];
+
+pub fn add(found: &mut Commands, module: Subproject, _manifest: &str) {
     // `go test ./...` fails where it finds no package. A Hugo site has such a module.
     if !module
         .files()
         .any(|(folder, name)| is_built(module, folder, name))
     {
-        return Ok(());
+        return;
     }
-    let set_up = Step::Uses(SETUP_GO, vec![("go-version-file", module.path(MANIFEST))]);
-    dev.need_at_least(version(&module.text(MANIFEST)), set_up);
-    let command = if is_left_out_of_workspace(module) {
-        "GOWORK=off go test ./..."
+    let step = Step::Uses(SETUP_GO, vec![("go-version-file", module.path(MANIFEST))]);
+    let version = version_after("go ", &module.text(MANIFEST));
+    found.dev.toolchains.need_at_least(version, step);
+
+    let go = if is_left_out_of_workspace(module) {
+        "GOWORK=off go"
     } else {
-        "go test ./..."
+        "go"
     };
-    dev.checks.push(module.check("Go tests", command));
-    Ok(())
+    need_toolchain(&mut found.sandbox, module);
+    // Unlike `go mod download`, this never adds to go.sum, and takes `vendor` into account.
+    let download = format!("{go} list -deps -test ./... >/dev/null");
+    found.sandbox.set_up(module.command(&download));
+    found.check(module.check("Go tests", &format!("{go} test ./...")));
+}
+
+pub fn need_toolchain(sandbox: &mut Sandbox, folder: Subproject) {
+    let manifest = folder.nearest_text(&[MANIFEST]).unwrap_or_default();
+    let version = version_after("go ", &manifest)
+        .max(version_after("toolchain go", &manifest))
+        .max(OLDEST_GO.to_vec());
+    let numbers: Vec<String> = version.iter().map(u32::to_string).collect();
+    let inputs = vec![("go-version", numbers.join(".")), ("cache", "false".into())];
+    let step = Step::Uses(SETUP_GO, inputs);
+    sandbox.toolchains.need_at_least(version, step);
 }
 
 /// Whether `./...` takes in this file.
@@ -38,10 +56,7 @@ fn is_built(module: Subproject, folder: Subproject, name: &str) -> bool {
     {
         return false;
     }
-    let nearest = [folder]
-        .into_iter()
-        .chain(folder.ancestors())
-        .find(|it| it.has(MANIFEST));
+    let nearest = folder.nearest_with(MANIFEST);
     nearest.is_some_and(|nearest| nearest.prefix == module.prefix)
         && !needs_a_tag(&folder.text(name))
 }
@@ -67,11 +82,7 @@ fn needs_a_tag(source: &str) -> bool {
 
 /// Go refuses to work in a module that the nearest `go.work` does not list.
 fn is_left_out_of_workspace(module: Subproject) -> bool {
-    let Some(workspace) = [module]
-        .into_iter()
-        .chain(module.ancestors())
-        .find(|it| it.has("go.work"))
-    else {
+    let Some(workspace) = module.nearest_with("go.work") else {
         return false;
     };
     let list = workspace.text("go.work");
@@ -85,9 +96,9 @@ fn is_left_out_of_workspace(module: Subproject) -> bool {
     }
 }
 
-/// `go 1.24.2` as its numbers.
-fn version(manifest: &str) -> Vec<u32> {
-    let line = manifest.lines().find_map(|line| line.strip_prefix("go "));
+/// The numbers of a line such as `go 1.24.2`.
+fn version_after(start: &str, manifest: &str) -> Vec<u32> {
+    let line = manifest.lines().find_map(|line| line.strip_prefix(start));
     let parts = line
         .unwrap_or_default()
         .trim()

@@ -1,0 +1,84 @@
+//! The workflows of the dev checks and of their report.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::editor::{Editor, at};
+use super::{examples, steps};
+use crate::init::ci;
+use crate::init::commands::{DevChecks, check_lines};
+use crate::init::plan::{DEV, REPORT};
+
+const ARTIFACT_IN_FIRST_RELEASE: &str = "agent-dev-logs";
+const FILTER_IN_FIRST_RELEASE: &str = "github.event.workflow_run.event == 'pull_request' \
+    && github.event.workflow_run.conclusion != 'skipped'";
+
+/// The dev workflow, with this repository's toolchains and commands in place of the example's.
+pub fn new(dev: &DevChecks) -> Result<String> {
+    const FIRST_AFTER_CHECKOUT: [&str; 4] = ["jobs", "checks", "steps", "1"];
+    let mut editor = Editor::new(DEV, examples::DEV);
+    while examples::mode_of(at(&editor.value()?, &FIRST_AFTER_CHECKOUT)).is_none() {
+        editor.remove(&FIRST_AFTER_CHECKOUT)?;
+    }
+    let lines = check_lines(dev.installs.iter().chain(&dev.checks));
+    let checks = format!("checks: |\n  {}", lines.join("\n  "));
+    editor.set(
+        &[&FIRST_AFTER_CHECKOUT[..], &["with", "checks"]].concat(),
+        &checks,
+    )?;
+    let items: String = dev
+        .toolchains
+        .steps()
+        .map(|step| steps::item(step, &[]))
+        .collect();
+    editor.insert_before(&FIRST_AFTER_CHECKOUT, &items)?;
+    Ok(editor.text())
+}
+
+/// Both texts, up to date. They agree on the artifact's name, so that changes in both or in neither.
+pub fn update(dev: &str, report: &str) -> Result<[String; 2]> {
+    let mut dev = Editor::new(DEV, dev);
+    let mut report = Editor::new(REPORT, report);
+    let example = Editor::new(REPORT, examples::REPORT);
+    let before = report.value()?;
+    let has_old_name = |step: &Value| step["with"]["name"] == ARTIFACT_IN_FIRST_RELEASE;
+    let download = step_of(&before, "report", has_old_name);
+
+    if let Some(upload) = step_of(&dev.value()?, "checks", has_old_name)
+        && let Some(download) = &download
+    {
+        let name = "name: agent-dev-logs-${{ github.run_attempt }} \
+                    # a re-run keeps the earlier artifacts";
+        dev.set(&["jobs", "checks", "steps", &upload, "with", "name"], name)?;
+        let name = example.entry(&["jobs", "report", "steps", "0", "with", "name"])?;
+        report.set(
+            &["jobs", "report", "steps", download, "with", "name"],
+            &name,
+        )?;
+    }
+
+    // The report also runs when the checks start, and then has nothing to download.
+    if before["jobs"]["report"]["if"] == FILTER_IN_FIRST_RELEASE
+        && let Some(download) = &download
+    {
+        for path in [["on", "workflow_run", "types"], ["jobs", "report", "if"]] {
+            report.set(&path, &example.entry(&path)?)?;
+        }
+        let condition = example.entry(&["jobs", "report", "steps", "0", "if"])?;
+        report.set(&["jobs", "report", "steps", download, "if"], &condition)?;
+    }
+
+    let lacks_env = |step: &Value| examples::mode_of(step).is_some() && step["env"].is_null();
+    if let Some(step) = step_of(&before, "report", lacks_env) {
+        let env = example.entry(&["jobs", "report", "steps", "1", "env"])?;
+        report.set(&["jobs", "report", "steps", &step, "env"], &env)?;
+    }
+    report.value()?;
+    Ok([dev.text(), report.text()])
+}
+
+/// The place of the job's first such step, as an [`Editor`] takes it.
+fn step_of(workflow: &Value, job: &str, is_it: impl Fn(&Value) -> bool) -> Option<String> {
+    let index = ci::steps(&workflow["jobs"][job]).iter().position(is_it)?;
+    Some(index.to_string())
+}
