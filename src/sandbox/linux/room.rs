@@ -119,7 +119,6 @@ impl Room {
         for inside in WRITABLE {
             add("--bind", &self.outside(inside), Path::new(inside));
         }
-        add("--symlink", Path::new("/tmp"), Path::new("/var/tmp"));
 
         // The root and /dev are in memory, where nothing else would limit what is written.
         let rest = format!(
