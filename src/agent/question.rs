@@ -110,7 +110,12 @@ impl Question<'_> {
             model: answer.model,
             passed_over: answer.passed_over,
         };
-        Ok((Answer { contract, author }, answer.value))
+        let checked = Answer {
+            contract,
+            author,
+            evidence: None,
+        };
+        Ok((checked, answer.value))
     }
 
     /// A title says more about the kind of work than any word in the body.
@@ -166,6 +171,7 @@ impl Question<'_> {
             Answer {
                 contract,
                 author: Author::Recipes,
+                evidence: None,
             },
             json,
         ))

@@ -88,11 +88,7 @@ async fn give_up(reader: Reader<'_>) -> Result<Applied> {
 }
 
 async fn route(on_page: Reader<'_>, project: &Project, cancel: &Cancel) -> Result<Outcome> {
-    let Some(Subject { issue, snapshot }) = subject::read(on_page).await? else {
-        return Ok(Outcome::skipped(
-            "the run was not for a pull request of skflow's",
-        ));
-    };
+    let Subject { issue, snapshot } = subject::read(on_page).await?;
     let trigger = decide::as_meant(on_page.situation(&snapshot));
     let reader = Reader {
         issue: &issue,

@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::snapshot::{Reader, Snapshot, issue_named_in};
-use crate::github::trigger::{Cause, Trigger};
+use crate::github::trigger::{Cause, Trigger, issue_of_branch};
 use crate::github::{ApiError, Issue, IssueRef};
 
 pub struct Subject {
@@ -12,45 +12,41 @@ pub struct Subject {
     pub snapshot: Snapshot,
 }
 
-/// `None` for checks on a pull request that is not skflow's.
-pub async fn read(on_page: Reader<'_>) -> Result<Option<Subject>> {
+pub async fn read(on_page: Reader<'_>) -> Result<Subject> {
     let trigger = on_page.trigger;
     let of_page = async {
-        Ok(Some(Subject {
+        Ok(Subject {
             issue: on_page.issue.clone(),
             snapshot: on_page.read().await?,
-        }))
+        })
     };
     if !may_be_on_own_pull(trigger) || !on_page.github.has_token() {
         return of_page.await;
     }
     // Where the event suggests an issue, that saves asking for the pull request first.
     let suggested = match &trigger.branch {
-        Some(branch) => issue_of_branch(branch, on_page),
+        Some(branch) => issue_of_branch(branch, on_page.settings),
         None => trigger
             .issue
             .as_ref()
             .and_then(|it| issue_named_in(&it.body)),
     };
     if let Some(subject) = confirm(suggested, on_page).await? {
-        return Ok(Some(subject));
-    }
-    if trigger.is_checks() {
-        return Ok(None);
+        return Ok(subject);
     }
     if trigger.branch.is_some() {
         return of_page.await;
     }
     let of_branch = async {
         match on_page.github.pull(on_page.issue).await {
-            Ok(pull) => confirm(issue_of_branch(&pull.head.name, on_page), on_page).await,
+            Ok(pull) => confirm(issue_of_branch(&pull.head.name, on_page.settings), on_page).await,
             Err(error) if is_absent(&error) => Ok(None),
             Err(error) => Err(error),
         }
     };
     let (of_branch, of_page) = tokio::join!(of_branch, of_page);
     match of_branch? {
-        Some(subject) => Ok(Some(subject)),
+        Some(subject) => Ok(subject),
         None => of_page,
     }
 }
@@ -59,12 +55,7 @@ pub async fn read(on_page: Reader<'_>) -> Result<Option<Subject>> {
 fn may_be_on_own_pull(trigger: &Trigger) -> bool {
     let is_on_pull = trigger.issue.as_ref().is_some_and(Issue::is_pull_request)
         || trigger.cause == Cause::Terminal;
-    trigger.is_checks() || (trigger.is_written() && is_on_pull)
-}
-
-fn issue_of_branch(branch: &str, on_page: Reader<'_>) -> Option<u64> {
-    let prefix = &on_page.settings.cody.pull_request.branch_prefix;
-    branch.strip_prefix(prefix)?.parse().ok()
+    trigger.is_written() && is_on_pull
 }
 
 /// A fork may give its branch any name, and its author may write any body. So the issue counts only

@@ -4,6 +4,7 @@ use super::contract::Contract;
 use super::record::{Approval, Grant, NoteRecord, ReplyRecord, Request};
 use super::thread::Thread;
 use crate::config::{State, Step};
+use crate::evidence::Evidence;
 use crate::github::runner::Outcome;
 use crate::github::{Comment, LabelChange, Labels, Login};
 use crate::markdown::Safe;
@@ -134,6 +135,8 @@ pub struct Answer {
     /// For `ask`, only its comment means anything.
     pub contract: Contract,
     pub author: Author,
+    /// What was run on a coding turn's change. Absent without `sandbox` in the settings.
+    pub evidence: Option<Evidence>,
 }
 
 #[derive(Clone, Debug)]

@@ -74,6 +74,9 @@ fn agent_faults(agent: &AgentConfig) -> Vec<String> {
             faults.push(format!("{key}: an empty text would match everything"));
         }
     }
+    if let Some(sandbox) = &agent.sandbox {
+        faults.extend(sandbox.faults());
+    }
     let amounts = [
         ("max_cost_per_issue", agent.budget.max_cost_per_issue),
         ("max_minutes", agent.budget.max_minutes),

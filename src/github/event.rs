@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::{Comment, Issue, Pull, RepoName, Repository, Timestamp, User};
-use crate::config::{Document, EVENT_LIMIT, or_default};
+use crate::config::{Document, EVENT_LIMIT};
 use crate::env;
 use crate::error::invalid;
 use crate::repo::Sha;
@@ -41,9 +41,6 @@ pub struct WorkflowRun {
     pub head_sha: Sha,
     pub head_branch: Option<String>,
     pub head_repository: Option<Repository>,
-    /// The open ones whose head it ran on. GitHub leaves out those from forks.
-    #[serde(deserialize_with = "or_default")]
-    pub pull_requests: Vec<Pull>,
 }
 
 /// What a review says is read from GitHub, since the event lacks its line comments.

@@ -41,7 +41,8 @@ pub enum Cause {
 
 #[derive(Clone, Debug)]
 pub struct Trigger {
-    /// The issue or pull request on whose page it happened.
+    /// The issue or pull request on whose page it happened. For checks it is the issue,
+    /// until that is read and shows its pull request.
     pub number: u64,
     pub cause: Cause,
     pub command: Command,
@@ -53,7 +54,7 @@ pub struct Trigger {
     pub at: Option<Timestamp>,
     /// The issue as the event shows it, which is as the actor saw it.
     pub issue: Option<Issue>,
-    /// The pull request's branch, where the event names it.
+    /// The reviewed pull request's branch.
     pub branch: Option<String>,
     /// Overrides the issue's state.
     pub state: Option<State>,
@@ -304,28 +305,25 @@ fn from_checks(event: &Event, settings: &Settings) -> Result<Trigger, String> {
         return Err("the event has no workflow run".into());
     };
     let here = event.repository.id;
-    let prefix = &settings.cody.pull_request.branch_prefix;
     let is_from_here = run.head_repository.as_ref().is_some_and(|it| it.id == here);
-    if !is_from_here
-        || !run
-            .head_branch
-            .as_ref()
-            .is_some_and(|it| it.starts_with(prefix))
-    {
-        return Err("the run was not on a branch of skflow's".into());
-    }
-    let Some(pull) = run.pull_requests.iter().find(|pull| !pull.is_from_fork()) else {
-        return Err("the run's branch has no open pull request".into());
+    let branch = run.head_branch.as_deref().unwrap_or_default();
+    // The event's list of pull requests may be empty, so the issue's branch will tell.
+    let issue = match issue_of_branch(branch, settings) {
+        Some(issue) if is_from_here => issue,
+        _ => return Err("the run was not on a branch of skflow's".into()),
     };
     let cause = Cause::Checks {
         run: run.id,
         attempt: run.run_attempt.unwrap_or(1),
         head: run.head_sha.clone(),
     };
-    Ok(Trigger {
-        branch: run.head_branch.clone(),
-        ..Trigger::new(pull.number, cause)
-    })
+    Ok(Trigger::new(issue, cause))
+}
+
+/// The issue that skflow would give a branch of this name.
+pub fn issue_of_branch(branch: &str, settings: &Settings) -> Option<u64> {
+    let prefix = &settings.cody.pull_request.branch_prefix;
+    branch.strip_prefix(prefix)?.parse().ok()
 }
 
 fn from_inputs(event: &Event) -> Result<Trigger> {

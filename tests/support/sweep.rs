@@ -44,8 +44,9 @@ pub fn sweep<T: PartialEq + Debug + Sync>(
     skflow.run().done();
     let expected = outcome(&world);
 
+    let is_whole = std::env::var_os("SKFLOW_WHOLE_SWEEP").is_some();
     let mut cases = Vec::new();
-    for (name, fault) in [
+    let api_faults = [
         ("a 502", Fault::Status(502)),
         ("a lost reply", Fault::LostReply),
         ("a rate limit", Fault::RateLimit),
@@ -53,9 +54,14 @@ pub fn sweep<T: PartialEq + Debug + Sync>(
         ("a cut connection", Fault::Cut),
         ("SIGINT", Fault::Signal("INT")),
         ("kill -9", Fault::Signal("KILL")),
-    ] {
-        for index in 0..world.github.requests().len() {
-            cases.push((Server::Api, index, name, fault.clone()));
+    ];
+    let writes = world.github.writes();
+    for (index, request) in world.github.requests().iter().enumerate() {
+        for (number, (name, fault)) in api_faults.iter().enumerate() {
+            // One function sends every read, so unless all is asked for, the faults take turns there.
+            if is_whole || writes.contains(&request.line()) || number == index % api_faults.len() {
+                cases.push((Server::Api, index, *name, fault.clone()));
+            }
         }
     }
     for (name, fault) in [

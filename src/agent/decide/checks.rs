@@ -30,10 +30,7 @@ pub fn route(head: &Sha, situation: Situation<'_>) -> Route {
     let (Some(branch), Some(made_by)) = (&snapshot.branch, snapshot.coding_of(head)) else {
         return Route::Decline(Decline::NotOwnHead);
     };
-    if branch
-        .open_pull()
-        .is_none_or(|it| it.pull.number != trigger.number)
-    {
+    if branch.open_pull().is_none() || snapshot.issue.is_pull_request() {
         return Route::Decline(Decline::NotOwnHead);
     }
     let approval = Approval {

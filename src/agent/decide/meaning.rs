@@ -7,7 +7,7 @@ use crate::github::trigger::{Cause, Trigger};
 use crate::github::{Command, find_command};
 
 /// The trigger with its real command. A review has that in any of its comments, and an outsider
-/// gives none, whatever they write.
+/// gives none, whatever they write. Checks get the number of their pull request.
 pub fn as_meant(situation: Situation<'_>) -> Trigger {
     let Situation {
         snapshot, settings, ..
@@ -23,6 +23,12 @@ pub fn as_meant(situation: Situation<'_>) -> Trigger {
                 return trigger;
             }
             None
+        }
+        Cause::Checks { .. } => {
+            if let Some(open) = snapshot.open_pull() {
+                trigger.number = open.pull.number;
+            }
+            return trigger;
         }
         _ => return trigger,
     };

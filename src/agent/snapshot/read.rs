@@ -115,7 +115,10 @@ impl Reader<'_> {
 
     /// Whether the trigger alone shows that the branch will be needed.
     fn may_code(&self) -> bool {
-        self.trigger.command == Command::Code || self.trigger.number != self.issue.number
+        let trigger = self.trigger;
+        trigger.command == Command::Code
+            || trigger.is_checks()
+            || trigger.number != self.issue.number
     }
 
     /// Whether a turn may need the reviews and the checks of an open pull request.

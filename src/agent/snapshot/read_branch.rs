@@ -77,7 +77,7 @@ impl Reader<'_> {
         let mut branch = Branch {
             name: name.clone(),
             base: pull.base.name.clone(),
-            base_head: Some(pull.base.sha.clone()),
+
             head: Some(pull.head.sha.clone()),
             pulls: vec![PullPage {
                 pull: pull.clone(),
@@ -85,8 +85,13 @@ impl Reader<'_> {
             }],
             ..Branch::default()
         };
+        let commits = async {
+            // The pull request's own `base.sha` trails the branch.
+            branch.base_head = self.github.branch_head(repo, &pull.base.name).await?;
+            self.add_commits(&mut branch).await
+        };
         let ((), is_protected, is_a_base) = tokio::try_join!(
-            self.add_commits(&mut branch),
+            commits,
             self.github.is_protected(repo, name),
             self.github.is_base_of_a_pull(repo, name),
         )?;

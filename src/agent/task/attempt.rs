@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::ask::{Asker, Offer};
 use super::code::{self, Edits};
-use super::workplace::Site;
+use super::tested;
+use super::workplace::{Site, Workplace};
 use crate::agent::decide::{Start, start_of_coding};
 
 use crate::agent::seen::Seen;
@@ -14,7 +15,7 @@ use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reader;
 use crate::agent::turn::{Answer, Assignment, Cancelled, Task};
 use crate::brief;
-use crate::model::{Spend, Tools};
+use crate::model::{Meter, Spend, Tools};
 use crate::process::Cancel;
 use crate::repo::Project;
 use crate::tools::{Places, Toolbox};
@@ -87,14 +88,7 @@ impl<'a> Worker<'a> {
                 },
             };
             let workplace = workplace.get_or_init(|| prepared);
-            let offer = Offer {
-                commit: workplace.commit.as_ref(),
-                tools: workplace.tools.as_ref().map(|tools| tools as &dyn Tools),
-                toolbox: workplace.tools.as_ref(),
-                appendix: &workplace.appendix,
-                extra_fields: workplace.extra_fields(),
-            };
-            self.asker.ask(assignment, situation, offer, &meter).await
+            self.ask(assignment, situation, workplace, &meter).await
         };
         let result = tokio::select! {
             biased;
@@ -114,5 +108,40 @@ impl<'a> Worker<'a> {
             threads: workplace.threads,
             notes: workplace.notes,
         }
+    }
+
+    /// Coding gets a sandbox, if the settings have one. It lasts until the answer is checked.
+    async fn ask(
+        &self,
+        assignment: &Assignment,
+        situation: Situation<'_>,
+        workplace: &Workplace,
+        meter: &Meter,
+    ) -> Result<Answer> {
+        let mut workbench = None;
+        if let (Some(toolbox), Some(merge_base)) = (&workplace.tools, &workplace.merge_base) {
+            let project = self.site.project;
+            workbench = tested::start(project, situation, toolbox, merge_base, meter).await?;
+        }
+        let mut tools = workplace.tools.as_ref().map(|tools| tools as &dyn Tools);
+        let mut appendix = workplace.appendix.clone();
+        let mut extra_fields = workplace.extra_fields();
+        if let Some(workbench) = &workbench {
+            tools = Some(workbench);
+            appendix.push(workbench.briefing());
+            extra_fields.extend(workbench.proof_field());
+        }
+        let offer = Offer {
+            commit: workplace.commit.as_ref(),
+            tools,
+            toolbox: workplace.tools.as_ref(),
+            appendix: &appendix,
+            extra_fields,
+        };
+        let mut answer = self.asker.ask(assignment, situation, offer, meter).await?;
+        if let Some(workbench) = &workbench {
+            answer.evidence = tested::conclude(workbench, &mut answer.contract);
+        }
+        Ok(answer)
     }
 }

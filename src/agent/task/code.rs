@@ -47,6 +47,7 @@ pub fn answer_in(commit: &BranchCommit) -> Answer {
     Answer {
         contract,
         author: Author::EarlierCommit,
+        evidence: None,
     }
 }
 

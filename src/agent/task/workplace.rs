@@ -29,6 +29,8 @@ pub struct Workplace {
     pub tools: Option<Toolbox>,
     /// For coding: the commit that the edits go on, and its tree.
     parent: Option<(Sha, Sha)>,
+    /// For coding: what a failing check and a new test are held against.
+    pub merge_base: Option<Sha>,
     /// Parts of the prompt that follow the discussion.
     pub appendix: Vec<String>,
     /// The review threads among those parts.
@@ -94,7 +96,10 @@ None => {}
             self.reader.github.tree_of(&self.reader.issue.repo, parent),
             feedback::read(self.reader, situation),
         )?;
+        let branch = situation.snapshot.branch.as_ref();
+        let merge_base = branch.and_then(|branch| branch.merge_base.as_ref());
         let mut workplace = Workplace {
+            merge_base: Some(merge_base.unwrap_or(parent).clone()),
             tools: Some(Toolbox::for_coding(commit.clone(), protection)),
             commit: Some(commit),
             parent: Some((parent.clone(), tree)),

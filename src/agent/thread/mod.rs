@@ -7,7 +7,7 @@ mod slots;
 mod value;
 
 pub use plan::Plan;
-pub use value::Thread;
+pub use value::{ShownAnswer, Thread};
 
 #[cfg(test)]
 mod tests;

@@ -46,11 +46,15 @@ pub fn byline(author: &Author, usage: Usage) -> Safe {
 }
 
 /// A comment of its own, for a question or a follow-up.
-pub fn reply(step: Step, answer: &Answer, next: Safe, usage: Usage) -> Safe {
+pub fn reply(step: Step, answer: &Answer, evidence: Safe, next: Safe, usage: Usage) -> Safe {
     Safe::paragraphs([
         next,
         safe!("### {}", heading(step)),
-        Safe::markdown(&answer.contract.comment_markdown, REPLY_LIMIT),
+        Safe::markdown(
+            &answer.contract.comment_markdown,
+            REPLY_LIMIT - evidence.len(),
+        ),
+        evidence,
         byline(&answer.author, usage),
     ])
 }

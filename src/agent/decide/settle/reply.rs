@@ -26,9 +26,16 @@ pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> 
         let thread_stays_held = stays_held(approval, delivery.commit.is_some(), turn.after);
         set_hold(&mut change, !is_finished || thread_stays_held, turn);
     }
+    // An answer without edits may have been checked too, on the branch's head.
+    let head = turn.after.branch.as_ref().and_then(|it| it.head.as_ref());
+    let evidence = match (&answer.evidence, delivery.commit.as_ref().or(head)) {
+        (Some(evidence), Some(commit)) => evidence.show(commit),
+        _ => Safe::default(),
+    };
     let text = wording::reply(
         turn.assignment.task.step(),
         answer,
+        evidence,
         next_words,
         turn.spend.total(),
     );

@@ -208,6 +208,7 @@ impl<'a> History<'a> {
                         Ok(Answer {
                             contract,
                             author: Author::EarlierCommit,
+                            evidence: None,
                         }),
                         false,
                         0,
@@ -230,6 +231,7 @@ impl<'a> History<'a> {
             _ => Ok(Answer {
                 contract,
                 author: Author::Recipes,
+                evidence: None,
             }),
         };
         (result, has_edits, self.random.u64(1..1_000))
