@@ -153,6 +153,10 @@ impl Decision<'_> {
                 self.plan.notes.push(words::no_sandbox());
                 self.plan.notes.extend(survey.passed_over);
             }
+            if !keys.contains_key("conversation") {
+                self.plan.notes.push(words::own_conversation());
+                self.plan.needs_a_switch = !self.settings.agent.conversation.start;
+            }
             self.plan.has_new_sandbox = keys.contains_key("sandbox");
             added = keys.into_iter().map(|(key, _)| key).collect();
         }

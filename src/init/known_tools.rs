@@ -302,3 +302,27 @@ pub fn after<'a>(words: &'a [String], start: &str) -> Option<&'a [String]> {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::TOOLS;
+
+    #[test]
+    fn the_manual_lists_each_tool_by_what_it_can_do() {
+        let manual = include_str!("../../docs/setup.md");
+        let (_, table) = manual.split_once("| Only checks |\n").unwrap();
+        let mut listed = Vec::new();
+        for row in table.lines().skip(1).take_while(|row| !row.is_empty()) {
+            let cells: Vec<&str> = row.split('|').map(str::trim).collect();
+            listed.extend(cells[2].split(", ").map(|name| (name, true)));
+            listed.extend(cells[3].split(", ").map(|name| (name, false)));
+        }
+        let mut known: Vec<_> = TOOLS
+            .iter()
+            .map(|it| (it.name, it.format.is_some()))
+            .collect();
+        listed.sort_unstable();
+        known.sort_unstable();
+        assert_eq!(listed, known);
+    }
+}

@@ -32,7 +32,7 @@ pub async fn create_missing(
             .collect())
     };
     let mut change = present().await?.change();
-    for label in words::labels(settings) {
+    for label in wanted(settings) {
         if change.after().has(label.name) {
             continue;
         }
@@ -55,6 +55,52 @@ pub async fn create_missing(
         console::print(&words::label_created(label.name, &repo, dry_run));
     }
     Ok(change.added().len())
+}
+
+struct Label<'a> {
+    name: &'a str,
+    color: &'static str,
+    description: &'static str,
+}
+
+fn wanted(settings: &Settings) -> Vec<Label<'_>> {
+    // Labels of one kind share a colour.
+    const SWITCH: &str = "0e8a16";
+    const STATE: &str = "1d76db";
+    const BUTTON: &str = "5319e7";
+    const RESUME: &str = "Add to resume after a person was needed";
+    let own = &settings.agent.labels;
+    let states = &settings.agent.state_labels;
+    let enabled = &settings.cody.labels.enabled;
+    let buttons = &settings.cody.labels.triggers;
+    #[rustfmt::skip]
+    let mut rows = vec![
+        (&own.agent_on, SWITCH, "The agent answers here, one state at a time"),
+        (enabled, SWITCH, "The agent answers here, and goes on until a person is needed"),
+        (&own.working, "fbca04", "The agent is taking a turn"),
+        (&own.needs_human, "d93f0b", "Waiting for a person"),
+        (&own.dev_checks, "c2e0c6", "The dev checks pass"),
+        (&states.understanding, STATE, "The agent is working out what is asked"),
+        (&states.planning, STATE, "The agent is planning the work"),
+        (&states.ready_to_code, STATE, "The plan is ready for approval"),
+        (&buttons.ask, BUTTON, "Add for a free-form answer"),
+        (&buttons.clarify, BUTTON, "Add to go back to understanding"),
+        (&buttons.code, BUTTON, "Add to approve the plan and get a draft pull request"),
+        (&buttons.retry, BUTTON, RESUME),
+        (&buttons.evaluate, BUTTON, "Add to have the agent look again"),
+    ];
+    for name in settings.cody.workflow.manual_retry_labels.iter().flatten() {
+        rows.push((name, BUTTON, RESUME));
+    }
+    for name in &settings.agent.provider_labels {
+        rows.push((name, "bfdadc", "This provider answers"));
+    }
+    let labels = rows.into_iter().map(|(name, color, description)| Label {
+        name,
+        color,
+        description,
+    });
+    labels.collect()
 }
 
 fn repository(checkout: &Checkout) -> Result<RepoName> {

@@ -60,6 +60,8 @@ pub struct Plan {
     /// What a person should look at afterwards.
     pub notes: Vec<String>,
     pub has_new_sandbox: bool,
+    /// Whether the repository's own settings keep a command from starting the agent.
+    pub needs_a_switch: bool,
 }
 
 impl Plan {

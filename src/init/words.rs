@@ -111,14 +111,26 @@ pub fn new_keys<'a>(keys: impl Iterator<Item = &'a String>) -> String {
     )
 }
 
+pub fn own_token(path: &str) -> String {
+    format!("{path} already gives skflow a token, so no App is added to it.")
+}
+
 pub fn app_steps() -> String {
-    "Create a GitHub App and install it in this repository. It writes to contents, issues and\n     \
-     pull requests, and reads actions and commit statuses. Add the secret\n     \
-     SKFLOW_AGENT_PRIVATE_KEY, and the variables SKFLOW_AGENT_CLIENT_ID and SKFLOW_APP_LOGIN,\n     \
-     which is the App's name as in its address.\n     \
-     This trusts the model's code: your workflows run on its commits at once, with the secrets\n     \
-     that they give to any branch, before a person has read it."
-        .into()
+    let lines = [
+        "Create a GitHub App and install it in this repository. It writes to contents, issues and",
+        "pull requests, and reads actions and commit statuses. Add the secret",
+        "SKFLOW_AGENT_PRIVATE_KEY, and the variables SKFLOW_AGENT_CLIENT_ID and SKFLOW_APP_LOGIN,",
+        "which is the App's name as in its address.",
+        "This trusts the model's code: your workflows run on its commits at once, with the secrets",
+        "that they give to any branch, before a person has read it.",
+    ];
+    lines.join("\n     ")
+}
+
+pub fn own_conversation() -> String {
+    format!(
+        "`conversation` in {AGENT_PATH} stays as it is. {README} describes it with every key on."
+    )
 }
 
 pub fn has_ci() -> String {
@@ -303,88 +315,14 @@ fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String>
     }
     steps
         .push("Format these files as you do others, and commit them to the default branch.".into());
-    if plan.creates(AGENT) {
+    if plan.needs_a_switch {
+        let switch = &settings.cody.labels.enabled;
+        steps.push(format!("Add the label {switch} to an issue."));
+    } else if plan.creates(AGENT) {
         steps.push(format!(
             "On an issue, comment `{} code: WHAT TO DO`, and a pull request follows.",
             phrase(settings)
         ));
     }
     steps
-}
-
-pub struct Label<'a> {
-    pub name: &'a str,
-    pub color: &'static str,
-    pub description: &'static str,
-}
-
-pub fn labels(settings: &Settings) -> Vec<Label<'_>> {
-    let own = &settings.agent.labels;
-    let states = &settings.agent.state_labels;
-    let cody = &settings.cody.labels;
-    // Labels of one kind share a colour.
-    let switch = "0e8a16";
-    let state = "1d76db";
-    let button = "5319e7";
-    let named = [
-        (
-            &own.agent_on,
-            switch,
-            "The agent answers here, one state at a time",
-        ),
-        (
-            &cody.enabled,
-            switch,
-            "The agent answers here, and goes on until a person is needed",
-        ),
-        (&own.working, "fbca04", "The agent is taking a turn"),
-        (&own.needs_human, "d93f0b", "Waiting for a person"),
-        (&own.dev_checks, "c2e0c6", "The dev checks pass"),
-        (
-            &states.understanding,
-            state,
-            "The agent is working out what is asked",
-        ),
-        (&states.planning, state, "The agent is planning the work"),
-        (
-            &states.ready_to_code,
-            state,
-            "The plan is ready for approval",
-        ),
-        (&cody.triggers.ask, button, "Add for a free-form answer"),
-        (
-            &cody.triggers.clarify,
-            button,
-            "Add to go back to understanding",
-        ),
-        (
-            &cody.triggers.code,
-            button,
-            "Add to approve the plan and get a draft pull request",
-        ),
-        (
-            &cody.triggers.retry,
-            button,
-            "Add to resume after a person was needed",
-        ),
-        (
-            &cody.triggers.evaluate,
-            button,
-            "Add to have the agent look again",
-        ),
-    ];
-    let retries = settings.cody.workflow.manual_retry_labels.iter().flatten();
-    let retries = retries.map(|name| (name, button, "Add to resume after a person was needed"));
-    let providers = settings
-        .agent
-        .provider_labels
-        .iter()
-        .map(|name| (name, "bfdadc", "This provider answers"));
-    let all = named.into_iter().chain(retries).chain(providers);
-    all.map(|(name, color, description)| Label {
-        name,
-        color,
-        description,
-    })
-    .collect()
 }

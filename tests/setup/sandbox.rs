@@ -27,7 +27,7 @@ fn a_workflows_formatter_and_linter_keep_their_own_arguments() {
         { "run": "cargo fmt --all -- --check" },
         { "run": "cargo clippy \"${FEATURES}\"" },
         { "run": "RUSTFLAGS=-g cargo clippy --all-targets \\\n  -- -D warnings 2>&1 | tee log" },
-        { "run": "cargo clippy --no-default-features\ncargo test --all-features\ncargo deny check" },
+        { "run": "cargo clippy --no-default-features\ncargo test --doc\ncargo deny check" },
         { "uses": "crate-ci/typos@v1" },
     ]));
 
@@ -353,9 +353,13 @@ fn keys_that_are_there_stay_whatever_their_value() {
     let old = r#"{"sandbox": null, "conversation": {"start": false}}"#;
     let world = World::with_files(&[(CONFIG, old), ("go.mod", ""), ("a.go", "")]);
 
-    world.skflow(&["init"]).run().done();
+    let run = world.skflow(&["init"]).run().done();
 
     assert!(!changed(&world).contains(&CONFIG.to_owned()));
+    assert_has(
+        &run.stdout,
+        &["stays as it is", "Add the label cody:enabled"],
+    );
 }
 
 #[test]

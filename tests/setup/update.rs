@@ -166,6 +166,18 @@ fn a_checkout_is_held_to_the_default_branch_before_reviews_can_start_it() {
 }
 
 #[test]
+fn a_token_of_ones_own_is_not_replaced_by_an_apps() {
+    let own = format!("{OLD_AGENT}          github_token: ${{{{ secrets.OURS }}}}\n");
+    let world = project_with(&[(AGENT, &own)]);
+
+    let notes = update(&world, &["--app"]);
+
+    assert_has(&world.read(AGENT), &["secrets.OURS"]);
+    assert_lacks(&world.read(AGENT), &["create-github-app-token"]);
+    assert_has(&notes, &["already gives skflow a token"]);
+}
+
+#[test]
 fn the_artifacts_name_changes_in_both_workflows_or_in_neither() {
     let dev = OLD_DEV.replace("name: agent-dev-logs", "name: \"${{ env.LOGS }}\"");
     let world = project_with(&[(AGENT, OLD_AGENT), (DEV, &dev), (REPORT, OLD_REPORT)]);

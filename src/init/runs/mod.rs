@@ -1,4 +1,4 @@
-//! What a project already runs: in its pull request workflows, its pre-commit hooks and its scripts.
+//! What a project already runs, in its pull request workflows, pre-commit hooks and scripts.
 
 mod command;
 mod found;
@@ -22,13 +22,7 @@ const FORMATTING: [&str; 3] = ["fmt", "format", "prettier"];
 pub fn find<'a>(checkout: &'a Checkout, ci: &Ci) -> Runs<'a> {
     let root = Subproject::root(checkout);
     let mut reader = Reader::default();
-    let folders_with = |manifest: &str| -> Vec<Subproject> {
-        let found = root
-            .files()
-            .filter(|(folder, name)| *name == manifest && folder.counts());
-        found.map(|(folder, _)| folder).collect()
-    };
-    let packages = folders_with(node::MANIFEST);
+    let packages = folders_with(root, node::MANIFEST);
 
     for &package in &packages {
         for script in node::CHECKED_SCRIPTS {
@@ -38,22 +32,11 @@ pub fn find<'a>(checkout: &'a Checkout, ci: &Ci) -> Runs<'a> {
     workflows::read(&mut reader, ci, root);
     pre_commit::read(&mut reader, root);
 
-    let mut own_target = |target: &str, role| {
-        for (program, file) in [("make", "Makefile"), ("just", "justfile")] {
-            if recipes::make_target(&root.text(file), target).is_some() {
-                let command = format!("{program} {target}");
-                reader.script(&command, &mut Place::new(file, root, role));
-            }
-        }
-    };
     // With CI, a target that it does not run may not pass.
     if !ci.tests_pull_requests() {
-        own_target("lint", Role::Gate);
-        own_target("check", Role::Gate);
+        read_targets(&mut reader, root, &["lint", "check"], Role::Gate);
     }
-    for target in FORMATTING {
-        own_target(target, Role::Offered);
-    }
+    read_targets(&mut reader, root, &FORMATTING, Role::Offered);
     for package in packages {
         let scripts = scripts::package_scripts(package);
         for name in scripts.as_object().into_iter().flat_map(|it| it.keys()) {
@@ -63,11 +46,34 @@ pub fn find<'a>(checkout: &'a Checkout, ci: &Ci) -> Runs<'a> {
         }
     }
     // Go code is formatted with gofmt even where nothing says so.
-    for module in folders_with(go::MANIFEST) {
-        if !module.is_inside(go::MANIFEST) && module.files().any(|(_, name)| name.ends_with(".go"))
-        {
+    for module in folders_with(root, go::MANIFEST) {
+        let has_code = module.files().any(|(_, name)| name.ends_with(".go"));
+        if has_code && !module.is_inside(go::MANIFEST) {
             reader.script("gofmt .", &mut Place::new("", module, Role::Offered));
         }
     }
     reader.runs
+}
+
+fn folders_with<'a>(root: Subproject<'a>, manifest: &str) -> Vec<Subproject<'a>> {
+    let mut folders = Vec::new();
+    for (folder, name) in root.files() {
+        if name == manifest && folder.counts() {
+            folders.push(folder);
+        }
+    }
+    folders
+}
+
+/// Those of the targets that the repository has.
+fn read_targets<'a>(reader: &mut Reader<'a>, root: Subproject<'a>, targets: &[&str], role: Role) {
+    for (program, file) in [("make", "Makefile"), ("just", "justfile")] {
+        let text = root.text(file);
+        for target in targets {
+            if recipes::make_target(&text, target).is_some() {
+                let command = format!("{program} {target}");
+                reader.script(&command, &mut Place::new(file, root, role));
+            }
+        }
+    }
 }

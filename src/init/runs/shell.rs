@@ -170,7 +170,9 @@ mod tests {
         #![proptest_config(seeded(300))]
 
         #[test]
-        fn quoted_words_come_back_whole(texts in prop::collection::vec(r#"[a é'"$()|#&;>\\]{0,6}"#, 1..4)) {
+        fn quoted_words_come_back_whole(
+            texts in prop::collection::vec(r#"[a é'"$()|#&;>\\]{0,6}"#, 1..4),
+        ) {
             let words: Vec<String> = texts.iter().map(|text| quoted(text)).collect();
             prop_assert_eq!(parse(&words.join(" ")), [Piece::Command(words)]);
         }

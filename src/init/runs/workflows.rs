@@ -110,7 +110,7 @@ impl<'a> Walk<'a, '_> {
     }
 }
 
-/// The runner fills in each `${{ … }}` before the shell sees it, so it is as unknown as a variable.
+/// The runner fills in each `${{ … }}` first, so it is as unknown as a variable.
 fn without_expressions(script: &str) -> String {
     let mut pieces = script.split("${{");
     let mut result = pieces.next().unwrap_or_default().to_owned();

@@ -46,6 +46,9 @@ const REWORDED: [(&str, &str); 4] = [
     ),
 ];
 
+const IF_MAY_CODE: &str = "env.MAY_CODE == 'true'";
+
+const APP_TOKEN: &str = "${{ steps.app.outputs.token }}";
 const APP_STEP: &str = "\
 - name: Get the App's token
   id: app
@@ -225,14 +228,18 @@ impl<'a> Fitting<'a> {
         let has_own_token =
             !step["with"]["github_token"].is_null() || !step["env"]["GITHUB_TOKEN"].is_null();
         if has_own_token {
+            let is_ours = step["with"]["github_token"] == APP_TOKEN;
+            if self.wanted.app && !is_ours {
+                self.notes.push(words::own_token(self.path));
+            }
             return Ok(());
         }
         if !self.wanted.app {
             return self.permissions(needed.keys());
         }
 
-        let token = "github_token: ${{ steps.app.outputs.token }}";
-        self.add_to_step(self.job, self.step, "with", token)?;
+        let token = format!("github_token: {APP_TOKEN}");
+        self.add_to_step(self.job, self.step, "with", &token)?;
         let mut app_step = APP_STEP.to_owned();
         for (name, access) in &needed {
             app_step += &format!(
@@ -320,8 +327,6 @@ impl<'a> Fitting<'a> {
             .set(&["jobs", job, "steps", &place, key, name], entry)
     }
 }
-
-const IF_MAY_CODE: &str = "env.MAY_CODE == 'true'";
 
 fn folded(key: &str, lines: &[String]) -> String {
     format!("{key}: >-\n  {}", lines.join("\n  "))

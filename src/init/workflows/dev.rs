@@ -35,7 +35,7 @@ pub fn new(dev: &DevChecks) -> Result<String> {
     Ok(editor.text())
 }
 
-/// Both texts, up to date. They agree on the artifact's name, so that changes in both or in neither.
+/// Both texts, up to date. The artifact's name changes in both or in neither.
 pub fn update(dev: &str, report: &str) -> Result<[String; 2]> {
     let mut dev = Editor::new(DEV, dev);
     let mut report = Editor::new(REPORT, report);

@@ -1,5 +1,5 @@
-//! The text of skflow's workflows. A new one is the example, edited to fit the repository; an update
-//! makes the same edits to the file that is there.
+//! The text of skflow's workflows. A new one is the example, edited to fit the repository; an
+//! update makes the same edits to the file that is there.
 
 pub mod agent;
 mod conditions;
