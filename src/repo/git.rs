@@ -87,15 +87,19 @@ pub(super) fn line(command: &mut Command, input: &[u8]) -> Result<String, GitErr
 /// Fails if git is too old to fetch. Asking costs a process, so it waits until something has
 /// failed.
 pub(super) fn check_version() -> Result<(), GitError> {
+    require_version(LEAST_VERSION)
+}
+
+pub(super) fn require_version(least: (u32, u32)) -> Result<(), GitError> {
     let output = run_as_user(Path::new("."), &["--version"])?;
     let output = String::from_utf8_lossy(&output);
     let version = output.trim().trim_start_matches("git version ");
     let mut numbers = version.split('.').map(str::parse);
     if let Some(Ok(major)) = numbers.next()
         && let Some(Ok(minor)) = numbers.next()
-        && (major, minor) < LEAST_VERSION
+        && (major, minor) < least
     {
-        let (major, minor) = LEAST_VERSION;
+        let (major, minor) = least;
         return Err(GitError(format!(
             "skflow needs git {major}.{minor} or newer, and this is {version}"
         )));

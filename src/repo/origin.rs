@@ -12,7 +12,7 @@ use crate::error::invalid;
 use crate::{env, secrets};
 
 /// What nearly every event reads, by the start of its path. It is fetched in one request.
-const READ_FIRST: [&str; 5] = [
+pub(super) const READ_FIRST: [&str; 5] = [
     ".github/ai/",
     WORKFLOW_PATH,
     "AGENTS.md",
@@ -56,15 +56,18 @@ impl Origin {
         }
     }
 
-    fn fetch(&self, revision: &str) -> Result<Commit> {
+    pub(super) fn remote(&self) -> Result<Remote> {
         if env::var("GITHUB_SERVER_URL").is_none() {
             check_default_server(&self.server_url, env::var("GITHUB_API_URL").as_deref())?;
         }
-        let remote = Remote {
+        Ok(Remote {
             url: format!("{}/{}.git", self.server_url, self.name),
             token: secrets::from_env("GITHUB_TOKEN"),
-        };
-        let (store, id) = Store::fetch(remote, revision)?;
+        })
+    }
+
+    fn fetch(&self, revision: &str) -> Result<Commit> {
+        let (store, id) = Store::fetch(self.remote()?, revision, &[])?;
         let commit = Commit::open(store, id)?;
         let mut files = Vec::new();
         for prefix in READ_FIRST {

@@ -34,6 +34,8 @@ enum Kind {
     },
     Temporary {
         remote: Remote,
+        /// Those that came from the server, which does not know a merge that was made here.
+        commits: Vec<String>,
         has_small_blobs: Mutex<bool>,
         _scratch: Scratch,
     },
@@ -80,11 +82,12 @@ impl Store {
     }
 
     /// Fetches the trees of a branch or a commit, without history or blobs, and names the commit.
-    pub fn fetch(remote: Remote, revision: &str) -> Result<(Self, Sha), GitError> {
+    /// `others` are the ids of further commits, which come in the same request.
+    pub fn fetch(remote: Remote, revision: &str, others: &[&str]) -> Result<(Self, Sha), GitError> {
         let start = |hash: &str| -> Result<Scratch, GitError> {
             let scratch = scratch_repository(&["--bare", &format!("--object-format={hash}")])?;
             let options = ["--depth=1", "--filter=blob:none"];
-            remote.fetch(scratch.path(), &options, &[revision])?;
+            remote.fetch(scratch.path(), &options, &[&[revision], others].concat())?;
             Ok(scratch)
         };
         // Both sides must use the same hash, and only an id or the server's refusal tells which.
@@ -93,16 +96,23 @@ impl Store {
             Err(error) if error.0.contains("server sha256") => start("sha256")?,
             started => started?,
         };
+        let mut name_it = git::command(scratch.path());
+        let commit = git::line(
+            name_it.args(["--git-dir=.", "rev-parse", "FETCH_HEAD"]),
+            b"",
+        )?;
+        let mut commits = vec![commit.clone()];
+        commits.extend(others.iter().map(|id| (*id).to_owned()));
         let store = Self {
             folder: scratch.path().to_owned(),
             kind: Kind::Temporary {
                 remote,
+                commits,
                 has_small_blobs: Mutex::new(false),
                 _scratch: scratch,
             },
         };
-        let commit = Sha::new(store.line(&["rev-parse", "FETCH_HEAD"])?);
-        Ok((store, commit))
+        Ok((store, Sha::new(commit)))
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -180,6 +190,7 @@ impl Store {
             Kind::PartialClone { .. } => self.fetch_blobs(commit, &blobs.collect::<Vec<_>>()),
             Kind::Temporary {
                 remote,
+                commits,
                 has_small_blobs,
                 ..
             } => {
@@ -187,7 +198,8 @@ impl Store {
                 if !*has_small_blobs {
                     // With `--depth`, git asks the server even for a commit that it has.
                     let filter = format!("--filter=blob:limit={}", limit + 1);
-                    remote.fetch(&self.folder, &["--depth=1", &filter], &[commit.as_str()])?;
+                    let commits: Vec<&str> = commits.iter().map(String::as_str).collect();
+                    remote.fetch(&self.folder, &["--depth=1", &filter], &commits)?;
                     *has_small_blobs = true;
                 }
                 Ok(())
