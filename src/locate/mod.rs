@@ -1,1 +1,24 @@
 //! Text and files to a ranking. It does no I/O of its own.
+//!
+//! The text becomes a [`Query`]. [`worth_reading`] says which files the caller should read,
+//! [`Text::read`] keeps what each of them has of the query, and [`rank`] weighs the signals.
+
+mod bm25;
+mod content;
+mod definitions;
+mod english;
+mod kinds;
+mod mentions;
+mod query;
+mod score;
+mod selection;
+mod signals;
+mod words;
+
+pub use query::Query;
+pub use score::rank;
+pub use selection::{SOURCE_LIMIT, worth_reading};
+pub use signals::{File, Text};
+
+#[cfg(test)]
+mod tests;

@@ -190,6 +190,16 @@ impl Commit {
         self.store.fetch_blobs(&self.id, &blobs(files))
     }
 
+    /// Makes sure that [`Self::stream`] will find these files, in one request at most.
+    pub fn fetch_many(&self, files: &[Entry<'_>]) -> Result<(), GitError> {
+        self.store.fetch_many(&self.id, &blobs(files))
+    }
+
+    /// Whether this file cannot be read, because that would take the network.
+    pub fn does_without(&self, file: &Entry<'_>) -> bool {
+        self.store.does_without(file.blob)
+    }
+
     /// Makes sure that [`Self::stream`] will find those of `files` that are small enough to search.
     pub fn fetch_text_files<'a>(
         &self,

@@ -22,6 +22,10 @@ const SETTINGS: [(&str, &str); 5] = [
     ("http.lowSpeedTime", "60"),
 ];
 
+/// The options for fetching blobs by their ids. Such a fetch only adds a pack, so several can run at
+/// once.
+pub const BY_ID: [&str; 2] = ["--filter=blob:none", "--no-write-fetch-head"];
+
 /// Words in git's errors for a request that would only be refused again.
 const DENIED: [&str; 5] = [
     "' not found",
@@ -106,8 +110,7 @@ pub fn fill_clone(folder: &Path, blobs: &[&str]) -> Result<(), GitError> {
     if !std::io::stderr().is_terminal() {
         lead_a_group(&mut command);
     }
-    let options = ["--filter=blob:none", "--no-write-fetch-head"];
-    fetch(command, remote, &options, blobs).map_err(|error| {
+    fetch(command, remote, &BY_ID, blobs).map_err(|error| {
         GitError(format!(
             "cannot fetch the files that this clone lacks: {error}"
         ))

@@ -12,11 +12,12 @@ use crate::error::invalid;
 use crate::{env, secrets};
 
 /// What nearly every event reads, by the start of its path. It is fetched in one request.
-pub(super) const READ_FIRST: [&str; 5] = [
+pub(super) const READ_FIRST: [&str; 6] = [
     ".github/ai/",
     WORKFLOW_PATH,
     "AGENTS.md",
     "CLAUDE.md",
+    ".github/copilot-instructions.md",
     ".gitattributes",
 ];
 /// For each of those. Any further file is fetched when it is read.

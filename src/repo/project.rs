@@ -2,6 +2,7 @@
 //! whatever else the workspace holds.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use anyhow::Result;
 use super::store::Store;
 use super::{Commit, Origin, Sha};
 use crate::config::{Folder, Source};
+use crate::error::invalid;
 use crate::{env, secrets};
 
 /// Where a run's settings and code come from.
@@ -88,6 +90,18 @@ impl Project {
         match find_commit(&store, "HEAD") {
             Some(id) => Ok(Some(Arc::new(Commit::open(store, id)?))),
             None => Ok(None),
+        }
+    }
+
+    /// A commit of the clone that the working directory is in, read without the network. `None` if
+    /// no revision is named and the clone has no commit yet.
+    pub fn offline(revision: Option<&str>) -> Result<Option<Arc<Commit>>> {
+        let (store, id) = Store::offline(Path::new("."), revision.unwrap_or("HEAD"))
+            .map_err(|error| invalid!("run this in a clone of the repository: {error}"))?;
+        match (id, revision) {
+            (Some(id), _) => Ok(Some(Arc::new(Commit::open(store, id)?))),
+            (None, Some(revision)) => Err(invalid!("this clone has no commit `{revision}`")),
+            (None, None) => Ok(None),
         }
     }
 

@@ -32,17 +32,33 @@ enum Kind {
     PartialClone {
         lacking: Mutex<Option<BTreeSet<String>>>,
     },
+    /// A clone of either kind that must not use the network, and so does without what it lacks.
+    Offline {
+        lacking: BTreeSet<String>,
+    },
     Temporary {
         remote: Remote,
         /// Those that came from the server, which does not know a merge that was made here.
         commits: Vec<String>,
         has_small_blobs: Mutex<bool>,
+        /// The blobs that [`Store::fetch_many`] has still to ask for. It has a lock of its own, so
+        /// that reading one file does not wait for thousands.
+        lacking: Mutex<Option<BTreeSet<String>>>,
         _scratch: Scratch,
     },
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn holds_promisor_pack(packs: &Path) -> bool {
+    let Ok(files) = packs.read_dir() else {
+        return false;
+    };
+    files
+        .flatten()
+        .any(|file| file.path().extension().is_some_and(|end| end == "promisor"))
 }
 
 impl Store {
@@ -60,6 +76,29 @@ impl Store {
         store
     }
 
+    /// The clone that `folder` is in, bare or not, for reading without the network. It also names
+    /// the commit that `revision` stands for, if there is one.
+    pub fn offline(folder: &Path, revision: &str) -> Result<(Self, Option<Sha>), GitError> {
+        let mut store = Self {
+            folder: folder.to_owned(),
+            kind: Kind::Offline {
+                lacking: BTreeSet::new(),
+            },
+        };
+        let packs = folder.join(store.line(&["rev-parse", "--git-path", "objects/pack"])?);
+        let commit = format!("{revision}^{{commit}}");
+        let commit = store.line(&["rev-parse", "--verify", "--end-of-options", &commit]);
+        let commit = commit.ok().map(Sha::new);
+        if let Some(commit) = &commit
+            && holds_promisor_pack(&packs)
+        {
+            store.kind = Kind::Offline {
+                lacking: store.lacking_objects(commit)?,
+            };
+        }
+        Ok((store, commit))
+    }
+
     fn has_promisor_pack(&self) -> bool {
         let mut packs = self.folder.join(".git/objects/pack");
         // A linked worktree, a submodule and a bare clone keep them elsewhere.
@@ -69,12 +108,7 @@ impl Store {
         {
             packs = self.folder.join(place);
         }
-        let Ok(files) = packs.read_dir() else {
-            return false;
-        };
-        files
-            .flatten()
-            .any(|file| file.path().extension().is_some_and(|end| end == "promisor"))
+        holds_promisor_pack(&packs)
     }
 
     pub fn is_partial_clone(&self) -> bool {
@@ -109,6 +143,7 @@ impl Store {
                 remote,
                 commits,
                 has_small_blobs: Mutex::new(false),
+                lacking: Mutex::new(None),
                 _scratch: scratch,
             },
         };
@@ -124,6 +159,11 @@ impl Store {
             // its hooks.
             _ => command.args(["-c", "safe.directory=*"]),
         };
+        if let Kind::Offline { .. } = self.kind {
+            // The user has chosen this folder, and no transport may run for it.
+            command.args(["-c", "safe.bareRepository=all"]);
+            command.env("GIT_ALLOW_PROTOCOL", "");
+        }
         for setting in MEMORY_LIMITS {
             command.args(["-c", setting]);
         }
@@ -141,32 +181,47 @@ impl Store {
             return Ok(());
         }
         match &self.kind {
-            Kind::WholeClone => Ok(()),
-            Kind::PartialClone { lacking } => {
-                let mut known = lock(lacking);
-                let lacking = match &mut *known {
-                    Some(lacking) => lacking,
-                    None => known.insert(self.lacking_objects(commit)?),
-                };
-                let mut wanted = blobs.to_vec();
-                wanted.retain(|blob| lacking.contains(*blob));
-                if !wanted.is_empty() {
-                    fetch::fill_clone(&self.folder, &wanted)?;
-                }
-                for blob in wanted {
-                    lacking.remove(blob);
-                }
-                Ok(())
-            }
+            Kind::WholeClone | Kind::Offline { .. } => Ok(()),
+            Kind::PartialClone { .. } => self.fetch_many(commit, blobs),
             Kind::Temporary {
                 remote,
                 has_small_blobs,
                 ..
             } => {
                 let _one_at_a_time = lock(has_small_blobs);
-                remote.fetch(&self.folder, &["--filter=blob:none"], blobs)
+                remote.fetch(&self.folder, &fetch::BY_ID, blobs)
             }
         }
+    }
+
+    /// As [`Self::fetch_blobs`], for many blobs of which some may be here already.
+    pub fn fetch_many(&self, commit: &Sha, blobs: &[&str]) -> Result<(), GitError> {
+        let (Kind::PartialClone { lacking } | Kind::Temporary { lacking, .. }) = &self.kind else {
+            return Ok(());
+        };
+        let mut known = lock(lacking);
+        let lacking = match &mut *known {
+            Some(lacking) => lacking,
+            None => known.insert(self.lacking_objects(commit)?),
+        };
+        let mut wanted = blobs.to_vec();
+        wanted.retain(|blob| lacking.contains(*blob));
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        match &self.kind {
+            Kind::Temporary { remote, .. } => remote.fetch(&self.folder, &fetch::BY_ID, &wanted)?,
+            _ => fetch::fill_clone(&self.folder, &wanted)?,
+        }
+        for blob in wanted {
+            lacking.remove(blob);
+        }
+        Ok(())
+    }
+
+    /// Whether this is a blob that is not here and will not be fetched.
+    pub fn does_without(&self, blob: &str) -> bool {
+        matches!(&self.kind, Kind::Offline { lacking } if lacking.contains(blob))
     }
 
     fn lacking_objects(&self, commit: &Sha) -> Result<BTreeSet<String>, GitError> {
@@ -185,7 +240,7 @@ impl Store {
         limit: u64,
     ) -> Result<(), GitError> {
         match &self.kind {
-            Kind::WholeClone => Ok(()),
+            Kind::WholeClone | Kind::Offline { .. } => Ok(()),
             // Asking by size takes `--depth`, which would cut off the user's history.
             Kind::PartialClone { .. } => self.fetch_blobs(commit, &blobs.collect::<Vec<_>>()),
             Kind::Temporary {

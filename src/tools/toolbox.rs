@@ -8,6 +8,7 @@ use futures_util::future::{LocalBoxFuture, try_join_all};
 use serde_json::Value;
 
 use super::editing::{DeleteFile, EditFile, MoveFile, WriteFile};
+use super::finding::FindCode;
 use super::reading::{ListFiles, ReadFile};
 use super::searching::Search;
 use super::tool::{Done, Runner, Tool};
@@ -54,6 +55,7 @@ impl Toolbox {
             read: RefCell::default(),
         };
         toolbox.add(Tool::reading::<ListFiles>());
+        toolbox.add(Tool::reading::<FindCode>());
         toolbox.add(Tool::reading::<Search>());
         toolbox.add(ReadFile::tool());
         toolbox

@@ -1,0 +1,126 @@
+//! Weighing the signals into one order. `docs/performance.md` says how the weights were chosen.
+
+use std::ops::RangeInclusive;
+
+use super::kinds::Kind;
+use super::query::Query;
+use super::signals::{Candidate, File, Matches, candidates};
+
+/// Each is what the best file by that measure gets.
+const MATCHES: Matches = Matches {
+    passage: 3.0,
+    title: 2.0,
+    title_share: 1.5,
+    definitions: 1.5,
+    path: 1.0,
+    name: 1.5,
+};
+const NAMED_AS_PATH: f32 = 3.0;
+const NAMED_AS_FRAME: f32 = 1.5;
+const NAMED_AS_MODULE: f32 = 2.5;
+/// For each factor of e in the number of a file's branches. Faults are where the logic is.
+const LOGIC: f32 = 0.5;
+/// For the best of the files that share a folder with the leaders.
+const NEIGHBOUR: f32 = 1.0;
+const LEADERS: usize = 10;
+/// Tests and documents repeat an issue's words more than the code that has to change. Unless the
+/// text is about them, their matches count this much.
+const NOT_SOURCE: f32 = 0.4;
+
+pub struct Found {
+    /// Into the files that were ranked.
+    pub index: usize,
+    pub score: f32,
+    /// From 1. Absent if the file is empty or was not read.
+    pub best_lines: Option<RangeInclusive<usize>>,
+}
+
+/// The best `limit` files, best first. One that has nothing in common with the text is left out.
+pub fn rank(query: &Query, files: &[File<'_>], limit: usize) -> Vec<Found> {
+    let candidates = candidates(query, files);
+    let mut best = [f32::MIN_POSITIVE; 6];
+    for candidate in &candidates {
+        let relevance = relevance(query, &files[candidate.index], candidate);
+        for (best, value) in best.iter_mut().zip(candidate.matches.values()) {
+            *best = best.max(relevance * value);
+        }
+    }
+
+    let mut ranking = Vec::new();
+    for candidate in candidates {
+        let file = &files[candidate.index];
+        let mut score = NAMED_AS_PATH * candidate.named.as_path
+            + NAMED_AS_FRAME * candidate.named.as_frame
+            + NAMED_AS_MODULE * candidate.named.as_module;
+        let weighted = candidate.matches.values().into_iter().zip(MATCHES.values());
+        for ((value, weight), best) in weighted.zip(best) {
+            score += weight * value / best;
+        }
+        score *= relevance(query, file, &candidate);
+        if file.kind == Kind::Source
+            && let Some(content) = file.content()
+        {
+            score += LOGIC * (content.branches as f32).ln_1p();
+        }
+        ranking.push(Found {
+            index: candidate.index,
+            score,
+            best_lines: candidate.best_lines,
+        });
+    }
+    sort(&mut ranking);
+    favour_neighbours(&mut ranking, files);
+    sort(&mut ranking);
+    ranking.truncate(limit);
+    ranking
+}
+
+impl Matches {
+    fn values(self) -> [f32; 6] {
+        [
+            self.passage,
+            self.title,
+            self.title_share,
+            self.definitions,
+            self.path,
+            self.name,
+        ]
+    }
+}
+
+fn relevance(query: &Query, file: &File<'_>, candidate: &Candidate) -> f32 {
+    if file.kind == Kind::Source
+        || candidate.named.is_in_title
+        || query.subjects.contains(&file.kind)
+    {
+        1.0
+    } else {
+        NOT_SOURCE
+    }
+}
+
+/// A change often spans a folder, and the cause is often beside the file that shows the symptom.
+fn favour_neighbours(ranking: &mut [Found], files: &[File<'_>]) {
+    let folder_of = |found: &Found| {
+        let path = files[found.index].path;
+        &path[..path.rfind('/').unwrap_or(0)]
+    };
+    let mut support = vec![0.0; ranking.len()];
+    for leader in ranking.iter().take(LEADERS) {
+        let folder = folder_of(leader);
+        let likelihood = (leader.score - ranking[0].score).exp();
+        for (found, support) in ranking.iter().zip(&mut support) {
+            if found.index != leader.index && folder_of(found) == folder {
+                *support += likelihood;
+            }
+        }
+    }
+    let most = support.iter().copied().fold(1.0, f32::max);
+    for (found, support) in ranking.iter_mut().zip(support) {
+        found.score += NEIGHBOUR * support / most;
+    }
+}
+
+fn sort(ranking: &mut [Found]) {
+    ranking.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.index.cmp(&b.index)));
+}
