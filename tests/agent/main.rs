@@ -10,6 +10,7 @@ mod approval;
 mod coding;
 mod cody;
 mod context;
+mod conversation;
 mod delivery;
 mod edits;
 mod files;
