@@ -8,6 +8,9 @@ use super::server::{Reply, Request};
 use super::{Fault, Run, Say, Skflow, World};
 
 const THREADS: usize = 6;
+/// A whole sweep takes minutes, so `.ci/run` asks for it. Otherwise every sixth case is tried: each
+/// request to the API meets a fault, and the faults take turns.
+const QUICK_STEP: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
 enum Server {
@@ -44,36 +47,33 @@ pub fn sweep<T: PartialEq + Debug + Sync>(
     skflow.run().done();
     let expected = outcome(&world);
 
-    let is_whole = std::env::var_os("SKFLOW_WHOLE_SWEEP").is_some();
     let mut cases = Vec::new();
-    let api_faults = [
-        ("a 502", Fault::Status(502)),
-        ("a lost reply", Fault::LostReply),
-        ("a rate limit", Fault::RateLimit),
-        ("a hang", Fault::Hang),
-        ("a cut connection", Fault::Cut),
-        ("SIGINT", Fault::Signal("INT")),
-        ("kill -9", Fault::Signal("KILL")),
-    ];
-    let writes = world.github.writes();
-    for (index, request) in world.github.requests().iter().enumerate() {
-        for (number, (name, fault)) in api_faults.iter().enumerate() {
-            // One function sends every read, so unless all is asked for, the faults take turns there.
-            if is_whole || writes.contains(&request.line()) || number == index % api_faults.len() {
-                cases.push((Server::Api, index, *name, fault.clone()));
-            }
+    for index in 0..world.github.requests().len() {
+        for (name, fault) in [
+            ("a 502", Fault::Status(502)),
+            ("a lost reply", Fault::LostReply),
+            ("a rate limit", Fault::RateLimit),
+            ("a hang", Fault::Hang),
+            ("a cut connection", Fault::Cut),
+            ("SIGINT", Fault::Signal("INT")),
+            ("kill -9", Fault::Signal("KILL")),
+        ] {
+            cases.push((Server::Api, index, name, fault));
         }
     }
-    for (name, fault) in [
-        ("a 502", Fault::Status(502)),
-        ("a rate limit", Fault::Status(429)),
-        ("a cut connection", Fault::Cut),
-        ("SIGINT", Fault::Signal("INT")),
-        ("kill -9", Fault::Signal("KILL")),
-    ] {
-        for index in 0..world.github.git_requests() {
-            cases.push((Server::Git, index, name, fault.clone()));
+    for index in 0..world.github.git_requests() {
+        for (name, fault) in [
+            ("a 502", Fault::Status(502)),
+            ("a rate limit", Fault::Status(429)),
+            ("a cut connection", Fault::Cut),
+            ("SIGINT", Fault::Signal("INT")),
+            ("kill -9", Fault::Signal("KILL")),
+        ] {
+            cases.push((Server::Git, index, name, fault));
         }
+    }
+    if std::env::var_os("SKFLOW_WHOLE_SWEEP").is_none() {
+        cases = cases.into_iter().step_by(QUICK_STEP).collect();
     }
 
     for_each_case(cases, |(server, index, name, fault)| {
