@@ -225,3 +225,170 @@ fn of_status(status: &Status) -> CiCheck {
         details: shown(&status.description, DESCRIPTION_LIMIT),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::github::Timestamp;
+    use crate::github::actions::RunRepository;
+    use crate::testing::seeded;
+
+    /// A run of this repository that started at the second `id`.
+    fn run(id: u64, workflow: u64, conclusion: &str) -> Run {
+        let here = RunRepository { id: 1 };
+        Run {
+            id,
+            run_attempt: Some(1),
+            workflow_id: workflow,
+            name: format!("Workflow {workflow}"),
+            path: format!(".github/workflows/{workflow}.yml"),
+            status: "completed".into(),
+            conclusion: Some(conclusion.into()),
+            html_url: String::new(),
+            run_started_at: Timestamp::from_timestamp(id as i64, 0),
+            head_repository: Some(here.clone()),
+            repository: here,
+        }
+    }
+
+    fn ci(runs: Vec<Run>) -> Ci {
+        let mut ci = Ci::default();
+        let own = "acme/shop/.github/workflows/9.yml@refs/pull/2/merge";
+        ci.add_runs(runs, Some(own));
+        ci
+    }
+
+    fn states(ci: &Ci) -> Vec<CiState> {
+        ci.checks.iter().map(|check| check.state).collect()
+    }
+
+    #[test]
+    fn each_way_that_a_run_can_stand_has_its_state() {
+        for (status, conclusion, expected) in [
+            ("completed", Some("success"), CiState::Passed),
+            ("completed", Some("failure"), CiState::Failed),
+            ("completed", Some("timed_out"), CiState::Failed),
+            ("completed", Some("startup_failure"), CiState::Failed),
+            ("completed", Some("cancelled"), CiState::Cancelled),
+            (
+                "completed",
+                Some("action_required"),
+                CiState::AwaitingApproval,
+            ),
+            ("waiting", None, CiState::AwaitingApproval),
+            ("queued", None, CiState::Pending),
+            ("in_progress", Some("failure"), CiState::Pending),
+        ] {
+            let found = ci(vec![Run {
+                status: status.into(),
+                conclusion: conclusion.map(String::from),
+                ..run(1, 1, "")
+            }]);
+            assert_eq!(states(&found), [expected], "{status} {conclusion:?}");
+            assert_eq!(found.is_green(), expected == CiState::Passed);
+        }
+    }
+
+    #[test]
+    fn the_latest_attempt_counts_though_its_run_is_older() {
+        let re_run = Run {
+            run_started_at: Timestamp::from_timestamp(3, 0),
+            ..run(1, 1, "success")
+        };
+        assert!(ci(vec![run(2, 1, "failure"), re_run]).is_green());
+    }
+
+    #[test]
+    fn nothing_is_green_without_a_check_or_with_something_unread() {
+        assert!(!ci(vec![run(1, 1, "skipped")]).is_green());
+        let mut partial = ci(vec![run(1, 1, "success")]);
+        partial.notes.push("The statuses were not read".into());
+        assert!(!partial.is_green());
+    }
+
+    #[test]
+    fn a_failure_on_the_base_is_that_of_the_same_workflow() {
+        let head = ci(vec![run(3, 1, "failure"), run(4, 2, "failure")]);
+        let base = ci(vec![run(1, 1, "failure"), run(2, 2, "success")]);
+        let on_base: Vec<bool> = head.checks.iter().map(|it| base.also_fails(it)).collect();
+        assert_eq!(on_base, [true, false]);
+    }
+
+    #[test]
+    fn the_dev_checks_count_once() {
+        let report = CommitChecks {
+            commit: Sha::default(),
+            result: CheckResult::Failed("The report".into()),
+            run: 1,
+            attempt: Some(1),
+            comment_id: 0,
+            wants_a_person: false,
+        };
+        let second_attempt = Run {
+            run_attempt: Some(2),
+            ..run(1, 1, "success")
+        };
+        let failed = (CiState::Failed, "The report");
+        let passed = (CiState::Passed, "");
+        for (runs, expected) in [
+            (vec![run(1, 1, "failure")], failed),
+            (vec![run(1, 1, "success")], failed),
+            (vec![], failed),
+            (vec![run(1, 1, "failure"), run(2, 1, "success")], passed),
+            (vec![second_attempt], passed),
+        ] {
+            let found = ci(runs).with_report(Some(&report));
+            let [check] = &found.checks[..] else {
+                panic!("{found:?}");
+            };
+            assert_eq!((check.state, check.details.as_str()), expected);
+        }
+        let of_another_commit = CommitChecks {
+            commit: Sha::new("a"),
+            ..report
+        };
+        assert_eq!(
+            states(&ci(vec![]).with_report(Some(&of_another_commit))),
+            []
+        );
+    }
+
+    fn no_check(id: u64, workflow: u64, kind: usize) -> Run {
+        let mut run = run(id, workflow, "success");
+        match kind {
+            0 => run.conclusion = Some("skipped".into()),
+            1 => run.head_repository = Some(RunRepository { id: 2 }),
+            2 => run.head_repository = None,
+            3 => run.path = format!("{AGENT_WORKFLOW}@main"),
+            _ => run.path = ".github/workflows/9.yml".into(),
+        }
+        run
+    }
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn only_each_workflows_newest_run_counts_in_any_order_and_among_any_others(
+            runs in prop::collection::vec((0..3_u64, any::<bool>(), 0..10_usize), 0..12)
+                .prop_map(|runs| Vec::from_iter((1_u64..).zip(runs)))
+                .prop_shuffle(),
+        ) {
+            let mut listed = Vec::new();
+            let mut newest = [None; 3];
+            for (id, (workflow, passed, kind)) in runs {
+                if kind < 5 {
+                    listed.push(no_check(id, workflow, kind));
+                    continue;
+                }
+                listed.push(run(id, workflow, if passed { "success" } else { "failure" }));
+                newest[workflow as usize] = newest[workflow as usize].max(Some((id, passed)));
+            }
+            let expected: Vec<bool> = newest.iter().flatten().map(|(_, passed)| *passed).collect();
+            let found = states(&ci(listed)).into_iter().map(|it| it == CiState::Passed);
+            prop_assert_eq!(Vec::from_iter(found), expected);
+        }
+    }
+}

@@ -36,7 +36,6 @@ pub struct Failures {
 pub struct Failure {
     /// The check's, followed by the job's if that is known.
     pub name: String,
-    pub url: String,
     /// Plain text that the commit's own code may have written. It is empty if none could be had.
     pub excerpt: String,
 }
@@ -89,7 +88,6 @@ impl Failures {
         };
         self.failures.push(Failure {
             name: check.name.clone(),
-            url: check.url.clone(),
             excerpt,
         });
     }
@@ -144,7 +142,6 @@ impl Failures {
             }
             self.failures.push(Failure {
                 name,
-                url: failed.job.html_url.clone(),
                 excerpt: excerpt.unwrap_or_default(),
             });
         }

@@ -66,3 +66,56 @@ fn without_mark(line: &[u8]) -> &[u8] {
         .find_map(|mark| line.strip_prefix(*mark))
         .unwrap_or(line)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    const TIME: &str = "2027-01-02T10:00:00.1234567Z ";
+
+    fn plain(stored: &[u8]) -> Vec<u8> {
+        let mut plain = Vec::new();
+        let length = copy_plainly(stored, &mut plain).unwrap();
+        plain.truncate(length as usize);
+        plain
+    }
+
+    #[test]
+    fn a_log_loses_its_times_its_marks_and_its_cleaning_up() {
+        let lines = [
+            "##[group]Run go vet",
+            "##[error]a.go:2:23: undefined: taxRate\r",
+            "  indented",
+            "##[error]Process completed with exit code 1.",
+            "Post job cleanup.",
+        ];
+        let stored: String = lines.map(|line| format!("{TIME}{line}\n")).concat();
+        assert_eq!(
+            String::from_utf8(plain(format!("\u{feff}{stored}").as_bytes())).unwrap(),
+            "Run go vet\na.go:2:23: undefined: taxRate\r\n  indented\n\
+             Process completed with exit code 1.\n"
+        );
+    }
+
+    #[test]
+    fn a_mark_within_a_long_line_is_none() {
+        let line = "a".repeat(PIECE as usize) + "##[error]b\nThe cause\n";
+        assert_eq!(plain(line.as_bytes()), line.as_bytes());
+    }
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn whatever_a_command_printed_comes_back(printed: Vec<u8>) {
+            let mut stored = Vec::new();
+            for line in printed.split_inclusive(|byte| *byte == b'\n') {
+                stored.extend([TIME.as_bytes(), line].concat());
+            }
+            prop_assert_eq!(plain(&stored), printed);
+        }
+    }
+}

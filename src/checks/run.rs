@@ -19,12 +19,8 @@ use crate::env;
 use crate::error::invalid;
 use crate::github::Event;
 use crate::github::runner::Outcome;
-use crate::process::{self, Cancel, Ending, Tree};
+use crate::process::{self, Cancel, Ending, LAST_OUTPUT, Tree};
 use crate::secrets::{self, Child};
-
-/// How long output may keep coming after a check's processes were ended. Only one that got away
-/// holds its pipe open.
-const LAST_OUTPUT: Duration = Duration::from_secs(2);
 
 pub struct Options {
     pub out: PathBuf,

@@ -43,8 +43,6 @@ pub struct Job {
     pub id: u64,
     pub name: String,
     pub conclusion: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    pub html_url: String,
 }
 
 /// The latest status of each context.

@@ -33,5 +33,5 @@ pub use labels::{LabelChange, Labels};
 pub use names::{IssueRef, Login, RepoName, Timestamp, server_url};
 pub use objects::{Comment, Issue, Pull, Repository, User};
 pub use own_logins::OwnLogins;
-pub use pulls::{ChangedFile, NewPull, ReviewComment};
+pub use pulls::{ChangedFile, NewPull};
 pub use reviews::{LineComment, Review, ReviewState, ReviewThread, Reviews};

@@ -6,8 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 
 use super::sticky::Body;
-use super::{GitHub, IssueRef, Login, Pull, RepoName, Timestamp, User, segment};
-use crate::config::or_default;
+use super::{GitHub, IssueRef, Login, Pull, RepoName, segment};
 use crate::{console, secrets, text};
 
 /// Per file, so that 3,000 files stay within a few megabytes and one file cannot crowd out the
@@ -31,26 +30,6 @@ pub struct ChangedFile {
 fn bounded_patch<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     let patch = Option::<String>::deserialize(input)?;
     Ok(patch.map(|patch| text::cut(&secrets::redact(&patch), PATCH_LIMIT).into_owned()))
-}
-
-/// A comment on a line, or the text of a review.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct ReviewComment {
-    #[serde(deserialize_with = "or_default")]
-    pub user: User,
-    #[serde(deserialize_with = "or_default")]
-    pub body: String,
-    pub path: Option<String>,
-    pub line: Option<u64>,
-    updated_at: Option<Timestamp>,
-    submitted_at: Option<Timestamp>,
-}
-
-impl ReviewComment {
-    pub fn changed_at(&self) -> Option<Timestamp> {
-        self.updated_at.max(self.submitted_at)
-    }
 }
 
 pub struct NewPull<'a> {
@@ -165,17 +144,5 @@ impl GitHub {
     /// The diff media type fails past 300 files; this list reaches 3,000.
     pub async fn changed_files(&self, pull: &IssueRef) -> Result<Vec<ChangedFile>> {
         self.list(&format!("{}/files", route(pull))).await
-    }
-
-    /// Reviews and line comments, oldest first.
-    pub async fn review_comments(&self, pull: &IssueRef) -> Result<Vec<ReviewComment>> {
-        let reviews = format!("{}/reviews", route(pull));
-        let lines = format!("{}/comments", route(pull));
-        let (mut all, lines): (Vec<ReviewComment>, Vec<ReviewComment>) =
-            tokio::try_join!(self.list(&reviews), self.list(&lines))?;
-        all.extend(lines);
-        all.retain(|comment| !comment.body.trim().is_empty());
-        all.sort_by_key(ReviewComment::changed_at);
-        Ok(all)
     }
 }
