@@ -1,4 +1,4 @@
-"""GitHub's OpenAPI description as the judge of requests."""
+"""GitHub's OpenAPI description as the judge of requests and replies."""
 
 import json
 import re
@@ -13,6 +13,8 @@ from support.relay import Request
 from support.rest import Json
 
 DESCRIPTION = NODE_MODULES / "@octokit/openapi/generated/api.github.com.json"
+
+_REPLY_VALIDATORS: dict[tuple[str, int], Draft4Validator] = {}
 
 
 def check(request: Request) -> str:
@@ -35,6 +37,35 @@ def check(request: Request) -> str:
         content = body["content"][request.headers.get_content_type()]
         Draft4Validator(_strict(content["schema"])).validate(request.json())
     return str(operation["operationId"])
+
+
+def check_reply(request: Request, status: int, body: Any) -> None:
+    """Fails on anything that GitHub would not send. A reply may leave any field out."""
+    operation, _ = _operation(request.method, urlsplit(request.target).path)
+    name = operation["operationId"]
+    assert str(status) in operation["responses"], f"{name} never answers {status}"
+    content = _resolve(operation["responses"][str(status)]).get("content")
+    if content is None:
+        assert body is None, f"{name} sends nothing with {status}"
+        return
+    key = (name, status)
+    if key not in _REPLY_VALIDATORS:
+        schema = _all_optional(_strict(content["application/json"]["schema"]))
+        _REPLY_VALIDATORS[key] = Draft4Validator(schema)
+    _REPLY_VALIDATORS[key].validate(body)
+
+
+def _all_optional(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_all_optional(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    # Without their required keys, several alternatives may fit.
+    return {
+        "anyOf" if key == "oneOf" else key: _all_optional(value)
+        for key, value in node.items()
+        if not (key == "required" and isinstance(value, list))
+    }
 
 
 @cache

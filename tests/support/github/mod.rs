@@ -4,6 +4,7 @@ mod api;
 mod git_data;
 mod graphql;
 mod people;
+mod recorder;
 mod reviews;
 mod runs;
 mod state;
@@ -297,7 +298,9 @@ fn serve(state: &Mutex<State>, traffic: &Mutex<Traffic>, request: &Request) -> R
     std::thread::sleep(delay);
     let apply = || {
         if !is_git {
-            return api::serve(&mut state.lock().unwrap(), request);
+            let reply = api::serve(&mut state.lock().unwrap(), request);
+            recorder::record_exchange(request, &reply);
+            return reply;
         }
         let (root, tokens) = {
             let state = state.lock().unwrap();

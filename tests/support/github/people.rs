@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::state::{Comment, FIRST_RUN, Issue, PullData, user};
-use super::{BOT, FakeGitHub, MAINTAINER, STRANGER, git_data};
+use super::{BOT, FakeGitHub, MAINTAINER, STRANGER, git_data, recorder};
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -31,6 +31,7 @@ impl Repo {
         let mut state = self.github.state();
         payload["repository"] = state.repo_json(&self.name);
         payload["sender"] = user(sender);
+        recorder::record_event(name, &payload);
         Event {
             name,
             payload,

@@ -97,6 +97,8 @@ pub struct PullData {
     pub head: String,
     pub head_sha: String,
     pub base: String,
+    /// The base's head when it was opened. GitHub's trails the branch too.
+    pub base_sha: Option<String>,
     pub draft: bool,
     pub merged: bool,
     /// As the API lists them.
@@ -238,7 +240,12 @@ impl State {
         issue
     }
 
-    pub fn open(&mut self, repo: &str, issue: Issue) -> u64 {
+    pub fn open(&mut self, repo: &str, mut issue: Issue) -> u64 {
+        if let Some(pull) = &mut issue.pull {
+            let reference = self.git_dir(repo).join("refs/heads").join(&pull.base);
+            let head = std::fs::read_to_string(reference).ok();
+            pull.base_sha = head.map(|sha| sha.trim().to_owned());
+        }
         let number = self.repos[repo].issues.len() as u64 + 1;
         self.repo(repo)
             .issues
@@ -325,9 +332,8 @@ impl State {
             shown["merged_at"] = shown["updated_at"].clone();
         }
         shown["head"] = json!({ "ref": pull.head, "sha": self.head_of(repo, number), "repo": self.repo_json(&pull.head_repo) });
-        // GitHub's `base.sha` trails the base branch, so nothing may go by it.
-        shown["base"] =
-            json!({ "ref": pull.base, "sha": "0".repeat(40), "repo": self.repo_json(repo) });
+        let base_sha = pull.base_sha.clone().unwrap_or("0".repeat(40));
+        shown["base"] = json!({ "ref": pull.base, "sha": base_sha, "repo": self.repo_json(repo) });
         shown
     }
 
