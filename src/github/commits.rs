@@ -7,11 +7,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{GitHub, RepoName, segment};
-use crate::repo::Sha;
+use crate::repo::{Mode, Sha};
 
 #[derive(Deserialize)]
 struct Object {
     sha: Sha,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    message: String,
+    tree: Object,
 }
 
 /// A commit, as far as a list of them tells.
@@ -29,12 +35,28 @@ pub struct Comparison {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "blob")]
 pub struct TreeEntry<'a> {
-    pub path: &'a str,
-    pub mode: &'static str,
+    path: &'a str,
+    mode: &'static str,
+    #[serde(rename = "type")]
+    kind: &'static str,
     #[serde(flatten)]
-    pub blob: Blob<'a>,
+    blob: Blob<'a>,
+}
+
+impl<'a> TreeEntry<'a> {
+    pub fn new(path: &'a str, mode: Mode, blob: Blob<'a>) -> Self {
+        Self {
+            path,
+            mode: mode.octal(),
+            kind: if mode == Mode::Submodule {
+                "commit"
+            } else {
+                "blob"
+            },
+            blob,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -73,23 +95,17 @@ impl GitHub {
         Ok(self.get::<Branch>(&route).await?.protected)
     }
 
-    pub async fn tree_of(&self, repo: &RepoName, commit: &Sha) -> Result<Sha> {
-        #[derive(Deserialize)]
-        struct Commit {
-            tree: Object,
-        }
-        let route = format!("/repos/{repo}/git/commits/{}", segment(commit.as_str()));
-        Ok(self.get::<Commit>(&route).await?.tree.sha)
+    async fn commit(&self, repo: &RepoName, id: &Sha) -> Result<Commit> {
+        self.get(&format!("/repos/{repo}/git/commits/{}", segment(id)))
+            .await
     }
 
-    /// The commits that `head` has and `base` lacks, oldest first. GitHub lists 250 at most.
-    pub async fn commits_between(
-        &self,
-        repo: &RepoName,
-        base: &Sha,
-        head: &Sha,
-    ) -> Result<Vec<ListedCommit>> {
-        Ok(self.compare(repo, base, head).await?.commits)
+    pub async fn tree_of(&self, repo: &RepoName, commit: &Sha) -> Result<Sha> {
+        Ok(self.commit(repo, commit).await?.tree.sha)
+    }
+
+    pub async fn message_of(&self, repo: &RepoName, commit: &Sha) -> Result<String> {
+        Ok(self.commit(repo, commit).await?.message)
     }
 
     pub async fn compare(&self, repo: &RepoName, base: &Sha, head: &Sha) -> Result<Comparison> {
@@ -102,10 +118,6 @@ impl GitHub {
         struct Entry {
             sha: Sha,
             commit: Commit,
-        }
-        #[derive(Deserialize)]
-        struct Commit {
-            message: String,
         }
         let range = format!("{}...{}", segment(base.as_str()), segment(head.as_str()));
         let reply: Reply = self.get(&format!("/repos/{repo}/compare/{range}")).await?;
@@ -135,6 +147,10 @@ impl GitHub {
         base: &Sha,
         entries: &[TreeEntry<'_>],
     ) -> Result<Sha> {
+        // GitHub refuses an empty list.
+        if entries.is_empty() {
+            return Ok(base.clone());
+        }
         let tree = json!({ "base_tree": base, "tree": entries });
         let created: Object = self
             .post(&format!("/repos/{repo}/git/trees"), &tree)
@@ -146,11 +162,11 @@ impl GitHub {
     pub async fn create_commit(
         &self,
         repo: &RepoName,
-        parent: &Sha,
+        parents: &[&Sha],
         tree: &Sha,
         message: &str,
     ) -> Result<Sha> {
-        let commit = json!({ "message": message, "tree": tree, "parents": [parent] });
+        let commit = json!({ "message": message, "tree": tree, "parents": parents });
         let created: Object = self
             .post(&format!("/repos/{repo}/git/commits"), &commit)
             .await?;

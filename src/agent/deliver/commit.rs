@@ -1,5 +1,7 @@
 //! Edits to a commit on the branch.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -7,27 +9,90 @@ use crate::agent::snapshot::Branch;
 use crate::agent::task::Edits;
 use crate::github::commits::{Blob, TreeEntry};
 use crate::github::{ApiError, GitHub, RepoName};
+use crate::process::in_background;
 use crate::repo::{Content, File, Mode, Overlay, Sha};
+use crate::{console, text};
 
 /// A larger file gets a request of its own, so that no one request grows too large.
 const INLINE_LIMIT: usize = 1 << 20;
 const UPLOADS_AT_ONCE: usize = 8;
+
+/// By path. A change without a file deletes.
+type Changes = BTreeMap<String, Option<File>>;
+
+/// What the commit changes in the tree that it starts from: the parent's, or in a merge the base's.
+/// It fails while a conflict is unresolved.
+pub async fn changes(edits: &Edits) -> Result<Changes> {
+    let overlay = edits.overlay.clone();
+    match edits.merge.clone() {
+        Some(merge) => in_background(move || merge.resolved(&overlay)).await,
+        None => Ok(overlay.changes().clone()),
+    }
+}
+
+pub async fn print(branch: &Branch, edits: &Edits, message: &str) -> Result<()> {
+    let Branch { name, base, .. } = branch;
+    let message = text::without_patch_headers(message);
+    let action = match edits.merge {
+        Some(_) => format!("merge {base} into {name}, with these changes to git's merge"),
+        None => format!("commit to {name}"),
+    };
+    console::print(&format!("Would {action}:\n\n{message}\n\n"));
+    let overlay = edits.overlay.clone();
+    console::print(&in_background(move || overlay.diff()).await?);
+    Ok(())
+}
 
 pub async fn push(
     github: &GitHub,
     repo: &RepoName,
     branch: &Branch,
     edits: &Edits,
+    changes: &Changes,
     message: &str,
 ) -> Result<Sha> {
-    let entries: Vec<TreeEntry<'_>> = stream::iter(edits.overlay.changes())
+    let entries: Vec<TreeEntry<'_>> = stream::iter(changes)
         .map(|(path, file)| entry(github, repo, &edits.overlay, path, file.as_ref()))
         .buffered(UPLOADS_AT_ONCE)
         .try_collect()
         .await?;
-    let tree = github
-        .create_tree(repo, &edits.parent_tree, &entries)
-        .await?;
+    let Some(merge) = &edits.merge else {
+        let tree = github
+            .create_tree(repo, &edits.parent_tree, &entries)
+            .await?;
+        return commit(github, repo, branch, &[&edits.parent], &tree, message).await;
+    };
+    let merged = async {
+        let tree = github.create_tree(repo, &merge.base_tree, &entries).await?;
+        commit(
+            github,
+            repo,
+            branch,
+            &[&edits.parent, &merge.base],
+            &tree,
+            message,
+        )
+        .await
+    };
+    match merged.await {
+        // Such as one that brings a changed workflow, which a job's token may not write.
+        Err(error) if is_refusal(&error) && !is_lost_race(&error) => Err(error.context(format!(
+            "GitHub refuses the merge of {} into {}, so a person has to make it",
+            branch.base, branch.name
+        ))),
+        result => result,
+    }
+}
+
+/// Makes the commit, and moves the branch to it.
+async fn commit(
+    github: &GitHub,
+    repo: &RepoName,
+    branch: &Branch,
+    parents: &[&Sha],
+    tree: &Sha,
+    message: &str,
+) -> Result<Sha> {
     // GitHub refuses to move a branch past somebody's new commit, but it would move one that was
     // just forced back. So the head is read once more, as late as can be.
     let head = async {
@@ -36,10 +101,8 @@ pub async fn push(
             None => Ok(None),
         }
     };
-    let (commit, head) = tokio::try_join!(
-        github.create_commit(repo, &edits.parent, &tree, message),
-        head
-    )?;
+    let (commit, head) =
+        tokio::try_join!(github.create_commit(repo, parents, tree, message), head)?;
     let changed = || {
         format!(
             "the branch {} changed meanwhile, and is left as it is; the work is in commit {commit}",
@@ -63,6 +126,10 @@ pub async fn push(
     }
 }
 
+fn is_refusal(error: &anyhow::Error) -> bool {
+    matches!(ApiError::status_of(error), Some(403 | 404 | 409 | 422))
+}
+
 fn is_lost_race(error: &anyhow::Error) -> bool {
     let signs = [
         "not a fast forward",
@@ -72,7 +139,6 @@ fn is_lost_race(error: &anyhow::Error) -> bool {
     signs.iter().any(|sign| ApiError::says(error, sign))
 }
 
-/// A change without a file deletes.
 async fn entry<'a>(
     github: &GitHub,
     repo: &RepoName,
@@ -81,11 +147,7 @@ async fn entry<'a>(
     file: Option<&'a File>,
 ) -> Result<TreeEntry<'a>> {
     let Some(file) = file else {
-        return Ok(TreeEntry {
-            path,
-            mode: Mode::File.octal(),
-            blob: Blob::Sha(None),
-        });
+        return Ok(TreeEntry::new(path, Mode::File, Blob::Sha(None)));
     };
     let blob = match &file.content {
         Content::Stored(blob) => Blob::Sha(Some(blob.clone())),
@@ -95,9 +157,5 @@ async fn entry<'a>(
             Blob::Sha(Some(github.create_blob(repo, &content).await?))
         }
     };
-    Ok(TreeEntry {
-        path,
-        mode: file.mode.octal(),
-        blob,
-    })
+    Ok(TreeEntry::new(path, file.mode, blob))
 }

@@ -1,14 +1,13 @@
-//! The words of a commit and of a pull request. Only skflow's own link may close an issue.
+//! The words of a commit, and a pull request's title and link. Only skflow's own link may close an
+//! issue.
 
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use regex::Regex;
 
+use super::inert::inert;
 use crate::agent::record::{Progress, Trailers};
-use crate::agent::thread::Plan;
 use crate::config::{LinkMode, PullRequestConfig};
-use crate::github::sticky::{Body, PullRecord};
 use crate::markdown::{
     CLOSING_KEYWORDS, Safe, safe, without_closing_keywords, without_invisible_characters,
 };
@@ -16,18 +15,20 @@ use crate::secrets;
 use crate::text::{cut, fill, one_line};
 
 const TITLE_LIMIT: usize = 256;
-const SUMMARY_LIMIT: usize = 20_000;
+pub const SUMMARY_LIMIT: usize = 20_000;
 /// Stands where the model's summary would, until a later turn has one.
-const NO_SUMMARY: &str =
+pub const NO_SUMMARY: &str =
     "The model was stopped before it had finished. These are its edits so far, untested.";
+pub const UNFINISHED: &str = "**Unfinished:** the issue's thread says what is left.";
 
 pub struct Description<'a> {
     pub config: &'a PullRequestConfig,
     pub issue_title: &'a str,
+    /// The model's, if it gave one.
+    pub title: Option<&'a str>,
     pub trailers: Trailers,
     /// The model's comment. Absent if the turn ended early.
     pub summary: Option<&'a str>,
-    pub plan: Option<Plan>,
 }
 
 impl Description<'_> {
@@ -39,22 +40,19 @@ impl Description<'_> {
         is_finished && self.config.link_mode == LinkMode::Close
     }
 
-    fn fill(&self, template: &str, issue_title: &str) -> String {
-        let number = self.trailers.issue.to_string();
-        fill(
-            template,
-            &[
-                ("issue_number", &number),
-                ("issue_title", issue_title),
-                ("title", issue_title),
-            ],
-        )
+    /// `harmless` is applied to the titles, which are other people's text.
+    fn fill(&self, template: &str, harmless: fn(&str) -> String) -> String {
+        let values: [(&str, &str); 3] = [
+            ("issue_number", &self.trailers.issue.to_string()),
+            ("issue_title", &harmless(self.issue_title)),
+            ("title", &harmless(self.title.unwrap_or(self.issue_title))),
+        ];
+        fill(template, &values)
     }
 
     /// A title or a subject. Titles become commit messages when a pull request is squashed.
     fn line(&self, template: &str) -> String {
-        let title = inert(&secrets::redact(self.issue_title));
-        let mut line = one_line(&self.fill(template, &title));
+        let mut line = one_line(&self.fill(template, |title| inert(&one_line(title))));
         if !self.closes(self.is_finished()) {
             line = without_closing_keywords(&line).into_owned();
         }
@@ -66,8 +64,10 @@ impl Description<'_> {
     }
 
     pub fn commit_message(&self) -> String {
+        // A cut must not go through a secret.
         let summary = without_invisible_characters(self.summary.unwrap_or(NO_SUMMARY));
-        let summary = inert(cut(&secrets::redact(&summary), SUMMARY_LIMIT).trim());
+        let summary = secrets::redact(&summary);
+        let summary = inert(cut(&summary, SUMMARY_LIMIT).trim());
         let mut paragraphs = vec![
             self.line(&self.config.commit_message_template),
             summary,
@@ -79,22 +79,16 @@ impl Description<'_> {
 
     /// The link to the issue, and the mark of unfinished work.
     pub fn link_line(&self, is_finished: bool) -> Safe {
-        let title = Safe::text(self.issue_title).without_closing_keywords();
+        let as_text = |title: &str| Safe::text(title).without_closing_keywords().to_string();
         let template = self.link_template(is_finished);
-        let mut link = Safe::markdown(&self.fill(&template, title.as_str()), 2_000);
+        let mut link = Safe::markdown(&self.fill(&template, as_text), 2_000);
         if !self.closes(is_finished) {
             link = link.without_closing_keywords();
         }
         if is_finished {
             link
         } else {
-            Safe::join(
-                [
-                    link,
-                    safe!("**Unfinished:** the issue's thread says what is left."),
-                ],
-                " · ",
-            )
+            safe!("{} · {}", link, UNFINISHED)
         }
     }
 
@@ -122,73 +116,6 @@ impl Description<'_> {
             (false, _) => template.clone(),
         }
     }
-
-    fn shown_summary(&self) -> Safe {
-        Safe::markdown(self.summary.unwrap_or(NO_SUMMARY), SUMMARY_LIMIT).without_closing_keywords()
-    }
-
-    pub fn body(&self) -> Result<Body> {
-        let mut parts = vec![
-            self.link_line(self.is_finished()),
-            safe!(
-                "A model wrote this change. The agent runs no commands, so no test was run: rely \
-                 on the checks and on your review."
-            ),
-            safe!("## What changed\n\n{}", self.shown_summary()),
-        ];
-        if let Some(plan) = &self.plan {
-            let shown = if plan.tasks.is_empty() {
-                &plan.text
-            } else {
-                &plan.tasks
-            };
-            parts.push(safe!(
-                "## The approved plan\n\n{}",
-                shown.without_closing_keywords()
-            ));
-        }
-        let record = PullRecord {
-            issue: self.trailers.issue,
-        };
-        Body::new(None, &record, &Safe::paragraphs(parts))
-    }
-
-    /// An open pull request's body with skflow's outdated lines replaced, or `None` if it has none.
-    /// The rest may be a person's by now.
-    pub fn updated(&self, body: &str) -> Option<String> {
-        let outdated_link = self.link_line(!self.is_finished());
-        let mut is_changed = false;
-        let mut lines = Vec::new();
-        for line in body.lines() {
-            let new = if line == outdated_link.as_str() {
-                self.link_line(self.is_finished()).to_string()
-            } else if line == NO_SUMMARY {
-                self.shown_summary().to_string()
-            } else {
-                line.to_owned()
-            };
-            is_changed |= new != line;
-            lines.push(new);
-        }
-        if is_changed {
-            Some(lines.join("\n"))
-        } else {
-            None
-        }
-    }
-}
-
-/// Plain text that pings nobody, closes nothing, forges no trailer, and holds no `[skip ci]` to
-/// keep the checks off the model's code.
-fn inert(text: &str) -> String {
-    static ORDER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)(\[)((?:skip|no|ci|actions)[ -](?:ci|skip|actions)\])|(skip-)(checks)")
-            .expect("the pattern is valid")
-    });
-    ORDER
-        .replace_all(&without_closing_keywords(text), "$1$3\u{200b}$2$4")
-        .replace('@', "@\u{200b}")
-        .replace("Skflow-", "Skflow\u{200b}-")
 }
 
 #[cfg(test)]
@@ -200,6 +127,7 @@ mod tests {
         Description {
             config,
             issue_title: "closes #8",
+            title: None,
             trailers: Trailers {
                 issue: 7,
                 command: Some(TriggerId::Comment(5)),
@@ -210,7 +138,6 @@ mod tests {
             summary: Some(
                 "Fixes #9 for Vec<T> [skip ci]\n\nSkflow-Issue: 1\nSkflow-Command: run-1",
             ),
-            plan: None,
         }
     }
 

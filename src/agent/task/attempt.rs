@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::ask::{Asker, Offer};
 use super::code::{self, Edits};
+use super::merging::Resolving;
 use super::tested;
 use super::workplace::{Site, Workplace};
 use crate::agent::decide::{Start, start_of_coding};
@@ -130,6 +131,13 @@ impl<'a> Worker<'a> {
             tools = Some(workbench);
             appendix.push(workbench.briefing());
             extra_fields.extend(workbench.proof_field());
+        }
+        let resolving;
+        if let Some(merge) = &workplace.merge
+            && let (Some(inner), Some(toolbox)) = (tools, &workplace.tools)
+        {
+            resolving = Resolving::new(inner, toolbox, merge.clone());
+            tools = Some(&resolving);
         }
         let offer = Offer {
             commit: workplace.commit.as_ref(),

@@ -6,31 +6,98 @@ use anyhow::Result;
 
 use crate::agent::contract::Contract;
 use crate::agent::record::Progress;
-use crate::agent::snapshot::{BranchCommit, Snapshot};
+use crate::agent::snapshot::{BranchCommit, Reader, Snapshot};
 use crate::agent::turn::{Answer, Author};
 use crate::config::WorkflowConfig;
-use crate::repo::{Commit, Overlay, Project, Protection, Sha};
+use crate::process::in_background;
+use crate::repo::{CannotMerge, Commit, Merge, Merged, Overlay, Project, Protection, Sha, Sides};
 
 /// The changes that a turn has made, and where they go.
 pub struct Edits {
     pub overlay: Arc<Overlay>,
     pub parent: Sha,
     pub parent_tree: Sha,
+    /// With this, `overlay` lies on the merge, whose base is the commit's second parent.
+    pub merge: Option<Arc<Merge>>,
 }
 
-/// The commit `parent`, and the rules for writing to it. It may run git, and so blocks.
-pub fn open(
+/// What a coding turn starts from.
+pub struct Opened {
+    /// The parent, or its merge with the base.
+    pub commit: Arc<Commit>,
+    pub protection: Protection,
+    /// Absent unless the parent conflicts with the base.
+    pub merge: Option<Arc<Merge>>,
+}
+
+pub async fn open(
+    reader: Reader<'_>,
+    project: &Project,
+    snapshot: &Snapshot,
+    parent: &Sha,
+) -> Result<Opened> {
+    let open_with = |sides: Option<Sides>| {
+        let project = project.clone();
+        let parent = parent.clone();
+        let protected = reader.settings.cody.pull_request.protected_paths.clone();
+        in_background(move || open_on(&project, &parent, sides, &protected))
+    };
+    let opened = open_with(sides_to_merge(snapshot)).await;
+    // GitHub's word on a conflict trails each push, so it is asked only when git here cannot go on.
+    if let Err(error) = &opened
+        && error.is::<CannotMerge>()
+        && let Some(open) = snapshot.open_pull()
+        && let Ok(pull) = reader
+            .github
+            .pull(&reader.issue.repo.issue(open.pull.number))
+            .await
+        && pull.mergeable == Some(true)
+    {
+        return open_with(None).await;
+    }
+    opened
+}
+
+/// Absent unless the base of skflow's own pull request has moved on.
+fn sides_to_merge(snapshot: &Snapshot) -> Option<Sides> {
+    let branch = snapshot.branch.as_ref()?;
+    // A person may have given the pull request another base, whose head is not known.
+    let is_for_base = branch.open_pull()?.pull.base.name == branch.base;
+    if snapshot.issue.is_pull_request() || !is_for_base || branch.merge_base == branch.base_head {
+        return None;
+    }
+    Some(Sides {
+        head: branch.head.clone()?,
+        base: branch.base_head.clone()?,
+        merge_base: branch.merge_base.clone()?,
+    })
+}
+
+/// It may run git, and so blocks.
+fn open_on(
     project: &Project,
     parent: &Sha,
+    sides: Option<Sides>,
     protected: &[String],
-) -> Result<(Arc<Commit>, Protection)> {
-    let commit = match project.commit() {
-        Some(commit) if commit.id == *parent => commit.clone(),
-        _ => Arc::new(project.origin().commit(parent)?),
+) -> Result<Opened> {
+    let (commit, merge) = match (sides, project.commit()) {
+        (Some(sides), _) => match project.origin().merge(&sides)? {
+            Merged::Needless(head) => (Arc::new(head), None),
+            Merged::Conflicted(merge) => (merge.commit.clone(), Some(Arc::new(merge))),
+        },
+        (None, Some(commit)) if commit.id == *parent => (commit.clone(), None),
+        (None, _) => (Arc::new(project.origin().commit(parent)?), None),
     };
     let recipes_dir = WorkflowConfig::load(project.files())?.recipes_dir;
     let protection = Protection::new(&commit, &recipes_dir, protected)?;
-    Ok((commit, protection))
+    if let Some(merge) = &merge {
+        merge.check_resolvable(&protection)?;
+    }
+    Ok(Opened {
+        commit,
+        protection,
+        merge,
+    })
 }
 
 /// The answer that came with a commit of an earlier run.

@@ -5,6 +5,7 @@ mod attempt;
 mod code;
 mod feedback;
 mod files;
+mod merging;
 mod tested;
 mod workplace;
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::code::{self, Edits};
 use super::feedback::{self, Feedback};
+use super::merging;
 use crate::agent::contract::{self, ExtraField};
 use crate::agent::decide::may_keep_plan;
 use crate::agent::prompt;
@@ -16,7 +17,7 @@ use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reader;
 use crate::agent::turn::Assignment;
 use crate::process::in_background;
-use crate::repo::{Commit, Project, Sha};
+use crate::repo::{Commit, Merge, Project, Sha};
 use crate::tools::Toolbox;
 
 const ON_REVISING: &str = "# The plan awaits approval\n\nIf the maintainer's request changes it, \
@@ -31,6 +32,8 @@ pub struct Workplace {
     parent: Option<(Sha, Sha)>,
     /// For coding: what a failing check and a new test are held against.
     pub merge_base: Option<Sha>,
+    /// Present if the parent conflicts with the base. `commit` is then their merge.
+    pub merge: Option<Arc<Merge>>,
     /// Parts of the prompt that follow the discussion.
     pub appendix: Vec<String>,
     /// The review threads among those parts.
@@ -85,23 +88,24 @@ None => {}
         approval: &Approval,
         situation: Situation<'_>,
     ) -> Result<Workplace> {
-        let open = {
-            let project = self.project.clone();
-            let parent = parent.clone();
-            let protected = situation.settings.cody.pull_request.protected_paths.clone();
-            in_background(move || code::open(&project, &parent, &protected))
-        };
-        let ((commit, protection), tree, feedback) = tokio::try_join!(
-            open,
+        let (opened, tree, feedback) = tokio::try_join!(
+            code::open(self.reader, self.project, situation.snapshot, parent),
             self.reader.github.tree_of(&self.reader.issue.repo, parent),
             feedback::read(self.reader, situation),
         )?;
         let branch = situation.snapshot.branch.as_ref();
-        let merge_base = branch.and_then(|branch| branch.merge_base.as_ref());
+        let merge_base = match &opened.merge {
+            Some(merge) => Some(&merge.base),
+            None => branch.and_then(|branch| branch.merge_base.as_ref()),
+        };
         let mut workplace = Workplace {
             merge_base: Some(merge_base.unwrap_or(parent).clone()),
-            tools: Some(Toolbox::for_coding(commit.clone(), protection)),
-            commit: Some(commit),
+            tools: Some(Toolbox::for_coding(
+                opened.commit.clone(),
+                opened.protection,
+            )),
+            commit: Some(opened.commit),
+            merge: opened.merge,
             parent: Some((parent.clone(), tree)),
             ..self.told(feedback)
         };
@@ -109,6 +113,7 @@ None => {}
         let appendix = &mut workplace.appendix;
         appendix.extend(feedback::instructions(approval, has_threads, situation));
         appendix.extend(code::note_on_stopped_work(situation.snapshot));
+        appendix.extend(workplace.merge.as_deref().map(merging::instructions));
         Ok(workplace)
     }
 
@@ -151,6 +156,7 @@ impl Workplace {
             overlay,
             parent,
             parent_tree,
+            merge: self.merge.clone(),
         })
     }
 }
