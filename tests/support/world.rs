@@ -140,6 +140,11 @@ impl World {
         let world = Self::without_repositories();
         copy_folder(self.scratch.path(), world.scratch.path());
         world.github.state().copy_from(&self.github.state());
+        let origin = world.origin();
+        git(
+            &world.workspace,
+            &["remote", "set-url", "github", origin.to_str().unwrap()],
+        );
         *world.main.lock().unwrap() = self.main.lock().unwrap().clone();
         world
     }
