@@ -16,7 +16,7 @@ use super::value::{Proof, Row};
 use crate::checks::Check;
 use crate::process::in_background;
 use crate::repo::{Commit, Origin, Overlay, Patterns, Protection, Sha};
-use crate::sandbox::{End, Found, Ran, Sandbox};
+use crate::sandbox::{Changes, End, Found, Ran, Sandbox};
 use crate::text::cut;
 
 /// For the pull request, in bytes.
@@ -116,7 +116,7 @@ impl Examiner {
         protection: Arc<Protection>,
         command: &str,
     ) -> Result<(Row, Arc<Overlay>)> {
-        let (ran, mut changes) = sandbox.run(&files, command).await?;
+        let (ran, mut changes) = run_as_committed(sandbox, &files, command).await?;
         let verdict = match Run::from(ran.end) {
             Run::Passed => Verdict::Passed,
             Run::Failed | Run::Stopped => Verdict::Failed,
@@ -146,7 +146,7 @@ impl Examiner {
         files: &Arc<Overlay>,
         check: &Check,
     ) -> Result<Examined> {
-        let (first, _) = sandbox.run(files, &check.command).await?;
+        let (first, _) = run_as_committed(sandbox, files, &check.command).await?;
         let mut on_base = None;
         let mut runs = Runs {
             first: first.end.into(),
@@ -158,7 +158,7 @@ impl Examiner {
             match runs.next(dependencies_differ) {
                 Next::Done(verdict) => break verdict,
                 Next::RunAgain => {
-                    let (second, _) = sandbox.run(files, &check.command).await?;
+                    let (second, _) = run_as_committed(sandbox, files, &check.command).await?;
                     runs.second = Some(second.end.into());
                 }
                 Next::RunOnBase => {
@@ -196,7 +196,7 @@ impl Examiner {
         let Some(base) = self.merge_base(files).await else {
             return Ok(None);
         };
-        let ran = Arc::new(sandbox.run(base, command).await?.0);
+        let ran = Arc::new(run_as_committed(sandbox, base, command).await?.0);
         let mut runs = self.runs_on_base.borrow_mut();
         runs.insert(command.to_owned(), ran.clone());
         Ok(Some(ran))
@@ -256,16 +256,26 @@ impl Examiner {
         };
         let mut before = None;
         if let Some(tests_only) = separating.await? {
-            let (ran, _) = sandbox.run(&Arc::new(tests_only), &proof.command).await?;
+            let (ran, _) = run_as_committed(sandbox, &Arc::new(tests_only), &proof.command).await?;
             proof.before = output::with_ending(&ran, PROOF_ROOM);
             before = Some(ran.end.into());
         }
-        let (after, _) = sandbox.run(files, &proof.command).await?;
+        let (after, _) = run_as_committed(sandbox, files, &proof.command).await?;
         proof.after = output::with_ending(&after, PROOF_ROOM);
         let has_only_tests = proof.files.iter().all(|path| is_named_like_a_test(path));
         proof.showing = judge::showing(before, after.end.into(), has_only_tests);
         Ok(())
     }
+}
+
+/// A check may ask git for the files, or whether a generator has changed any.
+async fn run_as_committed(
+    sandbox: &Sandbox,
+    files: &Arc<Overlay>,
+    command: &str,
+) -> Result<(Ran, Changes)> {
+    sandbox.check_out(files).await?;
+    sandbox.run(files, command).await
 }
 
 /// `base` with the `named` files as the change has them. Absent if that is the whole change.

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 
 use super::output;
 use super::value::Untested;
-use crate::repo::Commit;
+use crate::repo::{Commit, Overlay};
 use crate::sandbox::{Options, Sandbox, SetupFailed, is_hosted_runner};
 
 const EXCERPT_ROOM: usize = 2_000;
@@ -21,7 +21,7 @@ pub struct Preparing {
 
 impl Preparing {
     /// `setup` runs on `trusted`, and only then does `parent` come into the sandbox.
-    pub async fn start(options: Options, trusted: Arc<Commit>, parent: Arc<Commit>) -> Self {
+    pub async fn start(options: Options, trusted: Arc<Commit>, parent: Arc<Overlay>) -> Self {
         let preparing = Self {
             task: Mutex::new(JoinSet::new()),
             result: OnceCell::new(),

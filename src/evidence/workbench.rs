@@ -78,7 +78,7 @@ impl<'a> Workbench<'a> {
             deadline: Some(job.deadline),
             prints: false,
         };
-        let parent = toolbox.overlay().base.clone();
+        let parent = toolbox.overlay();
         let preparing = Preparing::start(options, job.commits.trusted.clone(), parent).await;
         let mut specs = toolbox.specs().to_vec();
         match preparing.failure() {
@@ -181,6 +181,9 @@ impl<'a> Workbench<'a> {
 
     async fn run_and_take_in(&self, sandbox: &Sandbox, script: &str) -> Result<String> {
         let files = self.toolbox.overlay();
+        // So that `git diff` shows the model its own edits.
+        let parent = Arc::new(Overlay::new(files.base.clone()));
+        sandbox.check_out(&parent).await?;
         let (ran, mut changes) = sandbox.run(&files, script).await?;
         let litter = std::mem::take(&mut changes.litter);
         let protection = self.protection.clone();

@@ -21,7 +21,7 @@ impl Sandbox {
         match *self {}
     }
 
-    pub async fn check_out(&self, _: &Arc<Commit>) -> Result<()> {
+    pub async fn check_out(&self, _: &Arc<Overlay>) -> Result<()> {
         match *self {}
     }
 

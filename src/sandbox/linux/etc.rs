@@ -41,6 +41,9 @@ const COPIED: [&str; 28] = [
 /// With the network, this machine's own are mounted over them.
 pub const NAME_LOOKUP: [&str; 2] = ["/etc/hosts", "/etc/resolv.conf"];
 
+/// Projects' tests take these for granted.
+const ACCOUNTS: &str = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n";
+const GROUPS: &str = "root:x:0:\nnogroup:x:65534:\n";
 const HOSTS: &str = "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n";
 const NAME_SERVICES: &str = "passwd: files\ngroup: files\nhosts: files dns\n";
 
@@ -57,9 +60,12 @@ pub fn write(folder: &Path, user_id: &str, home: &str) -> io::Result<()> {
         }
     }
     // Java takes the home from here, whatever `HOME` says.
-    let account = format!("sandbox:x:{user_id}:{user_id}::{home}:/bin/bash\n");
-    fs::write(folder.join("passwd"), account)?;
-    fs::write(folder.join("group"), format!("sandbox:x:{user_id}:\n"))?;
+    let accounts = format!("{ACCOUNTS}sandbox:x:{user_id}:{user_id}::{home}:/bin/bash\n");
+    fs::write(folder.join("passwd"), accounts)?;
+    fs::write(
+        folder.join("group"),
+        format!("{GROUPS}sandbox:x:{user_id}:\n"),
+    )?;
     fs::write(folder.join("hosts"), HOSTS)?;
     fs::write(folder.join("resolv.conf"), "")?;
     fs::write(folder.join("nsswitch.conf"), NAME_SERVICES)

@@ -1,7 +1,8 @@
-//! Deleting what a command has made.
+//! Opening and deleting what a command has made.
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -17,7 +18,6 @@ pub struct PrivateFolder(PathBuf);
 
 impl PrivateFolder {
     pub fn new() -> io::Result<Self> {
-        use std::os::unix::fs::PermissionsExt;
         let parent = env::var("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
         let folder = tempfile::Builder::new()
             .prefix("skflow-sandbox-")
@@ -43,6 +43,15 @@ impl Drop for PrivateFolder {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
+}
+
+/// Gives the owner back permissions that a command took away. `place` must not be a link.
+pub fn allow(place: &Path, permissions: u32) -> io::Result<()> {
+    let present = place.symlink_metadata()?.mode();
+    if present & permissions == permissions {
+        return Ok(());
+    }
+    fs::set_permissions(place, fs::Permissions::from_mode(present | permissions))
 }
 
 /// Deletes whatever is at `place`, if anything. No link is followed there, and the caller makes

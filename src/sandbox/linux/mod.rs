@@ -1,6 +1,6 @@
 //! The sandbox on Linux. From the top down:
 //!
-//! - `sandbox` puts a tree into the working `copy`, runs a command, and has the copy list what
+//! - `sandbox` puts a tree into the working `copy`, runs a command, and gets a `listing` of what
 //!   changed.
 //! - `install` gets a `bubblewrap` that passes its probe.
 //! - A command sees the `room`, the `tool_folders` and the `variables`. `seccomp` and `watch` limit
@@ -12,7 +12,9 @@ mod etc;
 mod folders;
 mod ignores;
 mod install;
+mod listing;
 mod output;
+mod placed;
 mod room;
 mod sandbox;
 mod seccomp;

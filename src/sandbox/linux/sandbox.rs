@@ -1,23 +1,25 @@
 //! One job's sandbox: its set-up, and the commands that follow.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
 use super::bubblewrap::{Bubblewrap, Job};
 use super::copy::WorkingCopy;
-use super::install;
 use super::room::{Room, TRACKED};
 use super::variables::Network;
+use super::{install, output};
 use crate::process::in_background;
 use crate::repo::{Commit, Overlay};
-use crate::sandbox::{Changes, Options, Ran, SetupFailed};
+use crate::sandbox::{Changes, End, Options, Ran, SetupFailed};
 
 /// Dropping it ends its command, and deletes all that was written in it.
 pub struct Sandbox {
     options: Options,
     bubblewrap: Bubblewrap,
     copy: Arc<Mutex<WorkingCopy>>,
+    /// What was last checked out.
+    head: Mutex<Option<Arc<Overlay>>>,
     room: Room,
 }
 
@@ -31,15 +33,17 @@ impl Sandbox {
             options,
             bubblewrap,
             copy: Arc::new(Mutex::new(WorkingCopy::new(room.work()))),
+            head: Mutex::default(),
             room,
         })
     }
 
     /// Runs `setup`, with the network, on the files of a trusted commit. It must come first.
     pub async fn set_up(&self, commit: &Arc<Commit>) -> Result<()> {
-        let is_unused = self.with_copy(|copy| Ok(copy.base().is_none())).await?;
+        let is_unused = self.with_copy(|copy| Ok(copy.is_unused())).await?;
         ensure!(is_unused, "setup must be the first thing in a sandbox");
-        self.check_out(commit).await?;
+        self.check_out(&Arc::new(Overlay::new(commit.clone())))
+            .await?;
         for command in &self.options.config.setup {
             tracing::info!("setup: {command}");
             let ran = self.start(command, Network::Host).await?;
@@ -51,33 +55,40 @@ impl Sandbox {
         self.with_copy(WorkingCopy::keep_new_files).await
     }
 
-    /// Makes the files of `commit` the `HEAD` of the copy's own repository, which many tools need.
+    /// Makes `files` the `HEAD` of the copy's own repository, as a checkout in CI would have them.
     /// That repository is only for the commands: skflow never reads it.
-    pub async fn check_out(&self, commit: &Arc<Commit>) -> Result<()> {
-        let base = self.with_copy(|copy| Ok(copy.base())).await?;
-        if base.is_some_and(|base| base == commit.id) {
+    pub async fn check_out(&self, files: &Arc<Overlay>) -> Result<()> {
+        if let Some(head) = self.head().replace(files.clone())
+            && head.differences(files).is_empty()
+        {
             return Ok(());
         }
-        let files = Arc::new(Overlay::new(commit.clone()));
+        let files = files.clone();
         let list = self.room.outside(TRACKED);
         self.with_copy(move |copy| {
             copy.show(&files)?;
             Ok(std::fs::write(list, copy.tracked_paths())?)
         })
-        .await?;
+        .await
+        .context("cannot write the working copy")?;
         // With the threshold, all files go into one pack and not into a file each.
         let script = format!(
-            "git init --quiet --template= --initial-branch=main
-             git read-tree --empty
+            "git init --quiet --template= --initial-branch=main 2>/dev/null
+             git ls-files --deleted -z | git update-index --force-remove -z --stdin
              git -c core.bigFileThreshold=1 -c core.compression=0 \
-                 update-index --add -z --stdin <{TRACKED}
-             git commit --quiet --no-verify --allow-empty --message='Start of this work'"
+                 update-index --add --replace -z --stdin <{TRACKED}
+             git commit --quiet --no-verify --allow-empty --message='The files at hand'"
         );
         let ran = self.start(&script, Network::Loopback).await?;
-        if !ran.end.is_success() {
-            tracing::warn!("commands will find no git repository: git {}", ran.end);
+        if let End::Exited(1..) = ran.end {
+            let reason = output::last_words(&ran);
+            tracing::warn!("the sandbox's git repository is out of date: {reason}");
         }
         Ok(())
+    }
+
+    fn head(&self) -> MutexGuard<'_, Option<Arc<Overlay>>> {
+        self.head.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs a script for bash on exactly these tracked files, without a network. An error means
