@@ -64,41 +64,52 @@ pub fn check_filters(overlay: &Overlay, touched: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The filter of each path. Git is asked, in a scratch repository that holds only the attribute
-/// files, since their patterns and macros have rules of their own.
+/// The filter of each path.
 fn filters(overlay: &Overlay, paths: &[&str]) -> Result<Vec<Option<String>>, GitError> {
-    let files = attribute_files(overlay, paths)?;
-    let names_a_filter = |bytes: &[u8]| memchr::memmem::find(bytes, b"filter").is_some();
-    if !files.iter().any(|(_, bytes)| names_a_filter(bytes)) {
-        return Ok(vec![None; paths.len()]);
-    }
-
-    let scratch = scratch_repository(&[])?;
-    for (path, bytes) in files {
-        let file = scratch.path().join(path);
-        std::fs::create_dir_all(file.parent().unwrap_or(scratch.path()))?;
-        std::fs::write(file, bytes)?;
-    }
-    let mut command = git::command(scratch.path());
-    // Only the repository's own attributes count, not this machine's.
-    command.env("GIT_ATTR_NOSYSTEM", "1");
-    command.args(["-c", "core.attributesFile=/dev/null"]);
-    command.args(["check-attr", "--stdin", "-z", "filter"]);
-    let output = git::run(&mut command, (paths.join("\0") + "\0").as_bytes())?;
-
-    // Each answer has three fields: the path, the attribute and its value.
-    let output = String::from_utf8_lossy(&output);
     let mut filters = Vec::new();
-    for value in output.split('\0').skip(2).step_by(3) {
-        filters.push(match value {
+    for value in overlay.attribute("filter", paths)? {
+        filters.push(match value.as_str() {
             "unspecified" | "unset" | "set" | "" => None,
-            name => Some(name.to_owned()),
+            _ => Some(value),
         });
     }
-    if filters.len() != paths.len() {
-        return Err(GitError("git did not name every file's filter".into()));
-    }
     Ok(filters)
+}
+
+impl Overlay {
+    /// The value of a git attribute for each path: `set`, `unset`, `unspecified` or a word.
+    ///
+    /// Git is asked, in a scratch repository that holds only the attribute files, since their
+    /// patterns and macros have rules of their own.
+    pub fn attribute(&self, name: &str, paths: &[&str]) -> Result<Vec<String>, GitError> {
+        let files = attribute_files(self, paths)?;
+        let names_it = |bytes: &[u8]| memchr::memmem::find(bytes, name.as_bytes()).is_some();
+        if !files.iter().any(|(_, bytes)| names_it(bytes)) {
+            return Ok(vec!["unspecified".to_owned(); paths.len()]);
+        }
+
+        let scratch = scratch_repository(&[])?;
+        for (path, bytes) in files {
+            let file = scratch.path().join(path);
+            std::fs::create_dir_all(file.parent().unwrap_or(scratch.path()))?;
+            std::fs::write(file, bytes)?;
+        }
+        let mut command = git::command(scratch.path());
+        // Only the repository's own attributes count, not this machine's.
+        command.env("GIT_ATTR_NOSYSTEM", "1");
+        command.args(["-c", "core.attributesFile=/dev/null"]);
+        command.args(["check-attr", "--stdin", "-z", name]);
+        let output = git::run(&mut command, (paths.join("\0") + "\0").as_bytes())?;
+
+        // Each answer has three fields: the path, the attribute and its value.
+        let output = String::from_utf8_lossy(&output);
+        let values = output.split('\0').skip(2).step_by(3);
+        let values: Vec<String> = values.map(str::to_owned).collect();
+        if values.len() != paths.len() {
+            return Err(GitError(format!("git did not name every file's {name}")));
+        }
+        Ok(values)
+    }
 }
 
 /// The attribute files that can apply to `paths`, each with its content.
