@@ -59,7 +59,7 @@ jobs:
       pull-requests: write # for the same on a pull request, and to open a draft
       statuses: read # for the results of CI that runs elsewhere
     concurrency:
-      group: skflow-${{ github.event.issue.number || github.event.pull_request.number || github.event.workflow_run.pull_requests[0].number || inputs.target_number }}
+      group: skflow-${{ github.event.issue.number || github.event.pull_request.number || github.event.workflow_run.pull_requests[0].number || github.event.workflow_run.head_branch || inputs.target_number }}
       queue: max
     steps:
       - uses: org/skflow-action@v1 # zizmor: ignore[unpinned-uses]

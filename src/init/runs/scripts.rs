@@ -295,7 +295,8 @@ impl<'a> Reader<'a> {
         };
         let script = parent.text(name);
         let first_line = script.lines().next().unwrap_or_default();
-        if !name.ends_with(".sh") && !(first_line.starts_with("#!") && first_line.contains("sh")) {
+        let names_a_shell = first_line.starts_with("#!") && first_line.contains("sh");
+        if !name.ends_with(".sh") && !names_a_shell {
             return false;
         }
         let file = parent.path(name);

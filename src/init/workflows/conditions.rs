@@ -48,12 +48,13 @@ pub fn may_code(settings: &Settings) -> Vec<String> {
         matches!(meaning, Some((_, Command::Code | Command::Retry)))
     });
     let mut lines = vec![
-        "${{ !github.event.label && !github.event.comment".to_owned(),
+        "${{ github.event_name == 'pull_request_review' || github.event_name == 'workflow_run'"
+            .into(),
         format!("|| {}", is_label(&buttons)),
     ];
     for phrase in phrases(settings) {
         let question = literal(&format!("{phrase} ask "));
-        let others = ["clarify", "plan", "review"].map(|command| format!("{phrase} {command}"));
+        let others = ["clarify", "plan"].map(|command| format!("{phrase} {command}"));
         lines.push(format!(
             "|| {} && !startsWith({BODY}, {question})",
             has_phrase(phrase)
