@@ -26,6 +26,12 @@ install_system_tools() {
   local missing=()
   command -v ip >/dev/null || missing+=(iproute2)
   command -v unshare >/dev/null || missing+=(util-linux)
+  # Maven's plugins come as a repository on disk, so no test needs Maven Central.
+  command -v mvn >/dev/null || missing+=(maven)
+  command -v javac >/dev/null || missing+=(default-jdk-headless)
+  if [[ ! -d /usr/share/maven-repo/org/apache/maven/surefire/surefire-junit4 ]]; then
+    missing+=(junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java)
+  fi
   if ((${#missing[@]} > 0)); then
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "${missing[@]}"
@@ -55,6 +61,12 @@ install_shipping() {
   micromamba create --quiet --yes --prefix "$1" \
     --override-channels --channel conda-forge --file "$pins/shipping.txt"
   expose "$1/bin" cargo-deny zstd
+}
+
+# Neither goes on PATH: the tests choose when skflow finds them.
+install_sandbox() {
+  micromamba create --quiet --yes --prefix "$1" \
+    --override-channels --channel conda-forge --file "$pins/sandbox.txt"
 }
 
 install_python() {
@@ -105,6 +117,7 @@ install_peers() {
     install_system_tools
     refresh conda conda.txt
     refresh shipping shipping.txt
+    refresh sandbox sandbox.txt
     refresh python conda.txt requirements.txt
     refresh npm package.json package-lock.json
     refresh model model.sha256 to_gguf.py

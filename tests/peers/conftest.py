@@ -11,6 +11,7 @@ from support.aimock import Aimock, start_aimock
 from support.emulator import Emulator, start_emulator
 from support.llama import Llama, start_llama
 from support.locations import COMPAT, SKFLOW_BIN
+from support.machine import Machine, Role, new_machine
 from support.rest import Json
 from support.site import Site
 from support.skflow import Skflow
@@ -68,6 +69,13 @@ def aimock(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[list[
 def llama(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Llama]:
     with start_llama(tmp_path_factory.mktemp("llama")) as server:
         yield server
+
+
+@pytest.fixture(params=Role)
+def machine(request: pytest.FixtureRequest, skflow_bin: Path) -> Iterator[Machine]:
+    """A machine with bubblewrap, once for root and once for an ordinary user."""
+    with new_machine(request.param, skflow_bin) as made:
+        yield made
 
 
 @pytest.fixture

@@ -92,7 +92,8 @@ class Site:
 
     def _copy_blob(self, sha: str) -> str:
         content = b64decode(self.github.repo().api.get(f"/git/blobs/{sha}")["content"])
-        return self._store(sha, content.decode(), "hash-object", "-w", "--stdin")
+        (self.folder / "blob").write_bytes(content)
+        return self._store(sha, "", "hash-object", "-w", "--no-filters", str(self.folder / "blob"))
 
     def _store(self, sha: str, text: str, *command: str) -> str:
         env = clean_environment(self.folder)
