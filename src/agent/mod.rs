@@ -28,4 +28,5 @@ pub mod wording;
 
 pub use record::Section;
 pub use run::{handle, turn_away};
+pub use snapshot::Opening;
 pub use thread::{Plan, Thread};

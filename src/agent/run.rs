@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 
 use super::apply::{self, Applied};
 use super::decide::{self, Route};
-use super::snapshot::{Reader, Snapshot};
+use super::snapshot::{Opening, Reader, Snapshot};
 use super::subject::{self, Subject};
 use super::turn::{Transition, Writes};
 use super::turns::take_turns;
@@ -21,13 +21,15 @@ use crate::repo::Project;
 const TIME_TO_REPORT: Duration = Duration::from_secs(3);
 const TIME_TO_UNLABEL: Duration = Duration::from_millis(1_000);
 
-/// Handles a trigger on `page`, which is an issue or a pull request.
+/// Handles a trigger on `page`, which is an issue or a pull request. `opening` is what has been
+/// read of an issue already.
 pub async fn handle(
     github: &GitHub,
     project: &Project,
     settings: &Settings,
     page: &IssueRef,
     trigger: &Trigger,
+    opening: Option<Result<Opening>>,
 ) -> Result<Outcome> {
     let reader = Reader {
         github,
@@ -43,7 +45,7 @@ pub async fn handle(
         signal
     };
     tokio::select! {
-        outcome = route(reader, project, &cancel) => outcome,
+        outcome = route(reader, opening, project, &cancel) => outcome,
         signal = overdue => {
             let _ = tokio::time::timeout(TIME_TO_UNLABEL, give_up(reader)).await;
             Err(anyhow!("interrupted by {signal} while GitHub was not answering"))
@@ -87,8 +89,19 @@ async fn give_up(reader: Reader<'_>) -> Result<Applied> {
     apply::apply(reader, &OwnLogins::of_the_job(), writes).await
 }
 
-async fn route(on_page: Reader<'_>, project: &Project, cancel: &Cancel) -> Result<Outcome> {
-    let Subject { issue, snapshot } = subject::read(on_page).await?;
+async fn route(
+    on_page: Reader<'_>,
+    opening: Option<Result<Opening>>,
+    project: &Project,
+    cancel: &Cancel,
+) -> Result<Outcome> {
+    let Subject { issue, snapshot } = match opening {
+        Some(opening) => Subject {
+            issue: on_page.issue.clone(),
+            snapshot: on_page.read_after(async { opening }).await?,
+        },
+        None => subject::read(on_page).await?,
+    };
     let trigger = decide::as_meant(on_page.situation(&snapshot));
     let reader = Reader {
         issue: &issue,

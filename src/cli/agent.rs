@@ -6,14 +6,16 @@ use anyhow::Result;
 use clap::Args;
 
 use super::dispatch;
-use crate::agent;
+use crate::agent::{self, Opening};
 use crate::config::{Settings, State};
+use crate::env;
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Cause, Reading, Trigger};
-use crate::github::{Command, Event, GitHub, IssueRef, RepoName, Repository, find_command};
+use crate::github::{Command, Event, GitHub, Issue, IssueRef, RepoName, find_command};
 use crate::model::Provider;
 use crate::process::{in_background, until_interrupted};
-use crate::repo::Project;
+use crate::repo::{Origin, Project};
+use crate::tools::finding;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -46,15 +48,84 @@ pub struct Agent {
     dry_run: bool,
 }
 
-/// Git may have to fetch, so this runs in the background, where a cancel can end it.
-async fn open(repo: &RepoName, repository: &Repository) -> Result<(Project, Settings)> {
-    let origin = repository.origin(repo);
-    let open = in_background(move || {
-        let project = Project::open(&origin)?;
-        let settings = Settings::load(project.files())?;
-        Ok((project, settings))
-    });
-    until_interrupted("nothing was done yet", open).await
+const NOTHING_DONE: &str = "nothing was done yet";
+
+/// What a trigger is handled with.
+struct Start {
+    project: Project,
+    settings: Settings,
+    /// The first replies about the issue, if they were asked for while git fetched.
+    opening: Option<Result<Opening>>,
+}
+
+impl Start {
+    /// Git may have to fetch, so this runs in the background, where a cancel can end it.
+    async fn plain(origin: Origin) -> Result<Self> {
+        in_background(move || Self::with(Project::open(&origin)?)).await
+    }
+
+    fn with(project: Project) -> Result<Self> {
+        Ok(Self {
+            settings: Settings::load(project.files())?,
+            project,
+            opening: None,
+        })
+    }
+
+    /// Without a checkout, the trees and then the settings take two round trips each. Only the
+    /// settings tell whether the event is a trigger, but few projects rename the phrase or the
+    /// labels. So for what is one by default, the API is asked beside the first fetch, and the source
+    /// files come beside the second. A wrong guess changes nothing but the time.
+    async fn for_event(event: &Event, repo: &RepoName) -> Result<Self> {
+        let origin = event.repository.origin(repo);
+        let guess = match Trigger::read(event, &Settings::default()) {
+            Ok(Reading::Trigger(guess)) if env::in_actions() && may_rank(&guess) => guess,
+            _ => return Self::plain(origin).await,
+        };
+        let at_hand = {
+            let origin = origin.clone();
+            in_background(move || Project::in_workspace(&origin).map(Self::with).transpose())
+        };
+        if let Some(start) = at_hand.await? {
+            return Ok(start);
+        }
+
+        let trees = in_background(move || Project::open_trees(&origin));
+        let opening = async { Ok(read_opening(repo, &guess).await) };
+        let (project, opening) = tokio::try_join!(trees, opening)?;
+        let is_by_outsider = matches!(&opening, Some(Ok(opening)) if !opening.is_by_writer());
+        if !is_by_outsider {
+            fetch_ahead(&project);
+        }
+        let start = in_background(move || {
+            project.fetch_settings()?;
+            Self::with(project)
+        });
+        Ok(Self {
+            opening,
+            ..start.await?
+        })
+    }
+}
+
+/// Coding starts from the places that earlier steps read, and so ranks only when it has none.
+fn may_rank(trigger: &Trigger) -> bool {
+    !matches!(trigger.command, Command::Code | Command::Dispatch) && !trigger.is_checks()
+}
+
+/// `None` for a pull request, where the settings tell which issue is meant.
+async fn read_opening(repo: &RepoName, trigger: &Trigger) -> Option<Result<Opening>> {
+    let github = GitHub::from_env(false).ok()?;
+    if trigger.issue.as_ref().is_some_and(Issue::is_pull_request) {
+        return None;
+    }
+    Some(Opening::read(&github, &repo.issue(trigger.number), trigger).await)
+}
+
+fn fetch_ahead(project: &Project) {
+    if let Some(commit) = project.commit() {
+        finding::fetch_ahead(commit);
+    }
 }
 
 impl Agent {
@@ -67,26 +138,25 @@ impl Agent {
 
     async fn on_issue(&self, issue: &IssueRef) -> Result<Outcome> {
         let github = GitHub::from_env(self.dry_run)?;
-        let (project, settings) = open(&issue.repo, &github.repository(&issue.repo).await?).await?;
+        let origin = github.repository(&issue.repo).await?.origin(&issue.repo);
+        let start = until_interrupted(NOTHING_DONE, Start::plain(origin)).await?;
         let mut trigger = Trigger::new(issue.number, Cause::Terminal);
         if let Some(comment) = &self.comment {
-            let command = find_command(comment, &settings.agent.trigger_phrases);
+            let command = find_command(comment, &start.settings.agent.trigger_phrases);
             trigger.command = command.unwrap_or(Command::Plain);
             trigger.words = Some(comment.clone());
         }
-        self.handle(&github, &project, &settings, &issue.repo, trigger)
-            .await
+        self.handle(&github, start, &issue.repo, trigger).await
     }
 
     async fn on_event(&self) -> Result<Outcome> {
         let event = Event::load(self.event.as_deref())?;
         let repo = event.repo()?;
-        let (project, settings) = open(&repo, &event.repository).await?;
-        match Trigger::read(&event, &settings)? {
+        let start = until_interrupted(NOTHING_DONE, Start::for_event(&event, &repo)).await?;
+        match Trigger::read(&event, &start.settings)? {
             Reading::Trigger(trigger) => {
                 let github = GitHub::from_env(self.dry_run)?;
-                self.handle(&github, &project, &settings, &repo, *trigger)
-                    .await
+                self.handle(&github, start, &repo, *trigger).await
             }
             Reading::Skip(reason) => Ok(Outcome::skipped(reason)),
         }
@@ -95,23 +165,28 @@ impl Agent {
     async fn handle(
         &self,
         github: &GitHub,
-        project: &Project,
-        settings: &Settings,
+        start: Start,
         repo: &RepoName,
         mut trigger: Trigger,
     ) -> Result<Outcome> {
+        let project = &start.project;
+        let settings = &start.settings;
         trigger.provider = self.provider.clone().or(trigger.provider);
         trigger.state = self.state.or(trigger.state);
         // A mistyped name is the caller's mistake, and nothing that the issue should hear of.
         if let Some(name) = &trigger.provider {
             Provider::named(name, settings)?;
         }
+        // This is for a trigger that was not foreseen. What is on its way is not fetched twice.
+        if may_rank(&trigger) && start.opening.is_none() {
+            fetch_ahead(project);
+        }
         let issue = repo.issue(trigger.number);
         match trigger.command {
             Command::Dispatch => {
                 dispatch::on_comment(github, project, settings, &issue, &trigger).await
             }
-            _ => agent::handle(github, project, settings, &issue, &trigger).await,
+            _ => agent::handle(github, project, settings, &issue, &trigger, start.opening).await,
         }
     }
 }

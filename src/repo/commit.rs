@@ -195,6 +195,11 @@ impl Commit {
         self.store.fetch_many(&self.id, &blobs(files))
     }
 
+    /// Whether it came from a server, and so has only the files that were asked for.
+    pub fn is_fetched(&self) -> bool {
+        self.store.is_temporary()
+    }
+
     /// Whether this file cannot be read, because that would take the network.
     pub fn does_without(&self, file: &Entry<'_>) -> bool {
         self.store.does_without(file.blob)

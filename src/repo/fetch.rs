@@ -64,6 +64,8 @@ impl Remote {
             ("remote.origin.promisor", "true".into()),
             ("remote.origin.partialclonefilter", "blob:none".into()),
         ];
+        // The repository is gone when skflow ends, so nothing need wait for the disk.
+        settings.push(("core.fsync", "none".into()));
         if let Some(file) = env::var("SSL_CERT_FILE") {
             settings.push(("http.sslCAInfo", file));
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::fetch::Remote;
 use super::store::Store;
-use super::{Commit, Mode, Sha};
+use super::{Commit, GitError, Mode, Sha};
 use crate::config::{Folder, WORKFLOW_PATH};
 use crate::error::invalid;
 use crate::{env, secrets};
@@ -34,22 +34,20 @@ pub struct Origin {
 impl Origin {
     /// One commit by its id: from the workspace if that has it, and fetched if not.
     pub fn commit(&self, id: &Sha) -> Result<Commit> {
-        let workspace = match env::var("GITHUB_WORKSPACE") {
-            Some(folder) => PathBuf::from(folder),
-            None => Folder::current().0,
-        };
-        // An id names its content, so it does not matter whose clone this is. A partial one is of
-        // no use, since it may no longer have the credentials to fetch what it lacks.
-        let clone = Store::clone_at(&workspace);
-        if !clone.is_partial_clone()
-            && let Ok(commit) = Commit::open(clone, id.clone())
-        {
-            return Ok(commit);
-        }
-        self.fetch(id.as_str())
+        let commit = self.trees(id)?;
+        fetch_settings(&commit)?;
+        Ok(commit)
     }
 
-    /// The default branch, as the server has it now.
+    /// As [`Self::commit`], without fetching any file yet.
+    pub(super) fn trees(&self, id: &Sha) -> Result<Commit> {
+        match in_workspace(id) {
+            Some(commit) => Ok(commit),
+            None => self.fetch(id.as_str()),
+        }
+    }
+
+    /// The default branch as the server has it now, without any file yet.
     pub(super) fn fetch_default_branch(&self) -> Result<Commit> {
         match &self.default_branch {
             Some(branch) => self.fetch(&format!("refs/heads/{branch}")),
@@ -69,14 +67,7 @@ impl Origin {
 
     fn fetch(&self, revision: &str) -> Result<Commit> {
         let (store, id) = Store::fetch(self.remote()?, revision, &[])?;
-        let commit = Commit::open(store, id)?;
-        let mut files = Vec::new();
-        for prefix in READ_FIRST {
-            files.extend(commit.entries(prefix).take(READ_FIRST_LIMIT));
-        }
-        files.retain(|entry| entry.mode != Mode::Submodule);
-        commit.prefetch(&files)?;
-        Ok(commit)
+        Ok(Commit::open(store, id)?)
     }
 
     /// Whether a remote's URL names this repository. Its host says nothing, since ssh lets people
@@ -86,6 +77,33 @@ impl Origin {
         let path = url.trim_end_matches('/').trim_end_matches(".git");
         path.ends_with(&format!("/{}", self.name.to_lowercase()))
     }
+}
+
+/// An id names its content, so it does not matter whose clone the workspace is. A partial one is of
+/// no use, since it may no longer have the credentials to fetch what it lacks.
+pub(super) fn in_workspace(id: &Sha) -> Option<Commit> {
+    let workspace = match env::var("GITHUB_WORKSPACE") {
+        Some(folder) => PathBuf::from(folder),
+        None => Folder::current().0,
+    };
+    let clone = Store::clone_at(&workspace);
+    if clone.is_partial_clone() {
+        return None;
+    }
+    Commit::open(clone, id.clone()).ok()
+}
+
+/// Gives a commit that was fetched the files of [`READ_FIRST`].
+pub(super) fn fetch_settings(commit: &Commit) -> Result<(), GitError> {
+    if !commit.is_fetched() {
+        return Ok(());
+    }
+    let mut files = Vec::new();
+    for prefix in READ_FIRST {
+        files.extend(commit.entries(prefix).take(READ_FIRST_LIMIT));
+    }
+    files.retain(|entry| entry.mode != Mode::Submodule);
+    commit.prefetch(&files)
 }
 
 /// A token for another server's API must not be sent to github.com just because that is the

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::origin::{fetch_settings, in_workspace};
 use super::store::Store;
 use super::{Commit, Origin, Sha};
 use crate::config::{Folder, Source};
@@ -25,10 +26,33 @@ pub struct Project {
 impl Project {
     /// For work on an issue or a pull request of `origin`.
     pub fn open(origin: &Origin) -> Result<Self> {
+        let project = Self::open_trees(origin)?;
+        project.fetch_settings()?;
+        Ok(project)
+    }
+
+    /// What [`Self::open`] gives, if this is a job whose workspace holds that.
+    pub fn in_workspace(origin: &Origin) -> Option<Self> {
+        if !env::in_actions() || is_re_run() {
+            return None;
+        }
+        Some(Self::at(origin, in_workspace(&announced_commit(origin)?)?))
+    }
+
+    /// The first half of [`Self::open`], which learns the files' names.
+    pub fn open_trees(origin: &Origin) -> Result<Self> {
         if env::in_actions() {
             Ok(Self::at(origin, default_branch_in_actions(origin)?))
         } else {
             Self::open_locally(origin)
+        }
+    }
+
+    /// The second half. Without it, each file of settings would take a request of its own.
+    pub fn fetch_settings(&self) -> Result<()> {
+        match &self.commit {
+            Some(commit) => Ok(fetch_settings(commit)?),
+            None => Ok(()),
         }
     }
 
@@ -125,13 +149,17 @@ fn default_branch_in_actions(origin: &Origin) -> Result<Commit> {
     };
     // A re-run is announced with its first attempt's commit, while the usual reason for one is
     // that the settings were mended since.
-    if env::var("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1") {
+    if is_re_run() {
         match origin.fetch_default_branch() {
             Ok(commit) => return Ok(commit),
             Err(error) => tracing::warn!("using the first attempt's files: {error:#}"),
         }
     }
-    origin.commit(&id)
+    origin.trees(&id)
+}
+
+fn is_re_run() -> bool {
+    env::var("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1")
 }
 
 /// The commit that the runner names, if this job runs on the default branch of `origin`.

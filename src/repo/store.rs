@@ -115,6 +115,10 @@ impl Store {
         matches!(self.kind, Kind::PartialClone { .. })
     }
 
+    pub fn is_temporary(&self) -> bool {
+        matches!(self.kind, Kind::Temporary { .. })
+    }
+
     /// Fetches the trees of a branch or a commit, without history or blobs, and names the commit.
     /// `others` are the ids of further commits, which come in the same request.
     pub fn fetch(remote: Remote, revision: &str, others: &[&str]) -> Result<(Self, Sha), GitError> {
@@ -332,7 +336,7 @@ impl Store {
             header.clear();
             output.read_line(&mut header)?;
             let last_word = header.trim_end().rsplit(' ').next().unwrap_or_default();
-            if last_word == "missing" && matches!(self.kind, Kind::Temporary { .. }) {
+            if last_word == "missing" && self.is_temporary() {
                 continue;
             }
             let Ok(size) = last_word.parse() else {

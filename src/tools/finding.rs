@@ -98,7 +98,7 @@ impl Ranking {
                 Some(read) => format!(
                     "{path} ({} lines, {:.1} kB): best at lines {}-{}",
                     read.lines,
-                    read.bytes as f64 / 1000.0,
+                    read.bytes.div_ceil(100) as f64 / 10.0,
                     read.best_lines.start(),
                     read.best_lines.end()
                 ),
@@ -122,13 +122,20 @@ pub fn find_by_paths(overlay: &Overlay, query: &Query, length: usize, cause: &st
     by_paths(query, &files_of(overlay), length, cause)
 }
 
-/// Brings here what ranking `commit` will read for nearly any text, in one request at most.
-pub fn fetch_ahead(commit: &Arc<Commit>) -> Result<(), GitError> {
-    let overlay = Overlay::new(commit.clone());
-    match locate::worth_reading(&Query::new("", ""), &files_of(&overlay)) {
-        Some(chosen) => commit.fetch_many(&stored(&overlay, &chosen).1),
-        None => Ok(()),
+/// Starts to fetch what a ranking of `commit` will read for nearly any text. Only that ranking waits
+/// for it, and tries again if it has failed.
+pub fn fetch_ahead(commit: &Arc<Commit>) {
+    if !commit.is_fetched() {
+        return;
     }
+    let overlay = Overlay::new(commit.clone());
+    thread::spawn(move || {
+        if let Some(chosen) = locate::worth_reading(&Query::new("", ""), &files_of(&overlay))
+            && let Err(error) = overlay.base.fetch_many(&stored(&overlay, &chosen).1)
+        {
+            tracing::debug!("the source files were not fetched ahead: {error}");
+        }
+    });
 }
 
 fn find_within(
@@ -332,8 +339,8 @@ mod tests {
         };
         assert_eq!(
             listing(16, 600),
-            "a.py (1 lines, 0.0 kB): best at lines 1-1\n\
-             refund.py (1 lines, 0.0 kB): best at lines 1-1"
+            "a.py (1 lines, 0.1 kB): best at lines 1-1\n\
+             refund.py (1 lines, 0.1 kB): best at lines 1-1"
         );
         assert_eq!(
             listing(15, 600),

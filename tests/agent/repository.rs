@@ -1,8 +1,8 @@
 //! Which commit and which settings a run reads, and what happens when git fails.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::coding::BRANCH;
 use super::*;
@@ -151,10 +151,12 @@ fn one_guide_that_is_not_utf8_hides_neither() {
 #[test]
 fn a_git_server_that_goes_away_ends_the_turn() {
     for call in [
-        Say::tool("read_file", json!({ "path": "README.md" })),
+        Say::tool("read_file", json!({ "path": "logo.png" })),
         Say::tool("search", json!({ "pattern": "Shop" })),
     ] {
-        let world = World::new().with_issue(&["agent:on", "agent:PLANNING"]);
+        // No ranking fetches an image.
+        let world = World::with_files(&[("logo.png", "Shop")]);
+        let world = world.with_issue(&["agent:on", "agent:PLANNING"]);
         let is_gone = Arc::new(AtomicBool::new(false));
         let has_gone = is_gone.clone();
         let applies = move |_: &_| has_gone.load(Ordering::SeqCst);
@@ -260,4 +262,146 @@ fn json_with_too_many_values_for_its_size_is_refused() {
     world
         .ask("/agent")
         .invalid("100,001 values are more than the limit of 52,500");
+}
+
+const REFUND: &str = "def refund(order):\n    return order.total\n";
+
+/// With settings that are not the default, source, and an image that no ranking reads.
+fn with_source(config: &str) -> World {
+    let world = World::with_files(&[
+        (CONFIG, config),
+        ("shop/pay.py", REFUND),
+        ("logo.png", "refund"),
+    ]);
+    world.repo.open_issue("Refunds fail", "", &["agent:on"]);
+    world.model.always(|_| answer("Seen.", "UNDERSTANDING"));
+    world
+}
+
+/// The requests to the git server from now on. Git compresses none that is as short as these.
+fn watch_git(world: &World) -> Arc<Mutex<Vec<String>>> {
+    let bodies = Arc::new(Mutex::new(Vec::new()));
+    let seen = bodies.clone();
+    let note = move |request: &server::Request| {
+        seen.lock().unwrap().push(request.text().to_string());
+        false
+    };
+    world.github.fail_git_when(note, 1, Fault::Cut);
+    bodies
+}
+
+fn want(world: &World, path: &str) -> String {
+    let blob = git(&world.workspace, &["rev-parse", &format!("HEAD:{path}")]);
+    format!("want {blob}")
+}
+
+#[test]
+fn without_a_checkout_the_source_comes_in_one_request_whatever_the_phrase() {
+    for (config, comment) in [
+        (r#"{"conversation": {"notify": true}}"#, "/agent"),
+        (r#"{"trigger_phrases": ["@bot"]}"#, "@bot"),
+    ] {
+        let world = with_source(config);
+        let asked = watch_git(&world);
+        let find = Say::tool("find_code", json!({ "query": "the order's total" }));
+        world.model.will([find]);
+        step(&world, comment).without_checkout().run().done();
+
+        assert_has(&tool_results(&world)[0], &["shop/pay.py (2 lines"]);
+        let asked = asked.lock().unwrap().concat();
+        // The trees, the source, and the settings unless they have come with the source by then.
+        assert!(asked.matches("command=fetch").count() <= 3, "{asked}");
+        assert_eq!(asked.matches(&want(&world, "shop/pay.py")).count(), 1);
+        assert_lacks(&asked, &[&want(&world, "logo.png")]);
+        let requests = world.github.requests();
+        let permissions = requests
+            .iter()
+            .filter(|it| it.path.ends_with("/permission"));
+        assert_eq!(permissions.count(), 1);
+    }
+}
+
+#[test]
+fn the_issue_is_read_before_the_settings_are_fetched() {
+    let world = with_source(r#"{"conversation": {"notify": true}}"#);
+    let settings = want(&world, CONFIG);
+    let is_for_settings = move |request: &server::Request| request.text().contains(&settings);
+    world
+        .github
+        .fail_git_when(is_for_settings, usize::MAX, Fault::Status(404));
+
+    let command = step(&world, "/agent").without_checkout();
+    command.run().failed("cannot fetch from");
+
+    let requests = world.github.requests();
+    assert!(
+        requests
+            .iter()
+            .any(|it| it.path.ends_with("/issues/1/comments"))
+    );
+    assert!(world.github.writes().is_empty());
+    command.assert_no_temporary_folder();
+}
+
+#[test]
+fn a_remark_and_a_strangers_command_fetch_no_source() {
+    let world = with_source("{}");
+    let asked = watch_git(&world);
+    let remark = step(&world, "Thanks").without_checkout();
+    remark.run().skipped("no trigger phrase");
+    assert!(world.github.requests().is_empty());
+
+    let command = world.repo.comment(1, STRANGER, "/agent");
+    let command = world.step(&command, &["agent"]).without_checkout();
+    command.run().done_or_skipped();
+    assert_eq!(world.model.calls(), 0);
+    let asked = asked.lock().unwrap().concat();
+    assert_lacks(&asked, &[&want(&world, "shop/pay.py")]);
+}
+
+#[test]
+fn an_event_that_the_settings_skip_does_not_wait_for_the_source() {
+    let world = with_source(r#"{"trigger_phrases": ["@bot"]}"#);
+    let source = want(&world, "shop/pay.py");
+    let is_for_source = move |request: &server::Request| request.text().contains(&source);
+    world
+        .github
+        .fail_git_when(is_for_source, usize::MAX, Fault::Hang);
+    let command = step(&world, "/agent").without_checkout();
+    command.run().skipped("no trigger phrase");
+    command.assert_no_temporary_folder();
+}
+
+#[test]
+fn find_code_sees_the_models_edits() {
+    let world = World::with_files(&[("shop/pay.py", REFUND), ("shop/old.py", REFUND)]).planned();
+    let find = |query| ("find_code", json!({ "query": query }));
+    world.model.will([
+        Say::Tools(vec![
+            ("delete_file", json!({ "path": "shop/old.py" })),
+            (
+                "move_file",
+                json!({ "path": "shop/pay.py", "to": "shop/money.py" }),
+            ),
+            (
+                "write_file",
+                json!({ "path": "shop/new.py", "content": "refund(last)\n" }),
+            ),
+            find("refunds"),
+            find("zebra"),
+            find("it is"),
+        ]),
+        answer("Changed.", "READY_TO_CODE"),
+    ]);
+    world.ask("/agent code").done();
+    let results = tool_results(&world);
+    let mut listed: Vec<&str> = results[3].lines().collect();
+    listed.sort_unstable();
+    let expected = [
+        "shop/money.py (2 lines, 0.1 kB): best at lines 1-2",
+        "shop/new.py (1 lines, 0.1 kB): best at lines 1-1",
+    ];
+    assert_eq!(listed, expected);
+    assert_has(&results[4], &["No file has any of these words"]);
+    assert_has(&results[5], &["no word to look for"]);
 }

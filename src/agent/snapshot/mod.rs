@@ -3,6 +3,7 @@
 
 mod activity;
 mod branch;
+mod opening;
 mod page;
 mod read;
 mod read_again;
@@ -12,6 +13,7 @@ mod value;
 
 pub use activity::Activity;
 pub use branch::{Branch, BranchCommit, PullPage};
+pub use opening::Opening;
 #[cfg(test)]
 pub use page::Note;
 pub use page::{Page, Reply};

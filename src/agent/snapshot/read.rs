@@ -3,16 +3,14 @@
 use anyhow::{Context, Result};
 
 use super::value::Changes;
-use super::{Activity, Branch, Reader, Snapshot};
+use super::{Activity, Branch, Opening, Reader, Snapshot};
 use crate::agent::record::{Request, ThreadRecord};
 use crate::agent::remarks;
 use crate::checks::CiState;
 use crate::error::invalid;
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::{Cause, TriggerId};
-use crate::github::{
-    ApiError, Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull, WriterList,
-};
+use crate::github::{ApiError, Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull};
 
 impl Reader<'_> {
     /// One round trip for most events. A long thread, a branch or a retry each take one or two
@@ -21,7 +19,16 @@ impl Reader<'_> {
         if !self.github.has_token() {
             return self.without_token();
         }
-        let read = self.read_from_github().await;
+        self.read_after(Opening::read(self.github, self.issue, self.trigger))
+            .await
+    }
+
+    /// As [`Self::read`], where the first requests may have been sent already.
+    pub async fn read_after(
+        &self,
+        opening: impl Future<Output = Result<Opening>>,
+    ) -> Result<Snapshot> {
+        let read = self.read_from_github(opening).await;
         read.with_context(|| format!("cannot read {}", self.issue))
     }
 
@@ -48,7 +55,10 @@ impl Reader<'_> {
         Ok(snapshot)
     }
 
-    async fn read_from_github(&self) -> Result<Snapshot> {
+    async fn read_from_github(
+        &self,
+        opening: impl Future<Output = Result<Opening>>,
+    ) -> Result<Snapshot> {
         let github = self.github;
         // What the trigger already tells to be needed goes out with the first requests.
         let shows_pull = self.trigger.number == self.issue.number
@@ -58,27 +68,15 @@ impl Reader<'_> {
                 .as_ref()
                 .is_some_and(Issue::is_pull_request);
         let needs_heads = self.may_code() && !shows_pull;
-        let writer_list = async {
-            Ok(github
-                .listed_writers(&self.issue.repo)
-                .await
-                .unwrap_or_else(|error| {
-                    tracing::debug!("the writers are not listed: {error:#}");
-                    WriterList::default()
-                }))
-        };
-        let (own, writers, writer_list, issue, comments, mut changes, mut heads) = tokio::try_join!(
-            github.own_logins(),
-            github.writers_among(&self.issue.repo, self.trigger.login()),
-            writer_list,
-            github.issue(self.issue),
-            github.comments(self.issue),
+        let (opening, mut changes, mut heads) = tokio::try_join!(
+            opening,
             only_if(shows_pull, self.changes()),
             only_if(needs_heads, self.heads()),
         )?;
-        let mut snapshot = Snapshot::new(own, issue, comments, self.settings)?;
-        snapshot.writers = writers;
-        snapshot.writer_list = writer_list;
+        let mut snapshot =
+            Snapshot::new(opening.own, opening.issue, opening.comments, self.settings)?;
+        snapshot.writers = opening.writers;
+        snapshot.writer_list = opening.writer_list;
         if self.trigger.cause == Cause::Terminal {
             refuse_an_unknown_apps_thread(&snapshot)?;
         }
