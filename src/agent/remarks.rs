@@ -22,6 +22,8 @@ pub struct Said<'a> {
     pub at: Option<Timestamp>,
     /// It is in the review that started this turn.
     pub is_part_of_request: bool,
+    /// Where the API has it, below the repository. Absent for skflow's own answers.
+    pub route: Option<String>,
 }
 
 pub struct OpenThread<'a> {
@@ -110,6 +112,7 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
                 text: &comment.body,
                 at: comment.changed_at(),
                 is_part_of_request: false,
+                route: Some(format!("issues/comments/{}", comment.id)),
             };
             let is_a_call = find_command(&comment.body, phrases).is_some();
             if counts(&comment.user, &said, is_a_call) && id != trigger.id() {
@@ -132,6 +135,7 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
             text: &review.body,
             at: review.submitted_at,
             is_part_of_request: trigger.cause == Cause::Review { id: review.id },
+            route: Some(format!("pulls/{}/reviews/{}", open.pull.number, review.id)),
         };
         let is_the_request =
             said.is_part_of_request && trigger.words.as_ref() == Some(&review.body);
@@ -182,6 +186,7 @@ fn on_a_line<'a>(comment: &'a LineComment, situation: Situation<'a>) -> Said<'a>
             .max(review.and_then(|it| it.submitted_at)),
         is_part_of_request: review
             .is_some_and(|it| situation.trigger.cause == Cause::Review { id: it.id }),
+        route: Some(format!("pulls/comments/{}", comment.id)),
     }
 }
 
@@ -234,6 +239,7 @@ fn own_answers<'a>(situation: Situation<'a>) -> Vec<Said<'a>> {
                 text: parts.visible,
                 at: comment.created_at,
                 is_part_of_request: false,
+                route: None,
             });
         }
     }
