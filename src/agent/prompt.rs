@@ -33,9 +33,10 @@ pub struct Discussion<'a> {
     pub body: &'a str,
     pub url: &'a str,
     pub author: &'a str,
-    /// Oldest first, without the requests.
-    pub comments: Vec<Remark<'a>>,
-    pub requests: Vec<Remark<'a>>,
+    /// The author, with whatever is known of their access.
+    pub byline: &'a str,
+    /// The parts of the prompt that follow the issue's own text.
+    pub thread: Vec<String>,
 }
 
 /// The repository's own template for a step, or else the built-in one.
@@ -57,11 +58,15 @@ pub fn template(document: Document) -> Result<Template> {
     Template::compile(document, &VARIABLES)
 }
 
+/// A title is plain text, so nothing in it is hidden but invisible characters.
+pub fn shown_title(title: &str) -> String {
+    let title = without_invisible_characters(title);
+    cut(&one_line(&secrets::redact(&title)), TITLE_LIMIT).into_owned()
+}
+
 impl Discussion<'_> {
-    /// A title is plain text, so nothing in it is hidden but invisible characters.
     pub fn shown_title(&self) -> String {
-        let title = without_invisible_characters(self.title);
-        cut(&one_line(&secrets::redact(&title)), TITLE_LIMIT).into_owned()
+        shown_title(self.title)
     }
 
     pub fn shown_body(&self, limits: &ContextLimits) -> String {
@@ -74,19 +79,14 @@ impl Discussion<'_> {
         } else {
             "Issue"
         };
-        let heading = format!("{noun} {}, by {}", self.name, self.author);
+        let heading = format!("{noun} {}, by {}", self.name, self.byline);
         let issue = format!(
             "Title: {}\n\n{}",
             self.shown_title(),
             self.shown_body(limits)
         );
         let mut parts = vec![data(&heading, &issue)];
-        parts.extend(remarks("Comment", &self.comments, limits));
-        // A request is never cut: half of it would be carried out as if it were the whole.
-        for request in &self.requests {
-            let heading = format!("The maintainer's request, by {}", request.author);
-            parts.push(data(&heading, visible(request.body).trim()));
-        }
+        parts.extend(self.thread.iter().cloned());
         parts
     }
 
@@ -116,12 +116,22 @@ impl Discussion<'_> {
     }
 }
 
+/// A request is never cut: half of it would be carried out as if it were the whole.
+pub fn request(author: &str, words: &str) -> String {
+    let heading = format!("The maintainer's request, by {author}");
+    data(&heading, visible(words).trim())
+}
+
+pub fn cut_comments(count: usize) -> String {
+    format!("[… {count} earlier comments cut]")
+}
+
 /// The latest of these, and a mark for the rest.
 pub fn remarks(heading: &str, all: &[Remark<'_>], limits: &ContextLimits) -> Vec<String> {
     let mut parts = Vec::new();
     let left_out = all.len().saturating_sub(limits.max_comments);
     if left_out > 0 {
-        parts.push(format!("[… {left_out} earlier comments cut]"));
+        parts.push(cut_comments(left_out));
     }
     for remark in &all[left_out..] {
         let body = visible(remark.body);

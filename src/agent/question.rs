@@ -8,7 +8,7 @@ use super::contract::{self, Contract, ExtraField};
 use super::prompt::{self, Discussion};
 use super::thread::Plan;
 use super::turn::{Answer, Author};
-use crate::brief::{Brief, Candidates};
+use crate::brief::{Brief, Briefing, Candidates};
 use crate::config::{Document, Settings, State, Step};
 use crate::github::Labels;
 use crate::graph::{self, Match, Recipes};
@@ -30,10 +30,7 @@ pub struct Question<'a> {
     pub takes_plan: bool,
     /// What else the answer may hold.
     pub extra_fields: Vec<ExtraField>,
-    /// What comes before the discussion in every step.
-    pub briefing: Option<String>,
-    /// What follows it in every step.
-    pub appendix: Vec<String>,
+    pub briefing: &'a Briefing,
     /// What only this step sees.
     pub background: Vec<String>,
     pub tools: Option<&'a dyn Tools>,
@@ -56,9 +53,6 @@ impl Question<'_> {
             _ => Some(contract::schema(&self.schema, &extra_fields)?),
         };
 
-        let mut shared = Vec::from_iter(self.briefing.clone());
-        shared.extend(self.discussion.parts(limits));
-        shared.extend(self.appendix.iter().cloned());
         let mut task = self.background.clone();
         if self.takes_plan
             && let Some(found) = self.matching_recipe()
@@ -91,7 +85,8 @@ impl Question<'_> {
         };
         let brief = Brief {
             step: self.step,
-            shared,
+            briefing: self.briefing,
+            shared: self.discussion.parts(limits),
             task,
             expected,
             tools: self.tools,

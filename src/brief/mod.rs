@@ -1,21 +1,24 @@
 //! What a model is given for one turn. The agent, `skflow plan` and the kit's one turn all ask
 //! through a [`Brief`].
 
+mod briefing;
 mod caps;
 mod choice;
+mod map;
 mod parts;
 pub mod ranking;
 mod template;
 
+pub use briefing::{Briefing, Focus, Topic};
 pub use choice::{Candidates, choose};
-pub use parts::{data, repository_briefing};
+pub use parts::data;
 pub use template::Template;
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use crate::config::{Settings, Step};
-use crate::model::{self, Answer, Charge, Expected, Failure, Meter, Prompt, Tools, Turn};
+use crate::model::{self, Answer, Charge, Expected, Extras, Failure, Meter, Prompt, Tools, Turn};
 use crate::secrets;
 
 /// Coding reads and writes many more files than the other steps look at.
@@ -47,6 +50,7 @@ pub fn meter(settings: &Settings, used: Charge) -> Meter {
 
 pub struct Brief<'a> {
     pub step: Step,
+    pub briefing: &'a Briefing,
     /// The parts that every step of a run sees. They come first, so that a provider's cache
     /// serves them from step to step.
     pub shared: Vec<String>,
@@ -72,11 +76,7 @@ impl Brief<'_> {
         }
         let turn = Turn {
             name: self.step.name(),
-            prompt: Prompt {
-                system: include_str!("../../prompts/system.md"),
-                shared: join(&self.shared),
-                task: join(&self.task),
-            },
+            prompt: self.prompt(),
             expected: self.expected,
             tools: self.tools,
             makes_edits,
@@ -90,8 +90,28 @@ impl Brief<'_> {
             .collect();
         model::take_turn(&turn, &candidates).await
     }
+
+    fn prompt(&self) -> Prompt {
+        let Briefing {
+            intro,
+            ranked,
+            recalled,
+            images,
+            ..
+        } = self.briefing;
+        Prompt {
+            system: include_str!("../../prompts/system.md"),
+            shared: join(&[intro, &self.shared, &ranked.parts]),
+            task: join(&[&recalled.parts, &self.task]),
+            extras: Extras {
+                images: images.clone(),
+                shared_excerpts: ranked.excerpts.text.clone(),
+                task_excerpts: recalled.excerpts.text.clone(),
+            },
+        }
+    }
 }
 
-fn join(parts: &[String]) -> String {
-    secrets::redact(parts.join("\n\n").trim()).into_owned()
+fn join(groups: &[&[String]]) -> String {
+    secrets::redact(groups.concat().join("\n\n").trim()).into_owned()
 }

@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 
 use super::Inputs;
 use crate::agent::contract::{self, Contract, is_provider_label};
-use crate::agent::prompt::{Discussion, Remark};
+use crate::agent::prompt::{self, Discussion, Remark};
 use crate::agent::question::Question;
 use crate::agent::situation::states_on;
 use crate::agent::turn::Answer;
 use crate::agent::wording;
-use crate::config::{Settings, State, or_default, same_name};
+use crate::brief::Briefing;
+use crate::config::{ContextLimits, Settings, State, or_default, same_name};
 use crate::error::Invalid;
 use crate::github::Labels;
 use crate::github::runner::Outcome;
@@ -71,16 +72,13 @@ fn login(name: &Option<String>) -> &str {
 }
 
 impl Context {
-    fn discussion(&self) -> Discussion<'_> {
+    fn discussion(&self, limits: &ContextLimits) -> Discussion<'_> {
         let trigger = &self.triggered_by;
         let mut requests = Vec::new();
         if let Some(body) = &trigger.comment_body
             && !body.trim().is_empty()
         {
-            requests.push(Remark {
-                author: login(&trigger.actor),
-                body,
-            });
+            requests.push(prompt::request(login(&trigger.actor), body));
         }
         let mut comments = Vec::new();
         for comment in &self.comments {
@@ -102,8 +100,8 @@ impl Context {
             body: &self.body,
             url: &self.url,
             author: login(&self.author),
-            comments,
-            requests,
+            byline: login(&self.author),
+            thread: [prompt::remarks("Comment", &comments, limits), requests].concat(),
         }
     }
 }
@@ -158,7 +156,7 @@ async fn ask(
     let question = Question {
         step: state.step(),
         state,
-        discussion: context.discussion(),
+        discussion: context.discussion(&settings.agent.context),
         labels: &context.labels,
         settings,
         template,
@@ -166,8 +164,7 @@ async fn ask(
         recipes: recipes.as_ref(),
         takes_plan: false,
         extra_fields: Vec::new(),
-        briefing: None,
-        appendix: Vec::new(),
+        briefing: &Briefing::default(),
         background: Vec::new(),
         tools: None,
     };

@@ -1,5 +1,6 @@
 //! Markdown in both directions: what a model may read, and what skflow may post.
 
+mod addresses;
 mod inbound;
 mod literal;
 mod normalise;
@@ -8,6 +9,7 @@ mod safe;
 
 use pulldown_cmark::{Options, Parser};
 
+pub use addresses::{image_sources, image_sources_in_html, link_targets};
 pub use inbound::{prose, visible, without_invisible_characters};
 pub use literal::{as_written, literal};
 use normalise::normalised;

@@ -20,7 +20,9 @@ pub(super) struct Call<'a> {
     pub meter: &'a Meter,
     pub request: &'a Request<'a>,
     pub body: Bytes,
-    /// How much of `body` the provider has seen before. An estimate counts that as cached.
+    /// The size of `body` as text, from which its tokens can be estimated.
+    pub text_bytes: usize,
+    /// How much of that the provider has seen before. An estimate counts that as cached.
     pub repeated_bytes: usize,
 }
 
@@ -67,7 +69,7 @@ impl Call<'_> {
         let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
         let mut usage = reported;
         if !(1..ABSURD_TOKENS).contains(&usage.input) {
-            usage.input = tokens(self.body.len());
+            usage.input = tokens(self.text_bytes);
             usage.cached = tokens(self.repeated_bytes);
             usage.cache_write = 0;
             usage.is_estimated = true;

@@ -5,26 +5,39 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::ToolResult;
-use super::wire::{Frame, ToolCall, Wire};
+use super::window::IMAGE_BYTES;
+use super::wire::{Frame, Opening, ToolCall, Wire};
 
 #[derive(Default)]
 pub(super) struct Conversation {
     /// The items as JSON, with commas between them. Each is written once, so each request repeats
     /// the last one byte for byte.
     history: String,
+    image_count: usize,
+    /// How much of `history` is their base64.
+    encoded_bytes: usize,
     has_replies: bool,
     ends_with_reply: bool,
 }
 
 impl Conversation {
-    pub fn new(opening: &[Value]) -> Self {
-        let mut conversation = Self::default();
-        conversation.push(opening);
+    pub fn new(wire: &dyn Wire, opening: &Opening<'_>) -> Self {
+        let mut conversation = Self {
+            image_count: opening.images.len(),
+            encoded_bytes: opening.images.iter().map(|it| it.base64.len()).sum(),
+            ..Self::default()
+        };
+        conversation.push(&wire.opening(opening));
         conversation
     }
 
+    /// Its size as text. An image's tokens have nothing to do with the length of its base64.
     pub fn bytes(&self) -> usize {
-        self.history.len()
+        self.history.len() - self.encoded_bytes + self.image_count * IMAGE_BYTES
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.image_count > 0
     }
 
     pub fn has_replies(&self) -> bool {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dialogue::until_answered;
-use super::session::Progress;
+use super::session::{Images, Progress};
 use super::{Candidate, Failure, FailureKind, Turn};
 use crate::console;
 
@@ -63,5 +63,21 @@ async fn ask(
         provider.model
     );
     let _spinner = console::spinner(format!("{} is working on {}", provider.name, turn.name));
-    until_answered(turn, candidate, progress).await
+    progress.images = Images::Untried;
+    match until_answered(turn, candidate, progress).await {
+        // Servers refuse images in more ways than could be listed, so any failure may mean that.
+        Err(failure) if progress.images == Images::Sent && !is_spent(&failure) => {
+            tracing::warn!("{failure}; asking again without images");
+            progress.images = Images::Refused;
+            until_answered(turn, candidate, progress).await
+        }
+        outcome => outcome,
+    }
+}
+
+fn is_spent(failure: &Failure) -> bool {
+    matches!(
+        failure.kind,
+        FailureKind::BudgetSpent | FailureKind::OutOfTime
+    )
 }

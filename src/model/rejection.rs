@@ -265,6 +265,8 @@ impl Error {
 
     fn may_pass(&self) -> bool {
         match self.status {
+            // How llama.cpp and Ollama say that a model has no vision.
+            500 if self.contains(&["image input"]) => false,
             408 | 409 | 429 | 500.. => true,
             // The server had accepted the request, and then failed.
             200..300 => !self.contains(&["invalid_", "not_found", "permission"]),

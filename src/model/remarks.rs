@@ -38,6 +38,10 @@ pub(super) fn repair(faults: &[String], may_use_tools: bool) -> String {
     remark
 }
 
+pub(super) fn unsent_image(name: &str) -> String {
+    format!("[… the image {name} is left out: it could not be sent to you]")
+}
+
 pub(super) fn answer_schema(schema: &Schema) -> String {
     format!(
         "Your final answer is one JSON object with this schema:\n{}",

@@ -8,9 +8,9 @@ use super::conversation::Conversation;
 use super::feature::{Feature, Features};
 use super::receive::RETRY_TIME;
 use super::rejection::Rejection;
-use super::window::{Window, fit_results};
+use super::window::{IMAGE_BYTES, Window, fit_results};
 use super::wire::{Ending, Opening, Reply, Request, ToolCall, Wire};
-use super::{Candidate, Failure, Provider, Schema, ToolResult, ToolSpec, Turn, remarks};
+use super::{Candidate, Failure, Image, Provider, Schema, ToolResult, ToolSpec, Turn, remarks};
 use crate::http::Patience;
 
 /// A cap is not lowered further from here, since no answer would fit.
@@ -22,6 +22,18 @@ pub(super) struct Progress {
     had_good_reply: bool,
     has_used_tools: bool,
     pub notes: String,
+    pub images: Images,
+}
+
+/// How the prompt's images have fared with the present provider.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Images {
+    #[default]
+    Untried,
+    /// No good reply has come for them yet.
+    Sent,
+    Accepted,
+    Refused,
 }
 
 /// What the next request asks for.
@@ -49,6 +61,8 @@ pub(super) struct Session<'a> {
     /// The bytes of this conversation's last answered request.
     answered_bytes: usize,
     was_told_to_wind_up: bool,
+    /// Whether the conversation has any of the prompt's excerpts. Once left out, they stay out.
+    shows_excerpts: bool,
 }
 
 impl<'a> Session<'a> {
@@ -71,6 +85,7 @@ impl<'a> Session<'a> {
             frame_bytes: 0,
             answered_bytes: 0,
             was_told_to_wind_up: false,
+            shows_excerpts: true,
         };
         session.start_conversation().await?;
         Ok(session)
@@ -83,13 +98,14 @@ impl<'a> Session<'a> {
         self.frame_bytes = Conversation::default().body(&frame).len();
 
         let prompt = &self.turn.prompt;
-        let mut parts = vec![prompt.task.clone()];
+        let mut shared = vec![prompt.shared.clone()];
+        let mut task = vec![prompt.task.clone()];
         if let Some(schema) = self.turn.expected.schema() {
             let is_shown_by_server = self.wire().takes_schema_with_tools()
                 && schema.is_closed()
                 && self.features.has(Feature::Schema);
             if !is_shown_by_server {
-                parts.push(remarks::answer_schema(schema));
+                task.push(remarks::answer_schema(schema));
             }
         }
         if self.progress.has_used_tools
@@ -98,19 +114,61 @@ impl<'a> Session<'a> {
             let diff = tools.changes().await.map_err(tools_failed)?;
             let prompt_bytes = self.frame_bytes + prompt.shared.len() + prompt.task.len();
             let limit = self.window.handover_limit(prompt_bytes);
-            parts.push(remarks::handover(&self.progress.notes, &diff, limit));
+            task.push(remarks::handover(&self.progress.notes, &diff, limit));
+            // After an edit, the excerpts may no longer be what the tools read.
+            self.shows_excerpts &= diff.is_empty();
+            tools.start_over();
+        }
+        let images = self.choose_images(&mut task);
+
+        let text_bytes: usize = shared.iter().chain(&task).map(String::len).sum();
+        let mut bytes = self.frame_bytes + text_bytes + images.len() * IMAGE_BYTES;
+        let mut fits = |excerpts: &str| {
+            bytes += excerpts.len();
+            self.shows_excerpts && !excerpts.is_empty() && self.window.takes_opening(bytes)
+        };
+        let shows_shared = fits(&prompt.extras.shared_excerpts);
+        let shows_task = fits(&prompt.extras.task_excerpts);
+        self.shows_excerpts = shows_shared || shows_task;
+        if shows_shared {
+            shared.push(prompt.extras.shared_excerpts.clone());
+        }
+        if shows_task {
+            task.insert(0, prompt.extras.task_excerpts.clone());
         }
         let opening = Opening {
             system: prompt.system,
-            shared: &prompt.shared,
-            task: &parts.join("\n\n"),
+            images: &images,
+            shared: &shared.join("\n\n"),
+            task: &task.join("\n\n"),
             marks_cache: self.features.has(Feature::CacheMarks),
         };
-        self.conversation = Conversation::new(&self.wire().opening(&opening));
+        self.conversation = Conversation::new(self.wire(), &opening);
         self.window.start_conversation(self.bytes());
         self.answered_bytes = 0;
         self.was_told_to_wind_up = false;
         Ok(())
+    }
+
+    /// The images to send. Each of the others is named in `task`, and in the log.
+    fn choose_images(&mut self, task: &mut Vec<String>) -> Vec<&'a Image> {
+        let mut images = Vec::new();
+        for image in &self.turn.prompt.extras.images {
+            if self.progress.images != Images::Refused && self.wire().takes_image(image) {
+                images.push(image);
+            } else {
+                tracing::warn!(
+                    "{} does not get the image {}",
+                    self.provider.name,
+                    image.name
+                );
+                task.push(remarks::unsent_image(&image.name));
+            }
+        }
+        if !images.is_empty() && self.progress.images == Images::Untried {
+            self.progress.images = Images::Sent;
+        }
+        images
     }
 
     fn wire(&self) -> &'a dyn Wire {
@@ -191,6 +249,7 @@ impl<'a> Session<'a> {
             meter: self.turn.meter,
             body: self.conversation.body(&self.wire().frame(&request)),
             request: &request,
+            text_bytes: self.bytes(),
             repeated_bytes: self.answered_bytes,
         };
         let patience = if self.progress.had_good_reply {
@@ -200,6 +259,10 @@ impl<'a> Session<'a> {
         };
         let reply = call.make(patience).await?;
         self.progress.had_good_reply |= !reply.is_empty();
+        let is_usable = !reply.is_empty() && !matches!(reply.ending, Ending::Failed(_));
+        if is_usable && self.progress.images == Images::Sent {
+            self.progress.images = Images::Accepted;
+        }
         self.answered_bytes = self.bytes();
         self.window.note_request(self.answered_bytes, reply.usage);
         Ok(reply)
@@ -278,6 +341,7 @@ impl<'a> Session<'a> {
             self.progress.notes = reply.text;
         }
         tracing::info!("the conversation is nearly full, so a new one starts from its notes");
+        self.shows_excerpts = false;
         self.start_conversation().await
     }
 
@@ -295,8 +359,20 @@ impl<'a> Session<'a> {
         counts_cap: bool,
         failure: Failure,
     ) -> Result<(), Failure> {
-        // Of a bare prompt nothing can be left out, so only a lower cap can help.
         let is_bare_prompt = !self.has_replies() && !self.progress.has_used_tools;
+        // A refusal that states no window may be about bytes, of which images take the most.
+        if self.conversation.has_images() && stated_window.is_none() && !counts_cap {
+            tracing::warn!("the request is too large; asking again without images");
+            self.progress.images = Images::Refused;
+            return self.start_conversation().await;
+        }
+        if is_bare_prompt && self.shows_excerpts {
+            tracing::warn!("the request does not fit the window; asking again with less");
+            // Once the window is known, the opening takes only the excerpts that fit.
+            self.shows_excerpts = self.window.learn(stated_window);
+            return self.start_conversation().await;
+        }
+        // Nothing more can be left out of a bare prompt, so only a lower cap can help.
         if is_bare_prompt && self.cap() <= LOWEST_CAP {
             return Err(failure);
         }
@@ -308,6 +384,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         tracing::warn!("the conversation does not fit the window, so a new one starts");
+        self.shows_excerpts = false;
         self.start_conversation().await
     }
 

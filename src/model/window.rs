@@ -10,9 +10,14 @@ const LONGEST_CONVERSATION: u64 = 200_000;
 const FULL: u64 = 70;
 /// The percentage of the window that tool results may fill. The rest is for the notes.
 const BRIM: u64 = 90;
+/// The percentage of the window up to which a prompt is filled with excerpts.
+const FULL_OPENING: u64 = 50;
 /// On the safe side for code, and for scripts other than Latin.
 const BYTES_PER_NEW_TOKEN: u64 = 3;
 const MOST_BYTES_PER_TOKEN: usize = 4;
+/// An image counts as so much text until the provider has counted it: 2,000 tokens, or about a
+/// screenshot.
+pub(super) const IMAGE_BYTES: usize = 6_000;
 const SMALLEST_WINDOW: u64 = 1_024;
 /// A tool's result is not cut below so many bytes, so that the model learns whether it worked.
 const SHORTEST_RESULT: usize = 500;
@@ -93,6 +98,13 @@ impl Window {
         self.tokens(bytes) > self.threshold() && gain > self.threshold() / 8
     }
 
+    /// Whether a conversation that starts with `bytes` has room enough to work in.
+    pub fn takes_opening(&self, bytes: usize) -> bool {
+        let tokens = bytes as u64 / BYTES_PER_NEW_TOKEN;
+        self.size
+            .is_none_or(|size| tokens <= size * FULL_OPENING / 100)
+    }
+
     /// How many bytes can be added to a request that has `bytes`.
     pub fn room(&self, bytes: usize) -> usize {
         let Some(size) = self.size else {
@@ -115,6 +127,18 @@ impl Window {
         };
         let free = size.saturating_sub(self.tokens(bytes) + size / 50);
         u64::from(cap).min(free.max(size / 16).max(1)) as u32
+    }
+
+    /// Takes a size that the server has stated, and tells whether that is news.
+    pub fn learn(&mut self, stated: Option<u64>) -> bool {
+        let known = self.size.unwrap_or(u64::MAX);
+        match stated {
+            Some(stated) if (SMALLEST_WINDOW..known).contains(&stated) => {
+                self.size = Some(stated);
+                true
+            }
+            _ => false,
+        }
     }
 
     /// Learns from a refusal of `bytes`, together with `cap` tokens of output if those counted.

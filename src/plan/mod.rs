@@ -1,17 +1,19 @@
 //! A goal to a DAG: by recipe where one fits, and by model otherwise.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow, bail};
 use chrono::SecondsFormat;
 use serde_json::json;
 
-use crate::brief::{self, Brief, Candidates, Template, data};
+use crate::brief::{self, Brief, Briefing, Candidates, Focus, Template, Topic, data};
 use crate::config::{Document, Folder, Settings, Source, Step, Version1, WorkflowConfig};
 use crate::error::invalid;
 use crate::graph::{self, Dag, Recipe, Recipes, Wave};
 use crate::markdown::visible;
 use crate::model::{Charge, Expected, Schema, Tools, Usage};
 use crate::process::{in_background, until_interrupted};
-use crate::repo::Project;
+use crate::repo::{Commit, Project};
 use crate::text::{cut, fingerprint};
 use crate::tools::Toolbox;
 
@@ -147,13 +149,14 @@ async fn by_model(
     candidates: &Candidates,
 ) -> Result<Plan> {
     let goal = visible(request.goal.trim());
-    let commit = in_background(Project::checked_out).await?;
+    let (briefing, commit) = {
+        let files = Folder(files.0.clone());
+        let goal = goal.clone();
+        let context = visible(request.context.unwrap_or_default());
+        in_background(move || read_repository(&files, &goal, &context)).await?
+    };
 
     let mut shared = Vec::new();
-    let briefing = brief::repository_briefing(files, commit.as_deref());
-    if !briefing.is_empty() {
-        shared.push(briefing);
-    }
     if let Some(context) = request.context {
         shared.push(data("Background", &cut(&visible(context), CONTEXT_LIMIT)));
     }
@@ -165,9 +168,13 @@ async fn by_model(
     let instructions =
         template(files)?.render(&[("GOAL", &goal), ("PROVIDER", &candidates.first().name)])?;
     let tools = commit.map(Toolbox::for_reading);
+    if let Some(tools) = &tools {
+        tools.start_from(briefing.prompted());
+    }
     let meter = brief::meter(settings, Charge::default());
     let brief = Brief {
         step: Step::Planning,
+        briefing: &briefing,
         shared,
         task: vec![format!("# Your task\n\n{instructions}")],
         expected: Expected::Json {
@@ -190,6 +197,25 @@ async fn by_model(
         provider: Some(answer.provider),
         usage: meter.used(),
     })
+}
+
+/// It runs git, and so blocks.
+fn read_repository(
+    files: &Folder,
+    goal: &str,
+    context: &str,
+) -> Result<(Briefing, Option<Arc<Commit>>)> {
+    let commit = Project::checked_out()?;
+    let (title, rest) = goal.split_once('\n').unwrap_or((goal, ""));
+    let focus = commit.clone().map(|commit| Focus {
+        commit,
+        what: "the one that is checked out".to_owned(),
+        topic: Some(Topic {
+            title: title.to_owned(),
+            body: format!("{rest}\n\n{context}"),
+        }),
+    });
+    Ok((Briefing::new(files, commit.clone(), focus.as_ref()), commit))
 }
 
 fn dag(goal: &str, waves: Vec<Wave>) -> Dag {

@@ -24,8 +24,10 @@ impl Excerpts {
     /// The lines of `wanted`, in that order until `room` bytes are full, without those that are
     /// `shown` already. A place that is gone or is not text is passed over. It runs git.
     pub fn read(commit: &Commit, wanted: &[Place], shown: &[Place], room: usize) -> Self {
-        match texts(commit, wanted) {
-            Ok(texts) => choose(&texts, wanted, shown, room),
+        let mut wanted = wanted.to_vec();
+        wanted.retain(|place| !shown.iter().any(|it| it.covers(place)));
+        match texts(commit, &wanted) {
+            Ok(texts) => choose(&texts, &wanted, shown, room),
             Err(error) => {
                 tracing::warn!("the model will have to read the files itself: {error}");
                 Self::default()

@@ -54,6 +54,12 @@ impl Guides {
         parts
     }
 
+    /// Whether the model gets this file as a guide.
+    pub fn is_guide(&self, path: &str) -> bool {
+        let is_folders = path.rsplit('/').next() == Some(FOLDER_GUIDE) && self.is_new(path);
+        is_folders || self.known_paths.contains(path)
+    }
+
     /// Whether [`Self::of_folders_above`] has anything to give. It runs no git.
     pub fn has_new_above(&self, file: &str) -> bool {
         !self.new_above(file).is_empty()

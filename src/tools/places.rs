@@ -28,7 +28,7 @@ impl Place {
         (self.start_line..=self.end_line).contains(&line) && self.path == path
     }
 
-    fn covers(&self, other: &Self) -> bool {
+    pub(super) fn covers(&self, other: &Self) -> bool {
         self.path == other.path
             && self.start_line <= other.start_line
             && other.end_line <= self.end_line

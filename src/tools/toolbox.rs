@@ -203,6 +203,10 @@ impl Tools for Toolbox {
         Box::pin(self.run_round(calls))
     }
 
+    fn start_over(&self) {
+        self.guides.replace(self.prompted.borrow().guides.clone());
+    }
+
     fn changes(&self) -> LocalBoxFuture<'_, Result<String>> {
         let overlay = self.overlay();
         Box::pin(in_background(move || overlay.diff()))

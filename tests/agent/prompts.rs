@@ -7,7 +7,7 @@ fn the_whole_prompt() {
     let world = World::with_files(&[
         ("AGENTS.md", "Run pytest.<!-- hidden -->\n"),
         ("CLAUDE.md", "Prices are in cents.\n"),
-        ("src/cart.py", ""),
+        ("src/cart.py", "def first():\n    return second()\n"),
     ]);
     world.repo.open_issue(
         "Vec<T> 👩‍💻",
@@ -26,7 +26,9 @@ fn the_whole_prompt() {
     world.ask("/agent first").done();
     world.ask("/agent second").done();
 
-    insta::assert_snapshot!(model::opening(&world.model.requests()[1]));
+    let commit = git(&world.origin(), &["rev-parse", "main"]);
+    let prompt = model::opening(&world.model.requests()[1]);
+    insta::assert_snapshot!(prompt.replace(&commit, "[commit]"));
 }
 
 #[test]

@@ -251,6 +251,10 @@ fn each_wire_format_replays_the_models_turn_unchanged() {
         );
         let mut body = world.model.requests()[2].json();
         shorten(&mut body);
+        // It stands for the shared part of the prompt, which names the commit.
+        if let Some(key) = body.get_mut("prompt_cache_key") {
+            *key = "[fingerprint]".into();
+        }
         insta::assert_json_snapshot!(format!("wire_{provider}"), body);
     }
 }

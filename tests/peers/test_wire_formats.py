@@ -68,7 +68,7 @@ def test_an_answer_is_posted(turn: Turn) -> None:
     assert [message["role"] for message in understood["messages"]] == ["system", "user"]
     assert "Totals are off" in json.dumps(understood["messages"][1])
     tools = [tool["function"]["name"] for tool in understood["tools"]]
-    assert tools == ["list_files", "search", "read_file"]
+    assert tools == ["list_files", "find_code", "search", "read_file"]
 
 
 def test_each_tool_call_gets_its_own_result(turn: Turn) -> None:

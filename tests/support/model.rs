@@ -308,7 +308,7 @@ pub fn opening(request: &Request) -> String {
     let parts = body["input"][0]["content"].as_array().unwrap();
     let texts: Vec<&str> = parts
         .iter()
-        .map(|part| part["text"].as_str().unwrap())
+        .filter_map(|part| part["text"].as_str())
         .collect();
     texts.join("\n\n")
 }

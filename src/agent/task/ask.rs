@@ -1,34 +1,37 @@
 //! Putting a task to the model, with the issue and the repository's files.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::Result;
+use tokio::sync::OnceCell;
 
-use super::files::{SharedFiles, StepFiles};
+use super::files::{SharedFiles, StepFiles, Wanted};
+use crate::agent::context::{IssueContext, places_to_show};
 use crate::agent::contract::ExtraField;
-use crate::agent::prompt::{Discussion, Remark};
+use crate::agent::prompt::Discussion;
 use crate::agent::question::Question;
 use crate::agent::record::Section;
 use crate::agent::seen::Seen;
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::{Reader, Snapshot};
-use crate::agent::turn::{Answer, Assignment, Task};
-use crate::brief::{self, data};
+use crate::agent::turn::{Answer, Assignment};
+use crate::brief::{self, Focus, Topic};
 use crate::config::Step;
-use crate::github::Login;
-use crate::github::sticky::Parts;
+use crate::github::is_bare_command;
 use crate::markdown::{as_written, visible};
 use crate::model::{Meter, Tools};
 use crate::process::in_background;
 use crate::repo::{Commit, Project};
+use crate::tools::{Place, Toolbox};
 
 /// Asks the questions of one job.
 pub struct Asker<'a> {
     reader: Reader<'a>,
     project: &'a Project,
     seen: &'a Seen,
-    shared_files: OnceCell<SharedFiles>,
+    shared_files: RefCell<Option<SharedFiles>>,
+    context: OnceCell<IssueContext>,
 }
 
 /// What one task gives the model besides the issue.
@@ -37,7 +40,7 @@ pub struct Offer<'a> {
     pub commit: Option<&'a Arc<Commit>>,
     pub tools: Option<&'a dyn Tools>,
     /// The plain toolbox, under whatever wraps it in `tools`.
-    pub toolbox: Option<&'a crate::tools::Toolbox>,
+    pub toolbox: Option<&'a Toolbox>,
     /// Parts of the prompt that follow the discussion.
     pub appendix: &'a [String],
     pub extra_fields: Vec<ExtraField>,
@@ -49,7 +52,8 @@ impl<'a> Asker<'a> {
             reader,
             project,
             seen,
-            shared_files: OnceCell::new(),
+            shared_files: RefCell::default(),
+            context: OnceCell::new(),
         }
     }
 
@@ -61,89 +65,157 @@ impl<'a> Asker<'a> {
         meter: &Meter,
     ) -> Result<Answer> {
         let step = assignment.task.step();
+        let snapshot = situation.snapshot;
         let named = situation
             .trigger
             .provider
             .as_deref()
             .or(situation.provider_label());
         let candidates = brief::choose(situation.settings, step, named)?;
-        let files = {
-            let project = self.project.clone();
-            let commit = offer.commit.cloned();
-            let needs_recipes = step == Step::Planning || candidates.first().is_offline();
-            let shared = self.shared_files.get().cloned();
-            in_background(move || {
-                StepFiles::read(&project, commit.as_deref(), step, needs_recipes, shared)
-            })
-            .await?
+        let has_model = !candidates.first().is_offline();
+
+        let mut wanted = Wanted {
+            step,
+            needs_recipes: step == Step::Planning || !has_model,
+            focus: None,
+            places: Vec::new(),
         };
-        let shared = self.shared_files.get_or_init(|| files.shared);
+        if has_model && let Some(commit) = offer.commit {
+            let cited = citing_text(assignment, snapshot);
+            wanted.places = places_to_show(&cited, &snapshot.thread.record.places, commit);
+            wanted.focus = Some(Focus {
+                commit: commit.clone(),
+                what: describe(commit, snapshot),
+                topic: self.topic(assignment, &wanted.places),
+            });
+        }
+        let no_context = IssueContext::default();
+        let context = async {
+            if has_model {
+                self.context(assignment, snapshot).await
+            } else {
+                &no_context
+            }
+        };
+        let (files, context) = tokio::join!(self.read_files(wanted), context);
+        let mut files = files?;
+        files.briefing.images = context.images.clone();
+        if let Some(toolbox) = offer.toolbox {
+            toolbox.start_from(files.briefing.prompted());
+        }
+
+        let issue = &self.seen.issue;
         let question = Question {
             step,
             state: step.state().unwrap_or_else(|| situation.current_state()),
-            discussion: self.discussion(assignment, situation.snapshot),
+            discussion: Discussion {
+                name: self.reader.issue.to_string(),
+                is_pull_request: issue.is_pull_request(),
+                title: &issue.title,
+                body: &issue.body,
+                url: &issue.html_url,
+                author: issue.user.login.as_str(),
+                byline: &context.byline,
+                thread: [&context.parts, offer.appendix].concat(),
+            },
             labels: situation.labels(),
             settings: situation.settings,
             template: files.template,
-            schema: shared.schema.clone(),
+            schema: files.shared.schema,
             recipes: files.recipes.as_ref(),
             takes_plan: step == Step::Planning,
             extra_fields: offer.extra_fields,
-            briefing: Some(shared.briefing.clone()),
-            appendix: offer.appendix.to_vec(),
-            background: earlier_answers(&assignment.task, situation.snapshot),
+            briefing: &files.briefing,
+            background: context.newer_answers(snapshot, assignment),
             tools: offer.tools,
         };
         let (answer, _) = question.ask(&candidates, meter).await?;
         Ok(answer)
     }
 
-    fn discussion<'d>(&'d self, assignment: &'d Assignment, snapshot: &Snapshot) -> Discussion<'d> {
-        let mut comments = Vec::new();
-        for comment in self.seen.comments() {
-            if assignment.has_words_in(comment.id) {
-                continue;
-            }
-            let body = match Parts::of(&comment.body) {
-                Some(parts) if snapshot.own.wrote(comment) => parts.visible,
-                _ => &comment.body,
-            };
-            comments.push(Remark {
-                author: comment.user.login.as_str(),
-                body,
-            });
-        }
-        let requests = assignment.words.iter().map(|words| Remark {
-            author: words
-                .author
-                .as_ref()
-                .map_or("the maintainer", Login::as_str),
-            body: &words.text,
-        });
+    async fn context(&self, assignment: &Assignment, snapshot: &Snapshot) -> &IssueContext {
+        let others = Vec::new();
+        let read = || IssueContext::read(self.reader, self.seen, snapshot, assignment, others);
+        self.context.get_or_init(read).await
+    }
+
+    async fn read_files(&self, wanted: Wanted) -> Result<StepFiles> {
+        let commit_id = wanted.focus.as_ref().map(|focus| &focus.commit.id);
+        let shared = self.shared_files.take();
+        let shared = shared.filter(|shared| shared.briefing.commit_id() == commit_id);
+        let project = self.project.clone();
+        let files = in_background(move || StepFiles::read(&project, &wanted, shared)).await?;
+        self.shared_files.replace(Some(files.shared.clone()));
+        Ok(files)
+    }
+
+    /// What to rank the files for: the issue, with the maintainer's words.
+    fn topic(&self, assignment: &Assignment, places: &[Place]) -> Option<Topic> {
         let issue = &self.seen.issue;
-        Discussion {
-            name: self.reader.issue.to_string(),
-            is_pull_request: issue.is_pull_request(),
-            title: &issue.title,
-            body: &issue.body,
-            url: &issue.html_url,
-            author: issue.user.login.as_str(),
-            comments,
-            requests: requests.collect(),
+        // A diff points at the files better than a ranking, and so do the places of a plan.
+        let is_coding = assignment.task.step() == Step::Code;
+        if issue.is_pull_request() || (is_coding && !places.is_empty()) {
+            return None;
         }
+        // The words come first, since a long text is ranked by its start.
+        let phrases = &self.reader.settings.agent.trigger_phrases;
+        let mut texts = Vec::new();
+        for words in &assignment.words {
+            if !is_bare_command(&words.text, phrases) {
+                texts.push(visible(without_call(&words.text, phrases)));
+            }
+        }
+        texts.push(visible(&issue.body));
+        Some(Topic {
+            title: issue.title.clone(),
+            body: texts.join("\n\n"),
+        })
     }
 }
 
-/// The thread's answers, without the escapes that made them safe to show.
-fn earlier_answers(task: &Task, snapshot: &Snapshot) -> Vec<String> {
-    let mut parts = Vec::new();
-    for answer in snapshot.thread.answers_for(task.approval()) {
-        let heading = if task.step() == Step::Code && answer.section == Some(Section::Planning) {
-            "The approved plan".to_owned()
-        } else {
-            format!("Your earlier answer: {}", answer.heading)
-        };
-        parts.push(data(&heading, &as_written(&visible(answer.text.as_str()))));
+/// A request without a leading `/agent` or `/agent code:`, which would rank files of those names.
+fn without_call<'a>(request: &'a str, phrases: &[String]) -> &'a str {
+    let Some((first, rest)) = request.trim_start().split_once(char::is_whitespace) else {
+        return request;
+    };
+    if !is_bare_command(first, phrases) {
+        return request;
     }
-    parts
+    match rest.split_once(char::is_whitespace) {
+        Some((command, words)) if is_bare_command(&format!("{first} {command}"), phrases) => words,
+        _ => rest,
+    }
+}
+
+/// What may cite places for this step: the maintainer's words, then the plan and its review.
+fn citing_text(assignment: &Assignment, snapshot: &Snapshot) -> String {
+    let mut texts = Vec::new();
+    for words in &assignment.words {
+        texts.push(visible(&words.text));
+    }
+    for answer in snapshot.thread.answers_for(assignment.task.approval()) {
+        if matches!(
+            answer.section,
+            Some(Section::Planning | Section::ReadyToCode)
+        ) {
+            texts.push(as_written(&visible(answer.text.as_str())));
+        }
+    }
+    texts.join("\n")
+}
+
+fn describe(commit: &Commit, snapshot: &Snapshot) -> String {
+    if let Some(changes) = &snapshot.changes {
+        return if changes.pull.head.sha == commit.id {
+            "the head of this pull request".to_owned()
+        } else {
+            "on the default branch, without this pull request's changes".to_owned()
+        };
+    }
+    match &snapshot.branch {
+        Some(branch) if branch.head.as_ref() == Some(&commit.id) => {
+            format!("the head of {}, the branch for this issue", branch.name)
+        }
+        _ => "on the default branch".to_owned(),
+    }
 }

@@ -55,9 +55,21 @@ impl Wire for ChatCompletions {
     }
 
     fn opening(&self, opening: &Opening<'_>) -> Vec<Value> {
+        let mut parts = Vec::new();
+        for image in opening.images {
+            parts.push(json!({ "type": "text", "text": image.caption() }));
+            parts.push(json!({ "type": "image_url", "image_url": { "url": image.data_url() } }));
+        }
+        // Servers that take no images often take no list of parts either.
+        let content = if parts.is_empty() {
+            Value::String(opening.joined())
+        } else {
+            parts.push(json!({ "type": "text", "text": opening.joined() }));
+            Value::Array(parts)
+        };
         vec![
             json!({ "role": "system", "content": opening.system }),
-            json!({ "role": "user", "content": opening.joined() }),
+            json!({ "role": "user", "content": content }),
         ]
     }
 

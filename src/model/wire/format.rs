@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::model::feature::{Feature, Features};
 use crate::model::json::Parser;
 use crate::model::schema::Dialect;
-use crate::model::{Failure, Schema, ToolResult, ToolSpec, Usage};
+use crate::model::{Failure, Image, Schema, ToolResult, ToolSpec, Usage};
 
 /// Ordered from the most stable part to the least, so that providers' caches hit.
 pub struct Prompt {
@@ -15,11 +15,24 @@ pub struct Prompt {
     /// What other turns start with too. It may be empty.
     pub shared: String,
     pub task: String,
+    pub extras: Extras,
+}
+
+/// What helps a model, but is left out rather than let a turn fail.
+#[derive(Default)]
+pub struct Extras {
+    /// They come before all text.
+    pub images: Vec<Image>,
+    /// Lines of files, which the tools could give too. They end the shared part.
+    pub shared_excerpts: String,
+    /// More such lines, which start the task.
+    pub task_excerpts: String,
 }
 
 /// How a conversation starts.
 pub struct Opening<'a> {
     pub system: &'a str,
+    pub images: &'a [&'a Image],
     pub shared: &'a str,
     /// The task, with whatever this conversation is told besides.
     pub task: &'a str,
@@ -154,6 +167,11 @@ pub enum Flow {
 pub trait Wire: Debug + Send + Sync {
     /// Whether a schema can be enforced while tools may be called.
     fn takes_schema_with_tools(&self) -> bool;
+
+    /// A server or a model may still refuse one that the format takes.
+    fn takes_image(&self, _image: &Image) -> bool {
+        true
+    }
 
     /// The first items of the history.
     fn opening(&self, opening: &Opening<'_>) -> Vec<Value>;

@@ -10,7 +10,7 @@ use crate::http::segment;
 use crate::model::feature::{Feature, Features};
 use crate::model::json::{Parser, append, field, list, text, update};
 use crate::model::schema::{Dialect, adapt};
-use crate::model::{Failure, ToolResult, ToolSpec, Usage};
+use crate::model::{Failure, Image, ToolResult, ToolSpec, Usage};
 
 #[derive(Debug)]
 pub struct GenerateContent {
@@ -67,8 +67,20 @@ impl Wire for GenerateContent {
         false
     }
 
+    /// GIF is not among the types that Google lists.
+    fn takes_image(&self, image: &Image) -> bool {
+        image.media_type != "image/gif"
+    }
+
     fn opening(&self, opening: &Opening<'_>) -> Vec<Value> {
-        self.remark(&opening.joined(), false)
+        let mut parts = Vec::new();
+        for image in opening.images {
+            let data = json!({ "mimeType": image.media_type, "data": *image.base64 });
+            parts.push(json!({ "text": image.caption() }));
+            parts.push(json!({ "inlineData": data }));
+        }
+        parts.push(json!({ "text": opening.joined() }));
+        vec![json!({ "role": "user", "parts": parts })]
     }
 
     fn results(&self, results: &[(ToolCall, ToolResult)]) -> Vec<Value> {

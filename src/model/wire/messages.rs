@@ -92,6 +92,15 @@ impl Wire for Messages {
 
     fn opening(&self, opening: &Opening<'_>) -> Vec<Value> {
         let mut content = Vec::new();
+        for image in opening.images {
+            let source = json!({
+                "type": "base64",
+                "media_type": image.media_type,
+                "data": *image.base64,
+            });
+            content.push(json!({ "type": "text", "text": image.caption() }));
+            content.push(json!({ "type": "image", "source": source }));
+        }
         if !opening.shared.is_empty() {
             let mut shared = json!({ "type": "text", "text": opening.shared });
             if opening.marks_cache {

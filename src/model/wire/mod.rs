@@ -11,8 +11,8 @@ mod messages;
 mod responses;
 
 pub(super) use chat::ChatCompletions;
-pub use format::Prompt;
 pub(super) use format::{Ending, Flow, Frame, Opening, Reply, Request, ToolCall, Wire};
+pub use format::{Extras, Prompt};
 pub(super) use gemini::GenerateContent;
 pub(super) use messages::Messages;
 pub(super) use responses::Responses;

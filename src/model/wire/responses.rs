@@ -79,6 +79,11 @@ impl Wire for Responses {
 
     fn opening(&self, opening: &Opening<'_>) -> Vec<Value> {
         let mut content = Vec::new();
+        for image in opening.images {
+            let url = image.data_url();
+            content.push(json!({ "type": "input_text", "text": image.caption() }));
+            content.push(json!({ "type": "input_image", "image_url": url, "detail": "auto" }));
+        }
         if !opening.shared.is_empty() {
             // The cache matches only at breakpoints, and the implicit one is at the very end.
             let mut shared = json!({ "type": "input_text", "text": opening.shared });
