@@ -5,11 +5,13 @@ mod citations;
 mod images;
 mod links;
 mod post;
+mod pull;
 mod roles;
 mod timeline;
 
 pub use citations::places_to_show;
 pub use post::Post;
+pub use pull::remarks_on_pull;
 
 use self::roles::Roles;
 use self::timeline::Timeline;
@@ -31,19 +33,19 @@ pub struct IssueContext {
 }
 
 impl IssueContext {
-    /// `others` are what the prompt shows besides the issue's page. Without a link or an image,
+    /// `remarks` are those on the pull request. Without a link or an image,
     /// this makes no request. Nothing in it fails a turn.
     pub async fn read(
         reader: Reader<'_>,
         seen: &Seen,
         snapshot: &Snapshot,
         assignment: &Assignment,
-        others: Vec<Post>,
+        remarks: Vec<Post>,
     ) -> Self {
         let roles = Roles::of(snapshot);
         let timeline = Timeline::of(reader, seen, snapshot, assignment, &roles);
         let mut posts = timeline.requests;
-        posts.extend(others);
+        posts.extend(remarks);
         posts.push(Post::of_issue(reader.issue, &seen.issue));
         posts.extend(timeline.comments.into_iter().rev());
 

@@ -5,7 +5,7 @@ use crate::markdown::visible;
 
 #[derive(Clone)]
 pub struct Post {
-    /// Where the API has it. Absent for words from a terminal.
+    /// Where the API has it. Absent for words from elsewhere.
     pub route: Option<String>,
     /// Without what the page hides.
     pub text: String,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use super::files::{SharedFiles, StepFiles, Wanted};
-use crate::agent::context::{IssueContext, places_to_show};
+use crate::agent::context::{IssueContext, Post, places_to_show, remarks_on_pull};
 use crate::agent::contract::ExtraField;
 use crate::agent::prompt::Discussion;
 use crate::agent::question::Question;
@@ -74,6 +74,7 @@ impl<'a> Asker<'a> {
         let candidates = brief::choose(situation.settings, step, named)?;
         let has_model = !candidates.first().is_offline();
 
+        let remarks = remarks_on_pull(&self.reader.issue.repo, situation, step);
         let mut wanted = Wanted {
             step,
             needs_recipes: step == Step::Planning || !has_model,
@@ -81,7 +82,7 @@ impl<'a> Asker<'a> {
             places: Vec::new(),
         };
         if has_model && let Some(commit) = offer.commit {
-            let cited = citing_text(assignment, snapshot);
+            let cited = citing_text(assignment, &remarks, snapshot);
             wanted.places = places_to_show(&cited, &snapshot.thread.record.places, commit);
             wanted.focus = Some(Focus {
                 commit: commit.clone(),
@@ -91,11 +92,11 @@ impl<'a> Asker<'a> {
         }
         let no_context = IssueContext::default();
         let context = async {
-            if has_model {
-                self.context(assignment, snapshot).await
-            } else {
-                &no_context
+            if !has_model {
+                return &no_context;
             }
+            let read = || IssueContext::read(self.reader, self.seen, snapshot, assignment, remarks);
+            self.context.get_or_init(read).await
         };
         let (files, context) = tokio::join!(self.read_files(wanted), context);
         let mut files = files?;
@@ -131,12 +132,6 @@ impl<'a> Asker<'a> {
         };
         let (answer, _) = question.ask(&candidates, meter).await?;
         Ok(answer)
-    }
-
-    async fn context(&self, assignment: &Assignment, snapshot: &Snapshot) -> &IssueContext {
-        let others = Vec::new();
-        let read = || IssueContext::read(self.reader, self.seen, snapshot, assignment, others);
-        self.context.get_or_init(read).await
     }
 
     async fn read_files(&self, wanted: Wanted) -> Result<StepFiles> {
@@ -187,12 +182,13 @@ fn without_call<'a>(request: &'a str, phrases: &[String]) -> &'a str {
     }
 }
 
-/// What may cite places for this step: the maintainer's words, then the plan and its review.
-fn citing_text(assignment: &Assignment, snapshot: &Snapshot) -> String {
+/// What may cite places for this step: the request, the remarks, the plan and its review.
+fn citing_text(assignment: &Assignment, remarks: &[Post], snapshot: &Snapshot) -> String {
     let mut texts = Vec::new();
     for words in &assignment.words {
         texts.push(visible(&words.text));
     }
+    texts.extend(remarks.iter().map(|remark| remark.text.clone()));
     for answer in snapshot.thread.answers_for(assignment.task.approval()) {
         if matches!(
             answer.section,

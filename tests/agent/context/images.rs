@@ -208,6 +208,23 @@ fn only_images_that_a_writer_could_have_seen_are_fetched() {
 }
 
 #[test]
+fn a_follow_up_gets_the_images_and_the_places_of_writers_remarks() {
+    let world = World::new().coded();
+    world
+        .repo
+        .comment(2, MAINTAINER, &attach(&world, 1, png(21)));
+    world.repo.comment(2, STRANGER, &attach(&world, 2, png(22)));
+    world.repo.review(2, MAINTAINER, "a.txt", "Too short");
+    world.model.will([write("a.txt", "longer"), coded("Done.")]);
+
+    world.follow_up("/agent code").done();
+
+    let request = world.model.requests().pop().unwrap();
+    assert_eq!(images_in(&request), [data_url("png", PNG, 21)]);
+    assert_has(&model::opening(&request), &["## a.txt, lines 1-1 of 1"]);
+}
+
+#[test]
 fn a_model_that_refuses_images_in_any_way_is_asked_without_them() {
     let world = with_one_image(9);
     let error = |status, message: &str| Say::error(status, json!({ "message": message }));
