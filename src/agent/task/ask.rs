@@ -86,7 +86,7 @@ impl<'a> Asker<'a> {
             wanted.places = places_to_show(&cited, &snapshot.thread.record.places, commit);
             wanted.focus = Some(Focus {
                 commit: commit.clone(),
-                what: describe(commit, snapshot),
+                what: describe(commit, step, snapshot),
                 topic: self.topic(assignment, &wanted.places),
             });
         }
@@ -200,7 +200,7 @@ fn citing_text(assignment: &Assignment, remarks: &[Post], snapshot: &Snapshot) -
     texts.join("\n")
 }
 
-fn describe(commit: &Commit, snapshot: &Snapshot) -> String {
+fn describe(commit: &Commit, step: Step, snapshot: &Snapshot) -> String {
     if let Some(changes) = &snapshot.changes {
         return if changes.pull.head.sha == commit.id {
             "the head of this pull request".to_owned()
@@ -211,6 +211,9 @@ fn describe(commit: &Commit, snapshot: &Snapshot) -> String {
     match &snapshot.branch {
         Some(branch) if branch.head.as_ref() == Some(&commit.id) => {
             format!("the head of {}, the branch for this issue", branch.name)
+        }
+        Some(branch) if step == Step::Code && branch.open_pull().is_some() => {
+            format!("{} with its base merged in", branch.name)
         }
         _ => "on the default branch".to_owned(),
     }

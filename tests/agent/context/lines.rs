@@ -144,6 +144,21 @@ fn coding_starts_with_the_plans_places_and_the_lines_as_they_are_now() {
     assert_lacks(&prompt, &[&line("newer", 1)]);
 }
 
+#[test]
+fn during_a_merge_the_lines_are_the_merges() {
+    let world = World::new().coded();
+    world.commit(&[("a.txt", "theirs\n")]);
+    world
+        .model
+        .will([write("a.txt", "both\n"), coded("Merged.")]);
+
+    world.follow_up("/agent code: resolve a.txt").done();
+
+    let prompt = model::opening(world.model.requests().last().unwrap());
+    let told = format!("It is {BRANCH} with its base merged in.");
+    assert_once(&prompt, &[&told, "\n1\t<<<<<<< ", "\ttheirs\n"]);
+}
+
 /// Issue 1, in which an earlier step has read four files of 17 kB.
 fn after_much_reading(config: &str) -> World {
     let names = ["a", "b", "c", "d"];
