@@ -120,7 +120,7 @@ impl Examiner {
         let verdict = match Run::from(ran.end) {
             Run::Passed => Verdict::Passed,
             Run::Failed | Run::Stopped => Verdict::Failed,
-            Run::NotRun => Verdict::NotRun,
+            Run::Skipped => Verdict::NotRun,
         };
         let row = row("Format", command, verdict, &ran);
         // One that mends what it can may still fail, but one that was stopped may have written
@@ -163,7 +163,7 @@ impl Examiner {
                 }
                 Next::RunOnBase => {
                     on_base = self.run_on_base(sandbox, files, &check.command).await?;
-                    runs.on_base = Some(on_base.as_ref().map_or(Run::NotRun, |it| it.end.into()));
+                    runs.on_base = Some(on_base.as_ref().map_or(Run::Skipped, |it| it.end.into()));
                 }
             }
         };

@@ -13,7 +13,8 @@ pub enum Run {
     Failed,
     /// By its time-out or another limit, so it never said whether it passes.
     Stopped,
-    NotRun,
+    /// There was no time for it, or no merge base.
+    Skipped,
 }
 
 impl From<End> for Run {
@@ -22,7 +23,7 @@ impl From<End> for Run {
             End::Exited(0) => Self::Passed,
             End::Exited(_) => Self::Failed,
             End::TimedOut(_) | End::Stopped(_) => Self::Stopped,
-            End::OutOfTime => Self::NotRun,
+            End::OutOfTime => Self::Skipped,
         }
     }
 }
@@ -58,7 +59,7 @@ impl Runs {
     pub fn next(self, dependencies_differ: bool) -> Next {
         match (self.first, self.second) {
             (Run::Passed, _) => return Next::Done(Verdict::Passed),
-            (Run::NotRun, _) => return Next::Done(Verdict::NotRun),
+            (Run::Skipped, _) => return Next::Done(Verdict::NotRun),
             (Run::Failed, None) => return Next::RunAgain,
             (Run::Failed, Some(Run::Passed)) => return Next::Done(Verdict::Flaky),
             // One that was stopped is not run again, which would take the whole time-out once more.
@@ -70,7 +71,7 @@ impl Runs {
         match self.on_base {
             None => Next::RunOnBase,
             Some(Run::Failed | Run::Stopped) => Next::Done(Verdict::FailsOnBaseToo),
-            Some(Run::Passed | Run::NotRun) => Next::Done(Verdict::Failed),
+            Some(Run::Passed | Run::Skipped) => Next::Done(Verdict::Failed),
         }
     }
 }
@@ -127,7 +128,7 @@ pub enum Showing {
 pub fn showing(before: Option<Run>, after: Run, has_only_tests: bool) -> Showing {
     match (before, after) {
         (_, Run::Failed | Run::Stopped) => Showing::FailsAfter,
-        (_, Run::NotRun) | (Some(Run::NotRun), _) => Showing::NotRun,
+        (_, Run::Skipped) | (Some(Run::Skipped), _) => Showing::NotRun,
         (Some(Run::Failed), Run::Passed) => Showing::FailsBeforePassesAfter,
         (Some(Run::Stopped), Run::Passed) => Showing::StoppedBefore,
         (Some(Run::Passed) | None, Run::Passed) if has_only_tests => Showing::PassesBeforeToo,
@@ -143,7 +144,7 @@ mod tests {
     use super::*;
     use crate::testing::seeded;
 
-    const RUNS: [Run; 4] = [Run::Passed, Run::Failed, Run::Stopped, Run::NotRun];
+    const RUNS: [Run; 4] = [Run::Passed, Run::Failed, Run::Stopped, Run::Skipped];
 
     /// The verdict on a check whose runs would end like this, and how many of them it took.
     fn verdict([first, second, on_base]: [Run; 3], dependencies_differ: bool) -> (Verdict, usize) {
@@ -164,13 +165,13 @@ mod tests {
 
     #[test]
     fn each_kind_of_failure_is_told_apart() {
-        use Run::{Failed, NotRun, Passed, Stopped};
+        use Run::{Failed, Passed, Skipped, Stopped};
         for (runs, dependencies_differ, expected) in [
             ([Passed, Failed, Failed], true, (Verdict::Passed, 1)),
-            ([NotRun, Failed, Failed], true, (Verdict::NotRun, 1)),
+            ([Skipped, Failed, Failed], true, (Verdict::NotRun, 1)),
             ([Failed, Passed, Failed], true, (Verdict::Flaky, 2)),
             ([Failed, Failed, Passed], false, (Verdict::Failed, 3)),
-            ([Failed, NotRun, NotRun], false, (Verdict::Failed, 3)),
+            ([Failed, Skipped, Skipped], false, (Verdict::Failed, 3)),
             ([Stopped, Passed, Passed], false, (Verdict::Failed, 2)),
             ([Failed; 3], false, (Verdict::FailsOnBaseToo, 3)),
             ([Failed; 3], true, (Verdict::OtherDependencies, 2)),

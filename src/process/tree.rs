@@ -39,7 +39,8 @@ pub fn bash(script: &str) -> Command {
 pub struct Tree {
     child: Box<dyn ChildWrapper>,
     tag: String,
-    is_killed_on_drop: bool,
+    is_contained: bool,
+    is_over: bool,
 }
 
 /// Why [`Tree::finish`] ended a tree.
@@ -67,14 +68,16 @@ impl Tree {
         Ok(Self {
             child: command.spawn()?,
             tag,
-            is_killed_on_drop: false,
+            is_contained: false,
+            is_over: false,
         })
     }
 
-    /// For a tree whose owner may be cancelled before it can call [`Self::end`].
+    /// For a tree that leaves nothing to kill once its first process has exited, which saves
+    /// looking through all processes. Until then, dropping it kills it.
     #[cfg(target_os = "linux")]
-    pub fn killed_on_drop(mut self) -> Self {
-        self.is_killed_on_drop = true;
+    pub fn contained(mut self) -> Self {
+        self.is_contained = true;
         self
     }
 
@@ -95,7 +98,11 @@ impl Tree {
             cause = stop => Ok(Ending::Stopped(cause)),
             () = sleep(limit) => Ok(Ending::TimedOut),
         };
-        self.end().await;
+        if self.is_contained && matches!(ending, Ok(Ending::Exited(_))) {
+            self.is_over = true;
+        } else {
+            self.end().await;
+        }
         ending
     }
 
@@ -114,14 +121,14 @@ impl Tree {
         }
         let _ = self.child.start_kill();
         kill_tagged(&self.tag);
-        self.is_killed_on_drop = false;
+        self.is_over = true;
         let _ = timeout(DYING, self.wait()).await;
     }
 }
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        if self.is_killed_on_drop {
+        if self.is_contained && !self.is_over {
             let _ = self.child.start_kill();
             kill_tagged(&self.tag);
         }

@@ -2,11 +2,13 @@
 
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process};
 use serde::Deserialize;
 use tokio::process::Command;
 
@@ -48,7 +50,8 @@ pub struct Bubblewrap {
 #[serde(rename_all = "kebab-case")]
 struct Status {
     /// The sandbox's first process, by its id outside.
-    child_pid: Option<u32>,
+    child_pid: Option<i32>,
+    pid_namespace: Option<u64>,
     /// Absent if the command never started.
     exit_code: Option<u8>,
 }
@@ -73,7 +76,7 @@ impl Bubblewrap {
 
         let status = read_status(status_pipe)?;
         if let Some(first_process) = status.child_pid {
-            until_gone(first_process).await?;
+            end_namespace(first_process, status.pid_namespace).await?;
         }
         ran.end = match (ran.end, status.exit_code) {
             (End::Exited(_), Some(code)) => End::Exited(code),
@@ -154,6 +157,7 @@ fn read_status(pipe: PipeReader) -> Result<Status> {
     let parts = serde_json::Deserializer::from_slice(&bytes).into_iter::<Status>();
     for part in parts.map_while(Result::ok) {
         whole.child_pid = whole.child_pid.or(part.child_pid);
+        whole.pid_namespace = whole.pid_namespace.or(part.pid_namespace);
         whole.exit_code = whole.exit_code.or(part.exit_code);
     }
     Ok(whole)
@@ -161,7 +165,14 @@ fn read_status(pipe: PipeReader) -> Result<Status> {
 
 /// The first process of a namespace ends only after all its others. Until then, one of those could
 /// swap a folder of the working copy for a link while skflow reads it.
-async fn until_gone(first_process: u32) -> Result<()> {
+async fn end_namespace(first_process: i32, namespace: Option<u64>) -> Result<()> {
+    // It should be dying with its parent already. The namespace shows that the id is still its own.
+    if let Ok(found) = std::fs::metadata(format!("/proc/{first_process}/ns/pid"))
+        && Some(found.ino()) == namespace
+        && let Some(id) = Pid::from_raw(first_process)
+    {
+        let _ = kill_process(id, Signal::KILL);
+    }
     let started = Instant::now();
     while let Ok(status) = std::fs::read_to_string(format!("/proc/{first_process}/status"))
         && !status.contains("State:\tZ")

@@ -60,9 +60,22 @@ impl Listing<'_> {
             }
         }
         let mut changes = self.changes;
-        for (path, placed) in self.placed {
+        let mut gone = Vec::new();
+        for (path, placed) in self.placed.iter() {
             if !placed.is_seen {
                 changes.paths.entry(path.clone()).or_insert(Found::Nothing);
+                gone.push(placed);
+            }
+        }
+        // A tracked file that was moved is no litter, whatever it looks like.
+        for path in std::mem::take(&mut changes.litter) {
+            let place = root.join(&path);
+            if gone.iter().any(|it| it.is_at(&place).unwrap_or(false)) {
+                self.staying.remove(&path);
+                let metadata = place.symlink_metadata()?;
+                changes.paths.insert(path, found(place, &metadata)?);
+            } else {
+                changes.litter.push(path);
             }
         }
         self.stale.extend(changes.paths.keys().map(PathBuf::from));
@@ -82,12 +95,15 @@ impl Listing<'_> {
             && let Some(placed) = self.placed.get_mut(&path)
         {
             placed.is_seen = true;
-            if placed.stamp != Stamp::of(&metadata) && !placed.recognise(&entry.path())? {
-                // It has a new stamp, so no later listing would find it if this one fails.
-                self.stale.insert(PathBuf::from(&path));
-                self.changes
-                    .paths
-                    .insert(path, found(entry.path(), &metadata)?);
+            if placed.stamp == Stamp::of(&metadata) {
+                return Ok(None);
+            }
+            let place = entry.path();
+            if placed.is_at(&place)? {
+                // It was only touched, as formatters do.
+                placed.stamp = Stamp::of(&place.symlink_metadata()?);
+            } else {
+                self.changes.paths.insert(path, found(place, &metadata)?);
             }
             return Ok(None);
         }

@@ -54,7 +54,7 @@ pub async fn run(
     let started = Instant::now();
     let (pipe, writer) = io::pipe()?;
     command.stderr(writer.try_clone()?).stdout(writer);
-    let tree = Tree::spawn(command)?.killed_on_drop();
+    let tree = Tree::spawn(command)?.contained();
 
     let output = Arc::new(Mutex::new(Output::default()));
     let flood = Arc::new(Notify::new());

@@ -64,8 +64,8 @@ impl Placed {
         })
     }
 
-    /// Whether what is at `place` was only touched, as formatters do. It then gets a new stamp.
-    pub fn recognise(&mut self, place: &Path) -> io::Result<bool> {
+    /// Whether `place` holds this file, with its mode and its content.
+    pub fn is_at(&self, place: &Path) -> io::Result<bool> {
         let metadata = place.symlink_metadata()?;
         if mode_of(&metadata) != Some(self.mode) || metadata.size() != self.stamp.size {
             return Ok(false);
@@ -77,7 +77,6 @@ impl Placed {
             allow(place, 0o600)?;
             digest_of(&mut File::open(place)?, &mut io::sink())?
         };
-        self.stamp = Stamp::of(&place.symlink_metadata()?);
         Ok(digest == self.digest)
     }
 }

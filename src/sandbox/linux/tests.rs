@@ -106,6 +106,7 @@ fn each_kind_of_change_is_listed_and_then_undone() {
         ("cp -p a x; echo 7 >a; touch -r x a; rm x", "a: File"),
         ("chmod +x a; chmod -x run", "a: Executable, run: File"),
         ("mkdir n; mv d/b n", "d/b: gone, n/b: File"),
+        ("mv a a.log", "a: gone, a.log: File"),
         ("rm a; mkdir a; touch a/x", "a: gone, a/x: File"),
         ("rm -r d/e; touch d/e", "d/e: File, d/e/c: gone"),
         ("touch d/kept.tmp", "d/kept.tmp: File"),
