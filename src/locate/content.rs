@@ -52,25 +52,25 @@ impl Content {
             ..Self::default()
         };
         let mut finder = Finder::new(query);
-        for line in text.lines() {
+        for line in lines(text) {
             if content.lines.is_multiple_of(BLOCK_LINES) {
                 content.marks.push(Mark::after(&finder));
             }
             content.lines += 1;
-            let code = line.trim_ascii();
+            let code = line.trim_ascii_start();
             content.branches += usize::from(is_branch(code));
             // A list of imports would be the best passage for any issue that names several things.
             if is_import(code) {
                 continue;
             }
             let mut word_before = "";
-            for (start, word) in words(line) {
+            for word in words(line) {
                 if let Some(term) = finder.read(word)
-                    && defines(line, start, word, word_before)
+                    && defines(line, word, word_before)
                 {
                     content.defined.push(term);
                 }
-                word_before = word;
+                word_before = word.text;
             }
         }
         content.marks.push(Mark::after(&finder));
@@ -109,6 +109,20 @@ impl Mark {
             length: finder.length as u32,
         }
     }
+}
+
+/// As `str::lines`, which takes several times as long.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
+        let end = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |at| at + 1);
+        let line;
+        (line, rest) = rest.split_at(end);
+        Some(line.trim_ascii_end())
+    })
 }
 
 fn is_made_by_a_program(text: &str) -> bool {

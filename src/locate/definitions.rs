@@ -1,20 +1,7 @@
 //! What a line of code does, by rules that hold well enough in most languages.
 
-const KEYWORDS: [&str; 12] = [
-    "def",
-    "fn",
-    "func",
-    "fun",
-    "function",
-    "class",
-    "struct",
-    "enum",
-    "trait",
-    "interface",
-    "type",
-    "macro_rules",
-];
-const VARIABLE_KEYWORDS: [&str; 5] = ["const", "static", "var", "let", "define"];
+use super::words::Word;
+
 /// The words that may follow a defined name.
 const CONNECTIVES: [&str; 5] = ["extends", "implements", "struct", "interface", "func"];
 const MODIFIERS: [&str; 4] = ["public ", "protected ", "private ", "static "];
@@ -22,23 +9,28 @@ const STATEMENTS: [&str; 6] = ["if", "for", "while", "match", "switch", "return"
 /// Looking at every word of a longer line would take too long.
 const LINE_LIMIT: usize = 300;
 
-/// Whether the word at `start` is a name that this line defines.
-pub fn defines(line: &str, start: usize, word: &str, word_before: &str) -> bool {
+/// Whether `word` is a name that this line defines.
+pub fn defines(line: &str, word: Word<'_>, word_before: &str) -> bool {
     if line.len() > LINE_LIMIT {
         return false;
     }
-    let before = &line[..start];
-    let after = &line[start + word.len()..];
-    let is_indented = line.starts_with([' ', '\t']);
-    // An indented variable is a local one, which no issue names.
-    if KEYWORDS.contains(&word_before) || (!is_indented && VARIABLE_KEYWORDS.contains(&word_before))
-    {
+    let before = &line[..word.start];
+    let after = &line[word.start + word.text.len()..];
+    let is_indented = matches!(line.as_bytes(), [b' ' | b'\t', ..]);
+    let follows_a_keyword = match word_before {
+        "def" | "fn" | "func" | "fun" | "function" | "macro_rules" => true,
+        "class" | "struct" | "enum" | "trait" | "interface" | "type" => true,
+        // An indented variable is a local one, which no issue names.
+        "const" | "static" | "var" | "let" | "define" => !is_indented,
+        _ => false,
+    };
+    if follows_a_keyword {
         return before.ends_with(' ') && !is_prose(before, after);
     }
-    if start == 0 && after.starts_with(" = ") {
+    if word.start == 0 && after.starts_with(" = ") {
         return true;
     }
-    after.starts_with('(') && is_signature(before.trim_start(), after, is_indented)
+    matches!(after.as_bytes(), [b'(', ..]) && is_signature(before.trim_start(), after, is_indented)
 }
 
 /// Keywords are English words too, as in "# the class that is used".

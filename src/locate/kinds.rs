@@ -18,80 +18,37 @@ impl Kind {
         let path = path.to_ascii_lowercase();
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-        let by_name = Self::of_name(stem, extension);
-        if by_name == Self::Other {
-            return by_name;
-        }
-        // Further down, these are often a part of the product.
-        let mut by_folder = match folders.split('/').next() {
-            Some("testing") => Some(Self::Test),
-            Some("scripts") => Some(Self::Settings),
-            _ => None,
+        let by_folder = Self::of_folders(folders);
+        let by_name = match extension {
+            "json" | "jsonc" | "xml" => Self::of_data(stem, folders),
+            _ => Self::of_name(stem, extension),
         };
-        for folder in folders.split('/') {
-            match folder.trim_matches(['_', '.']) {
-                "vendor" | "vendored" | "third_party" | "third-party" | "thirdparty"
-                | "node_modules" | "dist" | "generated" | "snapshots" | "testdata" => {
-                    return Self::Other;
-                }
-                // Below this come a package's names, as in `com/example`.
-                "java" | "kotlin" | "scala" if folders.contains("src/main/") => break,
-                folder => by_folder = by_folder.or(Self::of_folder(folder)),
-            }
-        }
         match (by_name, by_folder) {
-            (Self::Source | Self::Markup, Some(kind)) | (_, Some(kind @ Self::Test)) => kind,
+            (Self::Other, _) => Self::Other,
+            _ if is_generated(stem) => Self::Other,
+            (_, Some(kind @ (Self::Other | Self::Test))) => kind,
+            (Self::Source | Self::Markup, Some(kind)) => kind,
             _ => by_name,
         }
     }
 
     fn of_name(stem: &str, extension: &str) -> Self {
-        let last_word = stem.rsplit(['.', '_', '-']).next().unwrap_or_default();
-        if last_word != stem && matches!(last_word, "min" | "pb" | "pb2" | "generated" | "lock") {
-            return Self::Other;
-        }
         match extension {
             "py" | "pyi" | "pyx" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts"
-            | "vue" | "svelte" | "astro" | "rs" | "go" | "java" | "kt" | "scala" | "groovy"
-            | "c" | "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" | "cu" | "cs" | "fs"
-            | "vb" | "m" | "mm" | "swift" | "dart" | "rb" | "php" | "pl" | "pm" | "lua" | "r"
-            | "jl" | "ex" | "exs" | "erl" | "hs" | "ml" | "mli" | "clj" | "cljs" | "elm" | "el"
-            | "lisp" | "zig" | "nim" | "cr" | "d" | "f90" | "sol" | "sh" | "bash" | "zsh"
-            | "fish" | "ps1" | "vim" | "tf" | "nix" | "proto" | "graphql" | "y" | "gd" | "v"
-            | "sv" | "vhd" => {
-                let is_test = stem.starts_with("test_")
-                    || matches!(stem, "tests" | "conftest")
-                    || (last_word != stem && matches!(last_word, "test" | "tests" | "spec"));
-                if is_test {
-                    Self::Test
-                } else if stem.starts_with('.')
-                    || stem.ends_with(".config")
-                    || stem.ends_with(".conf")
-                {
-                    Self::Settings
-                } else {
-                    Self::Source
-                }
-            }
+            | "vue" | "svelte" | "astro" | "coffee" | "rs" | "go" | "java" | "kt" | "scala"
+            | "groovy" | "c" | "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" | "inl" | "cu"
+            | "cs" | "razor" | "fs" | "vb" | "m" | "mm" | "swift" | "dart" | "rb" | "rake"
+            | "php" | "pl" | "pm" | "lua" | "r" | "jl" | "ex" | "exs" | "erl" | "gleam" | "hs"
+            | "ml" | "mli" | "clj" | "cljs" | "elm" | "el" | "lisp" | "scm" | "rkt" | "zig"
+            | "nim" | "cr" | "d" | "f" | "f90" | "pas" | "adb" | "asm" | "s" | "sol" | "sh"
+            | "bash" | "zsh" | "fish" | "ps1" | "bat" | "tcl" | "vim" | "tf" | "nix" | "proto"
+            | "graphql" | "y" | "gd" | "glsl" | "v" | "sv" | "vhd" => Self::of_code(stem),
             "html" | "htm" | "css" | "scss" | "sass" | "less" | "erb" | "hbs" | "jinja" | "j2"
-            | "twig" | "tpl" | "tmpl" | "xaml" | "sql" => Self::Markup,
+            | "twig" | "tpl" | "tmpl" | "xaml" | "cshtml" | "sql" => Self::Markup,
             "txt" if stem.starts_with("requirements") || stem == "cmakelists" => Self::Settings,
             "md" | "mdx" | "rst" | "adoc" | "txt" | "tex" => Self::Document,
             "toml" | "yaml" | "yml" | "ini" | "cfg" | "conf" | "properties" | "gradle" | "kts"
             | "cmake" | "mk" | "mod" | "gemspec" | "csproj" | "bazel" | "bzl" => Self::Settings,
-            // Most files in these formats are data, which can have any size.
-            "json" | "jsonc" | "xml" => {
-                let is_settings = stem.starts_with('.')
-                    || stem.contains("config")
-                    || stem.contains("settings")
-                    || stem.contains("manifest")
-                    || matches!(stem, "package" | "composer" | "deno" | "pom");
-                if is_settings {
-                    Self::Settings
-                } else {
-                    Self::Other
-                }
-            }
             "" => match stem {
                 "readme" | "changelog" | "license" => Self::Document,
                 "makefile" | "dockerfile" | "gemfile" | "rakefile" | "justfile" => Self::Settings,
@@ -103,17 +60,65 @@ impl Kind {
         }
     }
 
-    fn of_folder(name: &str) -> Option<Self> {
-        match name {
-            "test" | "tests" | "spec" | "e2e" | "fixtures" | "mocks" | "fuzz" | "bench"
-            | "benches" | "benchmark" | "benchmarks" => Some(Self::Test),
-            "doc" | "docs" | "documentation" => Some(Self::Document),
-            "example" | "examples" | "sample" | "samples" | "demo" | "demos" => Some(Self::Example),
-            "github" | "circleci" | "ci" => Some(Self::Settings),
-            _ if name.ends_with("_tests") || name.ends_with("-tests") => Some(Self::Test),
-            _ if name.ends_with(".tests") || name.starts_with("tests-") => Some(Self::Test),
-            _ => None,
+    fn of_code(stem: &str) -> Self {
+        match ending(stem) {
+            "test" | "tests" | "spec" => Self::Test,
+            _ if stem.starts_with("test_") || matches!(stem, "tests" | "conftest") => Self::Test,
+            _ if stem.starts_with('.') || stem.ends_with(".config") || stem.ends_with(".conf") => {
+                Self::Settings
+            }
+            _ => Self::Source,
         }
+    }
+
+    /// Most JSON and XML files are data, which can have any size.
+    fn of_data(stem: &str, folders: &str) -> Self {
+        let is_settings = folders.is_empty()
+            || folders.starts_with('.')
+            || matches!(folders, "config" | "conf")
+            || stem.contains("config")
+            || stem.contains("settings")
+            || stem.contains("manifest")
+            || matches!(stem, "package" | "composer" | "pom");
+        if is_settings {
+            Self::Settings
+        } else {
+            Self::Other
+        }
+    }
+
+    /// The outermost folder that says anything decides, but copied code is that wherever it lies.
+    fn of_folders(folders: &str) -> Option<Self> {
+        let mut found = None;
+        let mut is_in_product = false;
+        for (depth, name) in folders.split('/').enumerate() {
+            let kind = match name {
+                "node_modules" | "_vendor" | "vendored" | "third_party" | "third-party"
+                | "thirdparty" | "testdata" | "__generated__" | "__snapshots__" => {
+                    return Some(Self::Other);
+                }
+                "test" | "tests" | "__tests__" | "__mocks__" => Self::Test,
+                "src" | "lib" | "pkg" | "internal" | "app" => {
+                    is_in_product = true;
+                    continue;
+                }
+                // There, `vendor` or `example` is as likely the name of a feature or a package.
+                _ if is_in_product => continue,
+                "vendor" | "dist" | "generated" => return Some(Self::Other),
+                "spec" | "e2e" | "fixtures" | "fuzz" | "bench" | "benches" | "benchmark"
+                | "benchmarks" => Self::Test,
+                _ if ending(name) == "tests" || name.starts_with("tests-") => Self::Test,
+                "testing" if depth == 0 => Self::Test,
+                "doc" | "docs" | "documentation" => Self::Document,
+                "example" | "examples" | "_examples" | "sample" | "samples" | "demo" | "demos" => {
+                    Self::Example
+                }
+                "scripts" | "ci" | ".github" | ".circleci" if depth == 0 => Self::Settings,
+                _ => continue,
+            };
+            found = found.or(Some(kind));
+        }
+        found
     }
 
     /// The kind that a title is about if it has this word, in lower case.
@@ -131,4 +136,14 @@ impl Kind {
             _ => None,
         }
     }
+}
+
+fn is_generated(stem: &str) -> bool {
+    matches!(ending(stem), "min" | "pb" | "pb2" | "generated" | "lock")
+}
+
+/// The last of several words, as in `cart_test` or `app.min`.
+fn ending(name: &str) -> &str {
+    name.rsplit_once(['.', '_', '-'])
+        .map_or("", |(_, last)| last)
 }

@@ -3,7 +3,7 @@
 use super::english::{STOP_WORDS, forms};
 use super::kinds::Kind;
 use super::mentions::Mentions;
-use super::words::{Key, KeyMap, split, words};
+use super::words::{Key, KeyMap, Word, split, words};
 
 /// In characters. What follows in a longer text is mostly logs.
 const TITLE_LIMIT: usize = 500;
@@ -111,7 +111,10 @@ impl Query {
 
     fn add_line(&mut self, text: &str, line: Line) {
         let mut previous = None;
-        for (start, word) in words(text) {
+        for Word {
+            text: word, start, ..
+        } in words(text)
+        {
             // Letters and numbers by themselves are variables and versions.
             if word.len() == 1 || word.bytes().all(|byte| byte.is_ascii_digit()) {
                 previous = None;
@@ -212,20 +215,25 @@ impl<'a> Finder<'a> {
     }
 
     /// Reads the next word, and gives the term that it is as a whole.
-    pub fn read(&mut self, word: &str) -> Option<TermId> {
+    #[inline(always)]
+    pub fn read(&mut self, word: Word<'_>) -> Option<TermId> {
+        if word.is_plain {
+            return self.read_part(word.key);
+        }
         let length_before = self.length;
         let mut whole = None;
-        split(word, |part| whole = self.read_part(part));
-        if self.length > length_before + 1 && word.is_ascii() {
-            whole = self.query.term_of(Key::of(word));
+        split(word.text, |part| whole = self.read_part(Key::of(part)));
+        if self.length > length_before + 1 && word.text.is_ascii() {
+            whole = self.query.term_of(word.key);
             self.found.extend(whole);
         }
         whole
     }
 
-    fn read_part(&mut self, part: &str) -> Option<TermId> {
+    #[inline(always)]
+    fn read_part(&mut self, part: Key) -> Option<TermId> {
         self.length += 1;
-        match self.query.meanings.get(&Key::of(part)) {
+        match self.query.meanings.get(&part) {
             Some(Meaning::StopWord) => None,
             Some(Meaning::Term(term)) => {
                 self.found.push(*term);

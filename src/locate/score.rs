@@ -1,5 +1,6 @@
-//! Weighing the signals into one order. `docs/performance.md` says how the weights were chosen.
+//! Weighing the signals into one order. `docs/locate.md` explains them.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::kinds::Kind;
@@ -8,20 +9,20 @@ use super::signals::{Candidate, File, Matches, candidates};
 
 /// Each is what the best file by that measure gets.
 const MATCHES: Matches = Matches {
-    passage: 3.0,
-    title: 2.0,
-    title_share: 1.5,
-    definitions: 1.5,
-    path: 1.0,
+    passage: 4.0,
+    title: 3.0,
+    title_share: 1.0,
+    definitions: 2.0,
+    path: 1.5,
     name: 1.5,
 };
 const NAMED_AS_PATH: f32 = 3.0;
 const NAMED_AS_FRAME: f32 = 1.5;
-const NAMED_AS_MODULE: f32 = 2.5;
+const NAMED_AS_MODULE: f32 = 1.5;
 /// For each factor of e in the number of a file's branches. Faults are where the logic is.
-const LOGIC: f32 = 0.5;
-/// For the best of the files that share a folder with the leaders.
-const NEIGHBOUR: f32 = 1.0;
+const LOGIC: f32 = 0.75;
+/// For the files of the folder that has most of the leaders.
+const FOLDER: f32 = 2.0;
 const LEADERS: usize = 10;
 /// Tests and documents repeat an issue's words more than the code that has to change. Unless the
 /// text is about them, their matches count this much.
@@ -69,7 +70,7 @@ pub fn rank(query: &Query, files: &[File<'_>], limit: usize) -> Vec<Found> {
         });
     }
     sort(&mut ranking);
-    favour_neighbours(&mut ranking, files);
+    favour_leading_folders(&mut ranking, files);
     sort(&mut ranking);
     ranking.truncate(limit);
     ranking
@@ -100,24 +101,20 @@ fn relevance(query: &Query, file: &File<'_>, candidate: &Candidate) -> f32 {
 }
 
 /// A change often spans a folder, and the cause is often beside the file that shows the symptom.
-fn favour_neighbours(ranking: &mut [Found], files: &[File<'_>]) {
+fn favour_leading_folders(ranking: &mut [Found], files: &[File<'_>]) {
     let folder_of = |found: &Found| {
         let path = files[found.index].path;
         &path[..path.rfind('/').unwrap_or(0)]
     };
-    let mut support = vec![0.0; ranking.len()];
+    let mut support: BTreeMap<&str, f32> = BTreeMap::new();
     for leader in ranking.iter().take(LEADERS) {
-        let folder = folder_of(leader);
-        let likelihood = (leader.score - ranking[0].score).exp();
-        for (found, support) in ranking.iter().zip(&mut support) {
-            if found.index != leader.index && folder_of(found) == folder {
-                *support += likelihood;
-            }
-        }
+        *support.entry(folder_of(leader)).or_default() += (leader.score - ranking[0].score).exp();
     }
-    let most = support.iter().copied().fold(1.0, f32::max);
-    for (found, support) in ranking.iter_mut().zip(support) {
-        found.score += NEIGHBOUR * support / most;
+    let most = support.values().copied().fold(1.0, f32::max);
+    for found in ranking {
+        if let Some(support) = support.get(folder_of(found)) {
+            found.score += FOLDER * support / most;
+        }
     }
 }
 

@@ -11,6 +11,8 @@ use super::words::{Key, words};
 
 /// A shorter term within a name is there by chance, as `art` is in `chart`.
 const LEAST_PIECE: usize = 4;
+/// BM25 favours short texts. Below this many words, that would only favour stubs.
+const LEAST_LENGTH: usize = 80;
 
 pub struct File<'a> {
     pub path: &'a str,
@@ -78,41 +80,42 @@ pub struct Candidate {
 
 pub fn candidates(query: &Query, files: &[File<'_>]) -> Vec<Candidate> {
     let named = query.mentions.among(files.iter().map(|file| file.path));
-    let mut paths = Spread::new(query.terms.len());
-    let mut path_terms = Vec::new();
-    for (index, file) in files.iter().enumerate() {
-        let is_text = file.kind != Kind::Other && !matches!(file.text, Text::Unreadable);
-        if is_text || named.get(&index).is_some_and(|named| named.is_in_title) {
-            let mut finder = Finder::new(query);
-            for (_, word) in words(module_of(file.path)) {
-                finder.read(word);
-            }
-            paths.add(&finder.found, finder.length);
-            path_terms.push((index, finder.found, finder.length as u32));
-        }
-    }
-    let mut by_path = paths.bm25(1.2, |term| query.terms[term].weight() * paths.rarity(term));
     let mut scorer = Scorer::new(query, files);
-
+    let mut paths = Spread::new(query.terms.len());
     let mut candidates = Vec::new();
-    for (index, terms, length) in path_terms {
-        let file = &files[index];
+    let mut in_paths = Vec::new();
+    for (index, file) in files.iter().enumerate() {
+        let named = named.get(&index).copied();
+        let is_text = file.kind != Kind::Other && !matches!(file.text, Text::Unreadable);
+        if !is_text && !named.is_some_and(|named| named.is_in_title) {
+            continue;
+        }
+        let module = module_of(file.path);
+        let mut in_path = Finder::new(query);
+        for word in words(module) {
+            in_path.read(word);
+        }
+        paths.add(&in_path.found, in_path.length);
+
         let mut candidate = Candidate {
             index,
-            matches: Matches {
-                path: by_path.score(&terms, length as usize),
-                name: scorer.name(file.path),
-                ..Matches::default()
-            },
-            named: named.get(&index).copied().unwrap_or_default(),
+            matches: Matches::default(),
+            named: named.unwrap_or_default(),
             best_lines: None,
         };
+        candidate.matches.name = scorer.name(module);
         if let Some(content) = file.content() {
             scorer.add_content(content, &mut candidate);
         }
-        if candidate.matches != Matches::default() || named.contains_key(&index) {
+        if candidate.matches != Matches::default() || named.is_some() || !in_path.found.is_empty() {
             candidates.push(candidate);
+            in_paths.push(in_path);
         }
+    }
+    // Only now is it known which words are rare in paths.
+    let mut by_path = paths.bm25(1.2, |term| query.terms[term].weight() * paths.rarity(term));
+    for (candidate, in_path) in candidates.iter_mut().zip(in_paths) {
+        candidate.matches.path = by_path.score(&in_path.found, in_path.length);
     }
     candidates
 }
@@ -157,7 +160,7 @@ impl<'a> Scorer<'a> {
             // One rare word says more of a place than several common ones.
             passage: passages.bm25(1.2, |id| terms[id].weight() * passages.rarity(id).powi(2)),
             title: wholes.bm25(2.0, |id| {
-                f32::from(terms[id].is_in_title) * terms[id].weight() * wholes.rarity(id)
+                f32::from(terms[id].is_in_title) * wholes.rarity(id)
             }),
             definitions: definitions.bm25(0.5, |id| {
                 let likelihood = match terms[id].as_name {
@@ -175,14 +178,17 @@ impl<'a> Scorer<'a> {
     fn add_content(&mut self, content: &Content, candidate: &mut Candidate) {
         let matches = &mut candidate.matches;
         for passage in content.passages() {
-            let score = self.passage.score(passage.terms, passage.length);
+            let score = self
+                .passage
+                .score(passage.terms, passage.length.max(LEAST_LENGTH));
             if score > matches.passage || candidate.best_lines.is_none() {
                 matches.passage = score;
                 candidate.best_lines = Some(passage.lines);
             }
         }
-        matches.title = self.title.score(&content.terms, content.length);
-        matches.definitions = self.definitions.score(&content.defined, content.length);
+        let length = content.length.max(LEAST_LENGTH);
+        matches.title = self.title.score(&content.terms, length);
+        matches.definitions = self.definitions.score(&content.defined, length);
         for term in &content.terms {
             matches.title_share += self.shares[usize::from(*term)];
         }
@@ -190,12 +196,8 @@ impl<'a> Scorer<'a> {
 
     /// The mean weight of the name's letters. Names often join words with nothing between them, as
     /// `tracinghandler` does, so a term may start anywhere.
-    fn name(&self, path: &str) -> f32 {
-        let name = module_of(path)
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .as_bytes();
+    fn name(&self, module: &str) -> f32 {
+        let name = module.rsplit('/').next().unwrap_or_default().as_bytes();
         let mut sum = 0.0;
         let mut start = 0;
         while start < name.len() {

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::definitions::defines;
 use super::kinds::Kind;
 use super::score::Found;
-use super::words::{split, words};
+use super::words::{Key, split, words};
 use super::*;
 use crate::testing::seeded;
 
@@ -23,8 +23,8 @@ fn order<'a>(title: &str, body: &str, texts: &[(&'a str, &str)]) -> Vec<&'a str>
 
 fn parts(text: &str) -> Vec<String> {
     let mut parts = Vec::new();
-    for (_, word) in words(text) {
-        split(word, |part| parts.push(part.to_owned()));
+    for word in words(text) {
+        split(word.text, |part| parts.push(part.to_owned()));
     }
     parts
 }
@@ -54,6 +54,14 @@ fn a_path_tells_what_a_file_is_for() {
             Kind::Document,
             "README README.md docs/conf.py src/notes.rst",
         ),
+        (
+            Kind::Source,
+            "src/github/api.rs app/vendor/form.tsx internal/docs/man.go src/ci/run.rs",
+        ),
+        (
+            Kind::Settings,
+            ".github/ai/cody.json renovate.json scripts/release.sh",
+        ),
         (Kind::Example, "examples/cart.rs"),
         (
             Kind::Settings,
@@ -62,7 +70,7 @@ fn a_path_tells_what_a_file_is_for() {
         (Kind::Markup, "web/cart.css templates/cart.html"),
         (
             Kind::Other,
-            "vendor/a/b.go app.min.js api.pb.go pnpm-lock.yaml Cargo.lock data.json a.png",
+            "vendor/a/b.go app.min.js api.pb.go pnpm-lock.yaml Cargo.lock web/data.json a.png",
         ),
     ] {
         for path in paths.split(' ') {
@@ -74,9 +82,9 @@ fn a_path_tells_what_a_file_is_for() {
 #[test]
 fn definitions_are_told_from_uses() {
     let is_defined = |line: &str| {
-        let start = line.find("total").unwrap();
-        let word_before = words(&line[..start]).last().map_or("", |(_, word)| word);
-        defines(line, start, "total", word_before)
+        let total = words(line).find(|word| word.text == "total").unwrap();
+        let before = words(&line[..total.start]).last();
+        defines(line, total, before.map_or("", |word| word.text))
     };
     for line in [
         "    async def total(self):",
@@ -242,6 +250,10 @@ proptest! {
     fn the_parts_of_ascii_text_are_its_letters_and_digits(text in "[ -~]{0,60}") {
         let expected: String = text.chars().filter(char::is_ascii_alphanumeric).collect();
         prop_assert_eq!(parts(&text).concat(), expected);
+        for word in words(&text) {
+            prop_assert_eq!(word.key, Key::of(word.text));
+            prop_assert!(!word.is_plain || parts(word.text) == [word.text]);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Splitting text into words, and words into the parts that are counted.
 //!
-//! This is where a ranking spends its time, so it works on bytes and allocates nothing.
+//! This is where a ranking spends its time, so it works on bytes. A release is optimised for size,
+//! and would not inline the inner steps by itself.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -23,6 +24,7 @@ impl Key {
         key
     }
 
+    #[inline(always)]
     pub fn followed_by(self, byte: u8) -> Self {
         if byte == b'_' {
             return self;
@@ -62,8 +64,17 @@ impl Hasher for KeyHasher {
     }
 }
 
-/// The words of a text, each with the offset of its first byte. A word is an ASCII identifier, or
-/// a run of characters beyond ASCII.
+/// An ASCII identifier, or a run of characters beyond ASCII.
+#[derive(Clone, Copy)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    /// The offset of its first byte.
+    pub start: usize,
+    pub key: Key,
+    /// Whether it is a letter and then only small ones. Most words are, and need no [`split`].
+    pub is_plain: bool,
+}
+
 pub fn words(text: &str) -> Words<'_> {
     Words { text, position: 0 }
 }
@@ -74,21 +85,34 @@ pub struct Words<'a> {
 }
 
 impl<'a> Iterator for Words<'a> {
-    type Item = (usize, &'a str);
+    type Item = Word<'a>;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let bytes = self.text.as_bytes();
         let mut start = self.position;
         while class(*bytes.get(start)?) == Class::Other {
             start += 1;
         }
-        let first = class(bytes[start]);
+        let first = bytes[start];
+        let mut key = Key::EMPTY.followed_by(first);
         let mut end = start + 1;
-        while end < bytes.len() && class(bytes[end]) == first {
+        while end < bytes.len() && bytes[end].is_ascii_lowercase() && first.is_ascii() {
+            key = key.with(bytes[end].into());
+            end += 1;
+        }
+        let plain_end = end;
+        while end < bytes.len() && class(bytes[end]) == class(first) {
+            key = key.followed_by(bytes[end]);
             end += 1;
         }
         self.position = end;
-        Some((start, &self.text[start..end]))
+        Some(Word {
+            text: &self.text[start..end],
+            start,
+            key,
+            is_plain: end == plain_end && first.is_ascii_alphabetic(),
+        })
     }
 }
 
