@@ -12,11 +12,13 @@ use super::fetch::{self, Remote};
 use super::git::{self, GitError};
 use super::leftovers::{self, Scratch};
 
-/// Git would otherwise map whole packs, and hold a blob of any size in memory.
-const MEMORY_LIMITS: [&str; 3] = [
+/// Git would otherwise map whole packs, keep 96 MB of older versions, and hold a blob of any size in
+/// memory.
+const MEMORY_LIMITS: [&str; 4] = [
     "core.bigFileThreshold=2m",
-    "core.packedGitLimit=64m",
-    "core.packedGitWindowSize=16m",
+    "core.deltaBaseCacheLimit=4m",
+    "core.packedGitLimit=16m",
+    "core.packedGitWindowSize=2m",
 ];
 
 pub struct Store {
