@@ -5,21 +5,37 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
+use crate::code;
 use crate::measure::Case;
 use crate::support::*;
 
 type Build = fn() -> Case;
 
-pub const ALL: [(&str, Build); 34] = [
+pub const ALL: &[(&str, Build)] = &[
     ("agent", || agent(project(200), 10)),
     ("agent, TLS set up", with_tls),
     ("agent, 100 comments", || agent(project(2_000), 100)),
     ("agent, 1,000 comments", || agent(project(200), 1_000)),
     ("agent, three states", three_states),
     ("agent, not a trigger", not_a_trigger),
+    ("agent, not a trigger, no checkout", || {
+        in_empty_workspace(not_a_trigger())
+    }),
     ("agent, no checkout", || without_checkout(project(200))),
     ("agent, 500 MB, no checkout", || {
         without_checkout(heavy_project())
+    }),
+    ("agent, 16 MB of source, no checkout", || {
+        let world = code::project(800, 20_000);
+        world.model.always(|_| answer("Seen.", "READY_TO_CODE"));
+        case(world, &[], |world| {
+            let number =
+                world
+                    .repo
+                    .open_issue(&code::prose(1, 8), &code::prose(2, 200), &["agent:on"]);
+            let event = world.repo.comment(number, MAINTAINER, "/agent");
+            world.step(&event, &["agent"]).without_checkout()
+        })
     }),
     ("agent, 50,000 files", || agent(project(50_000), 10)),
     ("agent, 50,000 files, one search", search),
@@ -41,12 +57,23 @@ pub const ALL: [(&str, Build); 34] = [
     }),
     ("plan, by model, 10 tasks", || plan_by_model(10)),
     ("plan, by model, 100 tasks", || plan_by_model(100)),
+    ("locate, 200 files, 1 MB", || locate(200, 5_000, 200)),
+    ("locate, 800 files, 16 MB", || locate(800, 20_000, 200)),
+    ("locate, 16 MB, issue of 100 kB", || {
+        locate(800, 20_000, 14_000)
+    }),
+    ("locate, 8,000 files, 160 MB", || locate(8_000, 20_000, 200)),
+    ("locate, 50,000 files, by path", || locate(50_000, 200, 200)),
     ("visualize, 1,000 tasks", || visualize(1_000)),
     ("visualize, 10,000 tasks", || visualize(10_000)),
     ("list-recipes, 10", || list_recipes(10)),
     ("list-recipes, 100", || list_recipes(100)),
     ("checks, 1", || checks(1)),
     ("checks, 10", || checks(10)),
+    ("sandbox, 1 check", || sandbox(200, 1)),
+    ("sandbox, 101 checks", || sandbox(200, 101)),
+    ("sandbox, 20,000 files, 1 check", || sandbox(20_000, 1)),
+    ("sandbox, 20,000 files, 21 checks", || sandbox(20_000, 21)),
     ("report", || report(100_000)),
     ("report, 100 MB log", || report(100_000_000)),
     ("report, 1 GB log", || report(1_000_000_000)),
@@ -69,7 +96,7 @@ fn case(
     Case {
         world,
         prepare: Box::new(prepare),
-        inputs,
+        inputs: Some(inputs),
         yardstick: &[],
     }
 }
@@ -208,9 +235,23 @@ fn not_a_trigger() -> Case {
 }
 
 fn without_checkout(world: World) -> Case {
-    case(world, &[], |world| {
-        on_comment(world, "agent:on", 10).without_checkout()
-    })
+    in_empty_workspace(agent(world, 10))
+}
+
+fn in_empty_workspace(case: Case) -> Case {
+    let prepare = case.prepare;
+    Case {
+        prepare: Box::new(move |world| prepare(world).without_checkout()),
+        ..case
+    }
+}
+
+fn locate(files: usize, bytes_each: usize, issue_words: usize) -> Case {
+    let issue = format!("{}\n{}", code::prose(1, 8), code::prose(2, issue_words));
+    Case {
+        inputs: None,
+        ..plain(code::project(files, bytes_each), &["locate", &issue], &[])
+    }
 }
 
 fn search() -> Case {
@@ -390,6 +431,20 @@ fn checks(count: usize) -> Case {
             &arguments,
             &[("mode", "checks"), ("checks", &checks.join("\n"))],
         )
+    }
+}
+
+fn sandbox(files: usize, count: usize) -> Case {
+    let world = project(files);
+    let checks: Vec<String> = (0..count)
+        .map(|number| format!("Check {number}: true"))
+        .collect();
+    let config = json!({ "sandbox": { "checks": checks } }).to_string();
+    world.commit(&[(".github/ai/agent.config.json", &config)]);
+    Case {
+        inputs: None,
+        yardstick: &["bash", "-c", "true"],
+        ..plain(world, &["sandbox"], &[])
     }
 }
 

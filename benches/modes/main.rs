@@ -6,6 +6,7 @@
 mod support;
 
 mod cases;
+mod code;
 mod measure;
 
 use std::collections::BTreeMap;
@@ -54,6 +55,10 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
     let (together, again) = cases::model_calls();
     let steps = &results["dispatch, 1,000 steps"];
     let long_turn = &results["coding, 200 calls of 20 kB"];
+    let ranking = &results["locate, 800 files, 16 MB"];
+    let for_each_check = |one: &str, many: &str, further: f64| {
+        (results[many].cli - results[one].cli) / further - results[one].yardstick
+    };
     let goals = [
         (
             format!("One event, in starts of a bare `node` ({node:.1} ms)"),
@@ -71,6 +76,16 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
             5.0,
         ),
         ("One event, peak MB".into(), event.peak, 15.0),
+        (
+            "One event, kB of its first request".into(),
+            event.prompt_bytes as f64 / 1000.0,
+            30.0,
+        ),
+        (
+            "One event without a checkout, at 100 ms, ms".into(),
+            results["agent, no checkout"].distant,
+            800.0,
+        ),
         (
             "Model calls for three labels added together".into(),
             together as f64,
@@ -95,6 +110,13 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
             (search.cli - results["agent, 50,000 files"].cli) / search.yardstick,
             1.5,
         ),
+        ("16 MB of source ranked, ms".into(), ranking.cli, 150.0),
+        ("The same, peak MB".into(), ranking.peak, 40.0),
+        (
+            "160 MB ranked, in runs of 16 MB".into(),
+            results["locate, 8,000 files, 160 MB"].cli / ranking.cli,
+            12.0,
+        ),
         ("200 calls of 20 kB, peak MB".into(), long_turn.peak, 60.0),
         (
             "The same, in runs of 100 calls".into(),
@@ -117,6 +139,20 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
             "`checks` over its command, ms".into(),
             results["checks, 1"].cli - results["checks, 1"].yardstick,
             20.0,
+        ),
+        (
+            "A command in the sandbox over one outside, ms".into(),
+            for_each_check("sandbox, 1 check", "sandbox, 101 checks", 100.0),
+            15.0,
+        ),
+        (
+            "The same with 20,000 files, ms".into(),
+            for_each_check(
+                "sandbox, 20,000 files, 1 check",
+                "sandbox, 20,000 files, 21 checks",
+                20.0,
+            ),
+            100.0,
         ),
         (
             "`report`, round trips in a row".into(),

@@ -14,8 +14,8 @@ pub struct Case {
     pub world: World,
     /// Makes a fresh run ready, untimed.
     pub prepare: Box<dyn Fn(&World) -> Skflow>,
-    /// The same run as the action's inputs.
-    pub inputs: Vec<(&'static str, String)>,
+    /// The same run as the action's inputs. Absent if the action has no such mode.
+    pub inputs: Option<Vec<(&'static str, String)>>,
     /// Another program that does the same work.
     pub yardstick: &'static [&'static str],
 }
@@ -24,11 +24,11 @@ pub struct Case {
 pub struct Figures {
     pub cli: f64,
     action: f64,
-    distant: f64,
+    pub distant: f64,
     pub round_trips: usize,
     pub requests: usize,
     pub peak: f64,
-    prompt_bytes: usize,
+    pub prompt_bytes: usize,
     /// The percentage of `prompt_bytes` that a cache of prefixes can serve.
     pub cacheable: f64,
     pub fetched: usize,
@@ -85,9 +85,12 @@ impl Figures {
             let step = through("bash", &|_| vec![format!("{root}/action/launch.sh")])
                 .env("GITHUB_ACTION_PATH", root)
                 .env("SKFLOW_INPUT_BINARY", &binary);
-            case.inputs.iter().fold(step, |step, (name, value)| {
-                step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value)
-            })
+            case.inputs
+                .iter()
+                .flatten()
+                .fold(step, |step, (name, value)| {
+                    step.env(&format!("SKFLOW_INPUT_{}", name.to_uppercase()), value)
+                })
         };
 
         let measured = through("time", &|arguments| {
@@ -104,9 +107,11 @@ impl Figures {
             prompt_bytes,
             cacheable: 100.0 * repeated_bytes(&asked) as f64 / prompt_bytes.max(1) as f64,
             cli: median_time(21, || time(&mut cli().command())),
-            action: median_time(21, || time(&mut action().command())),
             ..Self::default()
         };
+        if case.inputs.is_some() {
+            figures.action = median_time(21, || time(&mut action().command()));
+        }
         if let [program, arguments @ ..] = case.yardstick {
             figures.yardstick = median_time(21, || {
                 time(
@@ -116,7 +121,7 @@ impl Figures {
                 )
             });
         }
-        if figures.requests > 0 {
+        if figures.requests > 0 || github.git_requests() > 0 {
             github.delay(Duration::from_millis(100));
             figures.distant = median_time(3, || {
                 let (skflow, started) = (cli(), Instant::now());
