@@ -21,11 +21,13 @@ const NAMED_AS_FRAME: f32 = 1.5;
 const NAMED_AS_MODULE: f32 = 1.5;
 /// For each factor of e in the number of a file's branches. Faults are where the logic is.
 const LOGIC: f32 = 0.75;
+/// In its place, for a test, a document or the like that the title is about.
+const SUBJECT: f32 = 3.0;
 /// For the files of the folder that has most of the leaders.
 const FOLDER: f32 = 2.0;
 const LEADERS: usize = 10;
 /// Tests and documents repeat an issue's words more than the code that has to change. Unless the
-/// text is about them, their matches count this much.
+/// title is about them, their matches count this much, and they get at most this share of a weight.
 const NOT_SOURCE: f32 = 0.4;
 
 pub struct Found {
@@ -55,13 +57,14 @@ pub fn rank(query: &Query, files: &[File<'_>], limit: usize) -> Vec<Found> {
             + NAMED_AS_MODULE * candidate.named.as_module;
         let weighted = candidate.matches.values().into_iter().zip(MATCHES.values());
         for ((value, weight), best) in weighted.zip(best) {
-            score += weight * value / best;
+            score += weight * (value / best).min(1.0);
         }
         score *= relevance(query, file, &candidate);
-        if file.kind == Kind::Source
-            && let Some(content) = file.content()
-        {
-            score += LOGIC * (content.branches as f32).ln_1p();
+        if file.kind == Kind::Source {
+            let branches = file.content().map_or(0, |content| content.branches);
+            score += LOGIC * (branches as f32).ln_1p();
+        } else if is_subject(query, file, &candidate) {
+            score += SUBJECT;
         }
         ranking.push(Found {
             index: candidate.index,
@@ -89,11 +92,12 @@ impl Matches {
     }
 }
 
+fn is_subject(query: &Query, file: &File<'_>, candidate: &Candidate) -> bool {
+    candidate.named.is_in_title || query.subjects.contains(&file.kind)
+}
+
 fn relevance(query: &Query, file: &File<'_>, candidate: &Candidate) -> f32 {
-    if file.kind == Kind::Source
-        || candidate.named.is_in_title
-        || query.subjects.contains(&file.kind)
-    {
+    if file.kind == Kind::Source || is_subject(query, file, candidate) {
         1.0
     } else {
         NOT_SOURCE

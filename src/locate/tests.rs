@@ -135,13 +135,12 @@ fn a_word_is_found_in_its_other_forms_and_spellings() {
 #[test]
 fn the_file_that_is_named_or_defines_the_name_comes_before_its_equals() {
     let uses = "x = cart_total(y)\n";
-    let files = [
-        ("shop/a/util.py", uses),
-        ("shop/b/util.py", uses),
-        ("shop/c/util.py", "def cart_total(y)\n"),
-    ];
+    let files = [("a.py", uses), ("b.py", "def cart_total(y)\n")];
+    assert_eq!(order("cart_total fails", "", &files), ["b.py", "a.py"]);
+
+    let files = [("shop/a/util.py", uses), ("shop/b/util.py", uses)];
     let first = |body| order("cart_total fails", body, &files)[0];
-    assert_eq!(first(""), "shop/c/util.py");
+    assert_eq!(first("It is in util.py"), "shop/a/util.py");
     assert_eq!(
         first("See https://example.com/acme/blob/main/shop/b/util.py#L3"),
         "shop/b/util.py"
