@@ -108,17 +108,16 @@ impl Start {
     }
 }
 
-/// Coding starts from the places that earlier steps read, and so ranks only when it has none.
+/// Coding starts from what earlier steps read, and work on a pull request from its diff.
 fn may_rank(trigger: &Trigger) -> bool {
-    !matches!(trigger.command, Command::Code | Command::Dispatch) && !trigger.is_checks()
+    let is_on_pull =
+        trigger.is_checks() || trigger.issue.as_ref().is_some_and(Issue::is_pull_request);
+    !is_on_pull && !matches!(trigger.command, Command::Code | Command::Dispatch)
 }
 
-/// `None` for a pull request, where the settings tell which issue is meant.
+/// `None` without a token. Whether that is a mistake is told once the event has proved a trigger.
 async fn read_opening(repo: &RepoName, trigger: &Trigger) -> Option<Result<Opening>> {
     let github = GitHub::from_env(false).ok()?;
-    if trigger.issue.as_ref().is_some_and(Issue::is_pull_request) {
-        return None;
-    }
     Some(Opening::read(&github, &repo.issue(trigger.number), trigger).await)
 }
 
