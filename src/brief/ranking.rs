@@ -65,3 +65,29 @@ fn around_best_lines(path: &str, read: &Read, count: usize) -> Place {
     let end = (middle + count / 2).max(count).min(read.lines);
     Place::new(path, end.saturating_sub(count) + 1, end)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn as_many_lines_are_shown_as_there_are_around_the_best(
+            lines in 1..200_usize,
+            at in 0..200_usize,
+        ) {
+            let start = at % lines + 1;
+            let end = lines.min(start + 19);
+            let read = Read { bytes: 0, lines, best_lines: start..=end };
+            let place = around_best_lines("a", &read, 40);
+            prop_assert!(place.holds("a", start) && place.holds("a", end));
+            prop_assert!(1 <= place.start_line && place.end_line <= lines);
+            prop_assert_eq!(place.end_line - place.start_line + 1, lines.min(40));
+        }
+    }
+}

@@ -405,3 +405,22 @@ fn find_code_sees_the_models_edits() {
     assert_has(&results[4], &["No file has any of these words"]);
     assert_has(&results[5], &["no word to look for"]);
 }
+
+#[test]
+fn source_that_cannot_be_fetched_is_ranked_by_its_paths() {
+    let world = World::with_files(&[("shop/refund.py", REFUND)]);
+    world.repo.open_issue("Refunds fail", "", &["agent:on"]);
+    world.model.will([answer("Seen.", "UNDERSTANDING")]);
+    let source = want(&world, "shop/refund.py");
+    let is_for_source = move |request: &server::Request| request.text().contains(&source);
+    let refusal = Fault::Status(404);
+    world
+        .github
+        .fail_git_when(is_for_source, usize::MAX, refusal);
+
+    let run = step(&world, "/agent").without_checkout().run().done();
+
+    assert_has(&run.stderr, &["cannot fetch from"]);
+    let listed = "shop/refund.py\n[only paths were ranked, since git could not give the files]";
+    assert_has(&world.model.last_prompt(), &[listed]);
+}

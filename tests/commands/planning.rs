@@ -389,3 +389,25 @@ fn files_past_the_limits_are_refused() {
     );
     visualize(bomb).invalid("aliases expanded");
 }
+
+#[test]
+fn a_model_plans_from_the_best_files_and_lines_within_30_kb_and_without_secrets() {
+    let world = World::new();
+    let filler = "    total = total + item.price * item.count  # nothing of interest\n".repeat(300);
+    for number in 0..12 {
+        let text = format!("{filler}oven = {number}\n{filler}");
+        world.write(&format!("src/part{number:02}.py"), text);
+    }
+    let best = format!("{filler}def tune_oven(key='{OPENAI_KEY}'):\n{filler}");
+    world.commit(&[(&format!("src/oven-{OPENAI_KEY}.py"), &best)]);
+    world.model.will([proposal(&[])]);
+    world.with_models(&["plan", "Tune the oven"]).run().done();
+
+    let prompt = world.model.last_prompt();
+    let listed = "data\nsrc/oven-***[… secret hidden].py (601 lines, 40.3 kB): best at lines";
+    assert_has(&prompt, &[listed, "301\tdef tune_oven(key='***"]);
+    assert_eq!(prompt.matches("kB): best at lines").count(), 10);
+    assert_lacks(&prompt, &[OPENAI_KEY]);
+    let bytes = world.model.requests()[0].body.len();
+    assert!(bytes < 30_000, "{bytes}");
+}
