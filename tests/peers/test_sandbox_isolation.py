@@ -136,7 +136,8 @@ asyncio.run(asyncio.to_thread(print, "all work"))
 
 
 def test_what_tests_need_works_inside(machine: Machine) -> None:
-    machine.project({})
+    own_name = python("import socket; socket.gethostbyname(socket.gethostname())")
+    machine.project({}, setup=[own_name])
     assert machine.sandbox(python(INSIDE)).expect(0).stdout == "all work\n"
 
 

@@ -109,12 +109,14 @@ func TestLoopback(t *testing.T) {
 }
 """,
         },
-        test="CGO_ENABLED=0 go test -v -vet=off ./...",
+        # The standard library is compiled anew, and sooner without optimising.
+        test="CGO_ENABLED=0 go test -v -vet=off -gcflags='all=-N -l -dwarf=false' ./...",
         success="--- PASS: TestLoopback",
     ),
     "maven": Project(
         {
             "pom.xml": POM,
+            ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
             "src/test/java/ShopTest.java": """public class ShopTest {
   @org.junit.Test public void loopback() throws Exception {
     new java.net.Socket("localhost", new java.net.ServerSocket(0).getLocalPort()).close();

@@ -38,9 +38,6 @@ const COPIED: [&str; 28] = [
     "timezone",
 ];
 
-/// With the network, this machine's own are mounted over them.
-pub const NAME_LOOKUP: [&str; 2] = ["/etc/hosts", "/etc/resolv.conf"];
-
 /// Projects' tests take these for granted.
 const ACCOUNTS: &str = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n";
 const GROUPS: &str = "root:x:0:\nnogroup:x:65534:\n";
@@ -69,6 +66,12 @@ pub fn write(folder: &Path, user_id: &str, home: &str) -> io::Result<()> {
     fs::write(folder.join("hosts"), HOSTS)?;
     fs::write(folder.join("resolv.conf"), "")?;
     fs::write(folder.join("nsswitch.conf"), NAME_SERVICES)
+}
+
+/// The hosts of `setup`: the sandbox's own name, which Java looks up, and this machine's list.
+pub fn hosts_with_network() -> String {
+    let theirs = fs::read_to_string("/etc/hosts").unwrap_or_default();
+    format!("{HOSTS}{theirs}")
 }
 
 /// Copies what every user of this machine may read at `from`, if anything. Links stay links.

@@ -20,6 +20,8 @@ const WORK: &str = "/sandbox/work";
 const HOME: &str = "/sandbox/home";
 const WRITABLE: [&str; 3] = [WORK, HOME, "/tmp"];
 const LIMITS: &str = "/etc/sandbox-limits.sh";
+/// Beside the folders that are mounted, so that later commands do not see it.
+const SETUP_HOSTS: &str = "/hosts-of-setup";
 /// The paths of the tracked files, for git.
 pub const TRACKED: &str = "/etc/sandbox-tracked";
 
@@ -55,6 +57,7 @@ impl Room {
             fs::create_dir_all(self.outside(inside))?;
         }
         etc::write(&self.outside("/etc"), USER_ID, HOME)?;
+        fs::write(self.outside(SETUP_HOSTS), etc::hosts_with_network())?;
         fs::write(self.outside(LIMITS), watch::limits_script())?;
         fs::write(self.outside(HOME).join(".gitconfig"), GIT_SETTINGS)?;
         for (name, place) in variables::certificates() {
@@ -112,9 +115,13 @@ impl Room {
         }
         add("--ro-bind", &self.outside("/etc"), Path::new("/etc"));
         if network == Network::Host {
-            for file in etc::NAME_LOOKUP.map(Path::new) {
-                add("--ro-bind-try", file, file);
-            }
+            let name_servers = Path::new("/etc/resolv.conf");
+            add("--ro-bind-try", name_servers, name_servers);
+            add(
+                "--ro-bind",
+                &self.outside(SETUP_HOSTS),
+                Path::new("/etc/hosts"),
+            );
         }
         for inside in WRITABLE {
             add("--bind", &self.outside(inside), Path::new(inside));
