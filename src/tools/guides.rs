@@ -171,7 +171,8 @@ fn texts(source: &dyn Source, paths: &[String]) -> Vec<(String, String)> {
         match content {
             Ok(bytes) => {
                 let text = decode(&bytes).0.replace("\r\n", "\n");
-                if view::is_binary(text.as_bytes()) {
+                // A stray NUL does not make Markdown worthless.
+                if !path.ends_with(".md") && view::is_binary(text.as_bytes()) {
                     tracing::warn!("the model will not see {path}, which is not text");
                 } else {
                     guides.push((path.clone(), visible(&text).trim().to_owned()));

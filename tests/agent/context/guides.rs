@@ -15,7 +15,7 @@ fn guides_bring_what_they_include_and_a_bad_one_costs_only_itself() {
             "\u{feff}Copilot rule.\r\n",
         ),
         ("docs/style.md", "Style rule. @deep.md"),
-        ("docs/deep.md", "Deep rule. @style.md"),
+        ("docs/deep.md", "Deep rule. @style.md\n\nA stray \0"),
         ("docs/code.md", "UNWANTED"),
         ("CONTRIBUTING.md", "UNWANTED"),
         ("blob", "UNWANTED\0"),

@@ -180,7 +180,11 @@ fn an_image_that_cannot_be_had_is_named_and_the_others_arrive_without_the_token(
     assert!(downloads.iter().any(|it| it.query == "jwt=SIGNATURE&v=1"));
     downloads.extend(stored.lock().unwrap().clone());
     assert_eq!(downloads.len(), 7);
-    assert!(downloads.iter().all(|it| it.header("authorization") == ""));
+    assert!(
+        downloads
+            .iter()
+            .all(|it| it.header("authorization").is_empty())
+    );
 }
 
 #[test]
@@ -205,6 +209,40 @@ fn only_images_that_a_writer_could_have_seen_are_fetched() {
     let request = &world.model.requests()[0];
     assert_eq!(images_in(request), [data_url("png", PNG, 21)]);
     assert_lacks(&request.text(), &[&id(2)]);
+}
+
+#[test]
+fn a_repair_gets_images_and_linked_issues_as_they_were_at_the_last_request() {
+    let world = World::new().coded();
+    for title in ["Untouched", "A stranger's", "A writer's"] {
+        world.repo.open_issue(title, "As it was", &[]);
+    }
+    world
+        .repo
+        .change(5, |issue| issue.author = MAINTAINER.into());
+    let early = format!("#3 #4 #5 {}", attach(&world, 1, png(21)));
+    world.repo.comment(1, STRANGER, &early);
+    world.model.will([write("a.txt", "b"), coded("Changed.")]);
+    world.ask("/agent code: use b").done();
+    world.repo.edit_issue(4, "UNSEEN", "UNSEEN");
+    world.repo.edit_issue(5, "UNSEEN", "UNSEEN");
+    world.repo.comment(1, STRANGER, &attach(&world, 2, png(22)));
+    world
+        .repo
+        .comment(2, MAINTAINER, &attach(&world, 3, png(23)));
+    world.model.will([write("a.txt", "c"), coded("Mended.")]);
+
+    let failure = world.repo.run_workflow("CI", BRANCH, "failure", "error: b");
+    world.handle(&failure).done();
+
+    let request = world.model.requests().pop().unwrap();
+    let prompt = model::opening(&request);
+    assert_eq!(images_in(&request), [data_url("png", PNG, 21)]);
+    assert_has(
+        &prompt,
+        &["This is a repair", "Untouched", "#4 is left out"],
+    );
+    assert_lacks(&prompt, &["UNSEEN"]);
 }
 
 #[test]

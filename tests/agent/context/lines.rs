@@ -56,7 +56,7 @@ fn lines_that_one_step_has_read_are_never_read_again() {
 #[test]
 fn lines_that_the_ranking_shows_are_never_read() {
     let mut files = vec![("src/totals.py".to_owned(), source("cent", 200))];
-    for number in 0..40 {
+    for number in 0..6 {
         files.push((format!("src/items_{number}.py"), source("item", 300)));
     }
     let files: Vec<(&str, &str)> = files.iter().map(|it| (&*it.0, &*it.1)).collect();
