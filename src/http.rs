@@ -74,10 +74,13 @@ pub fn base_url(variable: &str) -> Result<Option<String>> {
     let Some(value) = env::var(variable) else {
         return Ok(None);
     };
-    match Url::parse(&value) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => {
-            Ok(Some(url.as_str().trim_end_matches('/').to_owned()))
-        }
+    let url = parse_base_url(variable, &value)?;
+    Ok(Some(url.as_str().trim_end_matches('/').to_owned()))
+}
+
+pub fn parse_base_url(variable: &str, value: &str) -> Result<Url> {
+    match Url::parse(value) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err(invalid!(
             "{variable} must be a URL that starts with http:// or https://"
         )),

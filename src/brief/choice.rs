@@ -39,11 +39,19 @@ pub fn choose(settings: &Settings, step: Step, named: Option<&str>) -> Result<Ca
         }
         return Ok(Candidates(candidates));
     }
+    let mut keyless = Vec::new();
     for name in settings.provider_names() {
         let provider = Provider::named(name, settings)?;
-        if provider.missing_variables().is_empty() && !provider.is_offline() {
+        let missing = provider.missing_variables();
+        if missing.is_empty() && !provider.is_offline() {
             return Ok(Candidates(vec![provider]));
         }
+        if provider.via.is_some() {
+            keyless.push(format!("{name} lacks {}", missing.join(", ")));
+        }
+    }
+    if !keyless.is_empty() {
+        bail!("no provider is ready: {}", keyless.join("; "));
     }
     bail!(
         "no provider has a key: set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or \

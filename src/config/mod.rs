@@ -17,7 +17,7 @@ pub use cody::{CodyConfig, LinkMode, PullRequestConfig};
 pub use labels::{is_label_name, same_name};
 pub use provider::{
     BUILT_IN_PROVIDERS, CapField, GeminiVersion, Prices, ProviderConfig, ProviderKind,
-    RETIRED_MODELS,
+    RETIRED_MODELS, Via,
 };
 pub use reader::{Document, EVENT_LIMIT, FILE_LIMIT, Version1, list, or_default};
 pub use sandbox::SandboxConfig;

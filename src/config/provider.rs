@@ -32,12 +32,24 @@ pub enum ProviderKind {
     Offline,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    Federation,
+    Bedrock,
+    Vertex,
+    Azure,
+}
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ProviderConfig {
     /// The wire format. A new provider needs one.
     pub kind: Option<ProviderKind>,
+    /// How a vendor's model is reached without the vendor's own key.
+    pub via: Option<Via>,
     pub model: Option<String>,
     /// How hard the model thinks, in the vendor's own words, such as `low` or `high`.
     pub reasoning_effort: Option<String>,
@@ -101,6 +113,13 @@ impl ProviderKind {
     /// Whether it is a vendor's own API, which has a known address and needs a key.
     pub fn is_vendor(self) -> bool {
         matches!(self, Self::Openai | Self::Anthropic | Self::Gemini)
+    }
+}
+
+impl Via {
+    /// Whether someone other than the vendor serves the model.
+    pub fn is_cloud(self) -> bool {
+        self != Self::Federation
     }
 }
 

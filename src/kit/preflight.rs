@@ -14,6 +14,8 @@ use crate::markdown::{Safe, safe};
 use crate::model::Provider;
 use crate::{env, plan};
 
+const NO_LOOK_UP: &str = "not checked: only a paid request would prove a model in a cloud";
+
 /// The report to write. Only a file or a name that is invalid is an error.
 pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome)> {
     compile_files(&inputs)?;
@@ -48,7 +50,15 @@ pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome
     });
     if live {
         report["live"] = json!({});
-        for (name, result) in check_live(&providers).await {
+        let (in_clouds, others): (Vec<_>, Vec<_>) = providers
+            .iter()
+            .filter(|provider| !provider.is_offline() && provider.missing_variables().is_empty())
+            .partition(|provider| provider.is_in_cloud());
+        for provider in in_clouds {
+            tracing::warn!("{} was {NO_LOOK_UP}", provider.name);
+            report["live"][&provider.name] = NO_LOOK_UP.into();
+        }
+        for (name, result) in check_live(&others).await {
             report["live"][&name] = match result {
                 Ok(()) => "ok".into(),
                 Err(error) => {
@@ -101,25 +111,22 @@ fn configured_providers(settings: &Settings) -> Vec<&str> {
 }
 
 fn describe(provider: &Provider) -> Value {
-    let secret = if provider.is_offline() {
-        None
-    } else {
-        Some(provider.key_variable())
-    };
-    json!({
+    let secret = provider.key_variable();
+    let mut description = json!({
         "provider": provider.name,
         "model": provider.model,
         "kind": provider.kind,
         "secret": secret,
-        "secret_present": secret.as_deref().and_then(env::var).is_some(),
-    })
+        "secret_present": secret.and_then(env::var).is_some(),
+    });
+    if let Some(via) = provider.via {
+        description["via"] = json!(via);
+    }
+    description
 }
 
-async fn check_live(providers: &[Provider]) -> Vec<(String, Result<()>)> {
-    let ready = providers
-        .iter()
-        .filter(|provider| !provider.is_offline() && provider.missing_variables().is_empty());
-    let models = ready.map(async |provider| {
+async fn check_live(providers: &[&Provider]) -> Vec<(String, Result<()>)> {
+    let models = providers.iter().map(async |provider| {
         (
             provider.name.clone(),
             provider.check_live().await.map_err(Into::into),

@@ -10,6 +10,9 @@ use serde::Deserialize;
 use super::Usage;
 use crate::config::Prices;
 
+/// What Bedrock adds for a model that is kept within a region or a geography.
+const BEDROCK_SURCHARGE: f64 = 0.1;
+
 static CATALOG: LazyLock<BTreeMap<&str, Entry>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("catalog.json")).expect("the catalog is valid")
 });
@@ -25,6 +28,9 @@ pub(super) struct Entry {
 pub(super) struct Tariff {
     prices: Prices,
     long: Option<LongPrices>,
+    /// As a part of the price.
+    #[serde(default)]
+    surcharge: f64,
 }
 
 /// What a whole request costs once its input is `above` so many tokens.
@@ -34,11 +40,28 @@ struct LongPrices {
     prices: Prices,
 }
 
-/// A dated snapshot, such as `claude-haiku-4-5-20251001`, counts as its model.
+/// Bedrock puts the maker, and perhaps a geography, before the vendor's name for a model.
 pub(super) fn look_up(model: &str) -> Option<Entry> {
-    let model = model.trim_start_matches("models/");
+    let on_bedrock = model
+        .split_once("anthropic.")
+        .or(model.split_once("openai."));
+    let Some((geography, name)) = on_bedrock else {
+        return by_vendors_name(model.trim_start_matches("models/"));
+    };
+    let mut entry = by_vendors_name(name.trim_end_matches(":0").trim_end_matches("-v1"))?;
+    entry.tariff.surcharge = match geography {
+        "global." => 0.0,
+        "" | "us." | "eu." | "au." | "jp." => BEDROCK_SURCHARGE,
+        _ => return None,
+    };
+    Some(entry)
+}
+
+/// A dated snapshot, such as `claude-haiku-4-5-20251001`, counts as its model. On Vertex the date
+/// follows an `@`.
+fn by_vendors_name(model: &str) -> Option<Entry> {
     let is_date = |text: &str| text.chars().all(|c| c.is_ascii_digit() || c == '-');
-    let name = match model.split_once("-20") {
+    let name = match model.split_once("-20").or(model.split_once("@20")) {
         Some((name, rest)) if is_date(rest) => name,
         _ => model,
     };
@@ -47,7 +70,11 @@ pub(super) fn look_up(model: &str) -> Option<Entry> {
 
 impl Tariff {
     pub fn flat(prices: Prices) -> Self {
-        Self { prices, long: None }
+        Self {
+            prices,
+            long: None,
+            surcharge: 0.0,
+        }
     }
 
     /// The price of one request. Dollars for a million tokens are millionths for one.
@@ -61,7 +88,7 @@ impl Tariff {
             + usage.cached as f64 * prices.cached.unwrap_or(prices.input)
             + usage.cache_write as f64 * prices.cache_write.unwrap_or(prices.input)
             + usage.output as f64 * prices.output;
-        sum.round() as u64
+        (sum * (1.0 + self.surcharge)).round() as u64
     }
 }
 
@@ -78,6 +105,28 @@ mod tests {
         assert!(look_up("claude-haiku-4-5-20251001").is_some());
         assert!(look_up("gpt-6.2-sol-2026-11-02").is_some());
         assert!(look_up("gpt-6.2-sol-20b").is_none());
+    }
+
+    #[test]
+    fn the_clouds_names_are_known_and_bedrock_is_dearer_unless_it_may_route_anywhere() {
+        let usage = Usage {
+            input: 1_000,
+            ..Usage::default()
+        };
+        for (model, price) in [
+            ("claude-haiku-4-5@20251001", Some(1_000)),
+            (
+                "global.anthropic.claude-haiku-4-5-20251001-v1:0",
+                Some(1_000),
+            ),
+            ("eu.anthropic.claude-opus-4-6-v1", Some(5_500)),
+            ("openai.gpt-6.2-sol", Some(2_200)),
+            ("us-gov.anthropic.claude-sonnet-5-6", None),
+            ("my-deployment", None),
+        ] {
+            let found = look_up(model).map(|entry| entry.tariff.micro_usd(usage));
+            assert_eq!(found, price, "{model}");
+        }
     }
 
     #[test]

@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::Failure;
 use super::catalog::{self, Tariff};
-use super::endpoint::{Endpoint, Key, KeyHeader};
+use super::endpoint::{Endpoint, OAUTH_BETA, endpoint, own_variable};
 use super::wire::{ChatCompletions, GenerateContent, Messages, Responses, Wire};
-use crate::config::{ProviderConfig, ProviderKind, RETIRED_MODELS, Settings, same_name};
+use crate::config::{ProviderConfig, ProviderKind, RETIRED_MODELS, Settings, Via, same_name};
 use crate::env;
 use crate::error::{did_you_mean, invalid};
 
@@ -17,6 +17,7 @@ use crate::error::{did_you_mean, invalid};
 pub struct Provider {
     pub name: String,
     pub kind: ProviderKind,
+    pub via: Option<Via>,
     /// Empty if nothing names one.
     pub model: String,
     pub(super) wire: Arc<dyn Wire>,
@@ -41,7 +42,7 @@ impl Provider {
                 known.join(", ")
             ));
         };
-        let model = match config.model.as_deref().or(kind.default_model()) {
+        let model = match config.model.clone().or(default_model(kind, config.via)) {
             Some(model) => model.trim().to_owned(),
             None => env::var(&own_variable(&name, "MODEL")).unwrap_or_default(),
         };
@@ -50,7 +51,8 @@ impl Provider {
         let configured_tariff = config.prices.map(Tariff::flat);
         Ok(Self {
             wire: wire(kind, &config),
-            endpoint: endpoint(kind, &name)?,
+            endpoint: endpoint(&name, kind, &config, &env::var)?,
+            via: config.via,
             reasoning_effort: config.reasoning_effort,
             context_window: configured_window.or(known.map(|entry| entry.window)),
             tariff: configured_tariff.or(known.map(|entry| entry.tariff)),
@@ -61,19 +63,37 @@ impl Provider {
         })
     }
 
-    pub fn key_variable(&self) -> String {
-        self.endpoint.key.variable.clone()
+    /// The variable that holds its secret, if one does.
+    pub fn key_variable(&self) -> Option<&str> {
+        if self.is_offline() {
+            return None;
+        }
+        self.endpoint.credential.variable()
+    }
+
+    /// Whether Bedrock, Vertex or Azure serves it.
+    pub fn is_in_cloud(&self) -> bool {
+        self.via.is_some_and(Via::is_cloud)
+    }
+
+    /// `trouble`, which in a cloud may come of a wrong region, project or resource.
+    pub(super) fn with_place(&self, trouble: String) -> String {
+        if self.is_in_cloud() {
+            format!("{trouble}; check {}", self.endpoint.address_variables)
+        } else {
+            trouble
+        }
     }
 
     pub fn is_offline(&self) -> bool {
         self.kind == ProviderKind::Offline
     }
 
-    /// The variables that must be set before it can be called.
+    /// The variables and permissions that must be set before it can be called.
     pub fn missing_variables(&self) -> Vec<String> {
         let mut missing = Vec::new();
         if !self.is_offline() {
-            missing = self.endpoint.missing_variables();
+            missing = self.endpoint.missing.clone();
         }
         if self.model.is_empty() {
             missing.push(own_variable(&self.name, "MODEL"));
@@ -98,11 +118,20 @@ impl Provider {
     }
 
     pub fn has_retired_model(&self) -> bool {
-        self.kind.is_vendor() && RETIRED_MODELS.contains(&self.model.as_str())
+        // A cloud retires models on days of its own.
+        let is_vendors = self.kind.is_vendor() && !self.is_in_cloud();
+        is_vendors && RETIRED_MODELS.contains(&self.model.as_str())
     }
 
     /// What to change when the provider does not serve this model.
     pub fn model_advice(&self) -> String {
+        if self.is_in_cloud() {
+            return format!(
+                "no model or deployment {} is served there: change providers.{}.model in \
+                 agent.config.json, or check {}",
+                self.model, self.name, self.endpoint.address_variables
+            );
+        }
         let fate = if self.has_retired_model() {
             "is retired"
         } else {
@@ -119,54 +148,37 @@ impl Provider {
     }
 }
 
+fn default_model(kind: ProviderKind, via: Option<Via>) -> Option<String> {
+    let maker = match (via, kind) {
+        (Some(Via::Bedrock), ProviderKind::Openai) => "openai.",
+        (Some(Via::Bedrock), ProviderKind::Anthropic) => "anthropic.",
+        _ => "",
+    };
+    Some(format!("{maker}{}", kind.default_model()?))
+}
+
 fn wire(kind: ProviderKind, config: &ProviderConfig) -> Arc<dyn Wire> {
+    let is_on_vertex = config.via == Some(Via::Vertex);
     match kind {
         ProviderKind::Openai => Arc::new(Responses),
-        ProviderKind::Anthropic => Arc::new(Messages {
-            betas: config.betas.clone(),
-        }),
+        ProviderKind::Anthropic => {
+            let mut betas = config.betas.clone();
+            if config.via == Some(Via::Federation) && !betas.iter().any(|it| it == OAUTH_BETA) {
+                betas.push(OAUTH_BETA.to_owned());
+            }
+            Arc::new(Messages {
+                betas,
+                is_on_vertex,
+            })
+        }
+        ProviderKind::Gemini if is_on_vertex => Arc::new(GenerateContent { version: None }),
         ProviderKind::Gemini => Arc::new(GenerateContent {
-            version: config.api_version,
+            version: Some(config.api_version),
         }),
         ProviderKind::OpenaiCompatible | ProviderKind::Offline => Arc::new(ChatCompletions {
             cap_field: config.max_tokens_field,
         }),
     }
-}
-
-fn endpoint(kind: ProviderKind, name: &str) -> Result<Endpoint> {
-    let key = |variable: &str, header| Key {
-        variable: variable.to_owned(),
-        header,
-        is_required: kind.is_vendor(),
-    };
-    match kind {
-        ProviderKind::Openai => Endpoint::from_env(
-            "OPENAI_BASE_URL".into(),
-            Some("https://api.openai.com/v1"),
-            key("OPENAI_API_KEY", KeyHeader::Bearer),
-        ),
-        ProviderKind::Anthropic => Endpoint::from_env(
-            "ANTHROPIC_BASE_URL".into(),
-            Some("https://api.anthropic.com"),
-            key("ANTHROPIC_API_KEY", KeyHeader::Named("x-api-key")),
-        ),
-        ProviderKind::Gemini => Endpoint::from_env(
-            "GOOGLE_GEMINI_BASE_URL".into(),
-            Some("https://generativelanguage.googleapis.com"),
-            key("GEMINI_API_KEY", KeyHeader::Named("x-goog-api-key")),
-        ),
-        ProviderKind::OpenaiCompatible | ProviderKind::Offline => Endpoint::from_env(
-            own_variable(name, "BASE_URL"),
-            None,
-            key(&own_variable(name, "API_KEY"), KeyHeader::Bearer),
-        ),
-    }
-}
-
-/// Such as `MY_LLM_MODEL` for the provider `my-llm`.
-fn own_variable(name: &str, suffix: &str) -> String {
-    format!("{}_{suffix}", name.to_uppercase().replace('-', "_"))
 }
 
 fn required_variables(name: &str, settings: &Settings) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::Method;
+use http::{Method, StatusCode};
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
@@ -32,13 +32,33 @@ pub(super) async fn send(
     target: &str,
     body: Bytes,
 ) -> Received<Incoming> {
+    let incoming = send_once(provider, method.clone(), target, body.clone()).await?;
+    // A token can be revoked, or end sooner than it said.
+    if incoming.status() == StatusCode::UNAUTHORIZED && provider.endpoint.credential.renew().await {
+        return send_once(provider, method, target, body).await;
+    }
+    Ok(incoming)
+}
+
+async fn send_once(
+    provider: &Provider,
+    method: Method,
+    target: &str,
+    body: Bytes,
+) -> Received<Incoming> {
     let silence = env::seconds("SKFLOW_MODEL_TIMEOUT", 600)
         .map_err(|error| lasting(Failure::unanswered(error.to_string())))?;
-    let request = provider
-        .endpoint
+    let endpoint = &provider.endpoint;
+    let mut request = endpoint
         .request(method, target, provider.wire.headers(), body)
         .map_err(lasting)?;
-    client::open(request, silence).await.map_err(broken)
+    match endpoint.credential.add_to(&mut request).await {
+        Ok(()) => {}
+        Err(Retry::Never(failure)) => return Err(lasting(failure)),
+        Err(Retry::Later(failure, wait)) => return Err(Retry::Later(failure.into(), wait)),
+    }
+    let incoming = client::open(request, silence).await;
+    incoming.map_err(|error| broken(provider, error))
 }
 
 pub(super) fn is_stream(incoming: &Incoming) -> bool {
@@ -48,7 +68,8 @@ pub(super) fn is_stream(incoming: &Incoming) -> bool {
 
 /// Reads a body that is no stream. An error in it is the result.
 pub(super) async fn whole(provider: &Provider, incoming: &mut Incoming) -> Received<Value> {
-    let bytes = incoming.whole(BYTE_LIMIT).await.map_err(broken)?;
+    let bytes = incoming.whole(BYTE_LIMIT).await;
+    let bytes = bytes.map_err(|error| broken(provider, error))?;
     let status = incoming.status();
     let mut parser = Parser::default();
     let body = parser.parse(&bytes).unwrap_or_default();
@@ -199,7 +220,7 @@ pub(super) fn lasting(failure: Failure) -> Retry<Rejection> {
 
 /// The body is not quoted, since it could be any server's page.
 pub(super) fn not_a_reply(provider: &Provider, what: &str) -> Retry<Rejection> {
-    let variable = &provider.endpoint.url_variable;
+    let variable = &provider.endpoint.address_variables;
     lasting(Failure::unavailable(format!(
         "the server answered with {what}; check {variable}"
     )))
@@ -217,8 +238,8 @@ fn interrupted(incoming: &Incoming, reason: &str) -> Retry<Rejection> {
     passing(failure, incoming.headers())
 }
 
-fn broken(error: Broken) -> Retry<Rejection> {
-    let failure = Failure::unavailable(error.to_string());
+fn broken(provider: &Provider, error: Broken) -> Retry<Rejection> {
+    let failure = Failure::unavailable(provider.with_place(error.to_string()));
     if error.transient {
         Retry::Later(failure.into(), None)
     } else {

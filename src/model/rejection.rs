@@ -15,6 +15,7 @@ use crate::secrets;
 use crate::text::cut;
 
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
+const BAD_AWS_KEYS: &[&str] = &["security token", "signature", "token has expired"];
 const OUT_OF_MONEY: &[&str] = &[
     "insufficient_quota",
     "credit_balance",
@@ -199,12 +200,13 @@ impl Error {
     }
 
     fn of_the_account(&self, provider: &Provider) -> Option<Failure> {
-        let trouble = if self.status == 401 || self.contains(BAD_KEY) {
-            format!("the key in {} was rejected", provider.key_variable())
+        let is_bad_for_aws = self.status == 403 && self.contains(BAD_AWS_KEYS);
+        let trouble = if self.status == 401 || self.contains(BAD_KEY) || is_bad_for_aws {
+            provider.with_place(provider.endpoint.credential.rejected())
         } else if self.status == 402 || self.contains(OUT_OF_MONEY) {
             "the account's quota or credit is exhausted".to_owned()
         } else if self.contains(ACCOUNT_BARRED) {
-            "the account is on hold, or may not use this API".to_owned()
+            provider.with_place("the account is on hold, or may not use this API".to_owned())
         } else {
             return None;
         };
@@ -278,11 +280,12 @@ impl Error {
         let trouble = if self.is_about_the_model(&provider.model) {
             provider.model_advice()
         } else if self.status == 403 {
-            format!("the key in {} may not do this", provider.key_variable())
+            let credential = provider.endpoint.credential.name();
+            provider.with_place(format!("{credential} may not do this"))
         } else if matches!(self.status, 300..400 | 404 | 405) {
             format!(
                 "the API is not there; check {}",
-                provider.endpoint.url_variable
+                provider.endpoint.address_variables
             )
         } else {
             return self.refused();
@@ -312,6 +315,8 @@ impl Error {
             "not a valid model",
             "invalid_model",
             "model not exist",
+            "model identifier is invalid",
+            "unknown_model",
         ])
     }
 
@@ -325,6 +330,7 @@ fn message(error: &Value) -> Option<String> {
     let places = [
         &error["metadata"]["raw"],
         &error["message"],
+        &error["Message"],
         &error["detail"],
     ];
     match places.into_iter().find(|place| !place.is_null()) {

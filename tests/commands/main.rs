@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clouds;
 mod docs;
 mod imports;
 mod locate;

@@ -281,6 +281,7 @@ pub fn provider(request: &Request) -> &'static str {
     let endings = [
         ("/responses", "codex"),
         ("/messages", "claude"),
+        (":streamRawPredict", "claude"),
         (":generateContent", "gemini"),
         (":streamGenerateContent", "gemini"),
     ];

@@ -14,7 +14,8 @@ use crate::model::{Failure, Image, ToolResult, ToolSpec, Usage};
 
 #[derive(Debug)]
 pub struct GenerateContent {
-    pub version: GeminiVersion,
+    /// Absent on Vertex, where the endpoint's address has it.
+    pub version: Option<GeminiVersion>,
 }
 
 /// A whole reply, and also one event of a stream.
@@ -137,11 +138,12 @@ impl Wire for GenerateContent {
 
     fn model_path(&self, model: &str) -> String {
         let version = match self.version {
-            GeminiVersion::V1 => "v1",
-            GeminiVersion::V1beta => "v1beta",
+            Some(GeminiVersion::V1) => "/v1",
+            Some(GeminiVersion::V1beta) => "/v1beta",
+            None => "",
         };
         format!(
-            "/{version}/models/{}",
+            "{version}/models/{}",
             segment(model.trim_start_matches("models/"))
         )
     }

@@ -13,9 +13,13 @@ use crate::model::json::{Parser, append, field, list, update};
 use crate::model::schema::{Dialect, adapt};
 use crate::model::{Failure, ToolResult, ToolSpec, Usage};
 
-#[derive(Debug)]
+const VERSION: &str = "2026-10-21";
+
+#[derive(Debug, Default)]
 pub struct Messages {
     pub betas: Vec<String>,
+    /// Vertex takes the model in the path, and the version in the body.
+    pub is_on_vertex: bool,
 }
 
 #[derive(Deserialize)]
@@ -130,7 +134,12 @@ impl Wire for Messages {
     }
 
     fn frame(&self, request: &Request<'_>) -> Frame {
-        let mut before = json!({ "model": request.model, "system": request.prompt.system });
+        let mut before = if self.is_on_vertex {
+            json!({ "anthropic_version": VERSION })
+        } else {
+            json!({ "model": request.model })
+        };
+        before["system"] = request.prompt.system.into();
         if request.features.has(Feature::CacheMarks) {
             // This mark moves along with the last message.
             before["cache_control"] = json!({ "type": "ephemeral" });
@@ -160,16 +169,32 @@ impl Wire for Messages {
         }
     }
 
-    fn target(&self, _request: &Request<'_>) -> String {
-        "/v1/messages".into()
+    fn target(&self, request: &Request<'_>) -> String {
+        if !self.is_on_vertex {
+            return "/v1/messages".into();
+        }
+        let method = if request.streams() {
+            "streamRawPredict"
+        } else {
+            "rawPredict"
+        };
+        format!("{}:{method}", self.model_path(request.model))
     }
 
     fn model_path(&self, model: &str) -> String {
-        format!("/v1/models/{}", segment(model))
+        if self.is_on_vertex {
+            // There, a snapshot's date follows an `@`.
+            format!("/models/{}", segment(model).replace("%40", "@"))
+        } else {
+            format!("/v1/models/{}", segment(model))
+        }
     }
 
     fn headers(&self) -> Vec<(&'static str, String)> {
-        let mut headers = vec![("anthropic-version", "2026-10-21".to_owned())];
+        let mut headers = Vec::new();
+        if !self.is_on_vertex {
+            headers.push(("anthropic-version", VERSION.to_owned()));
+        }
         if !self.betas.is_empty() {
             headers.push(("anthropic-beta", self.betas.join(",")));
         }

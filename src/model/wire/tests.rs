@@ -10,7 +10,7 @@ const CHAT: ChatCompletions = ChatCompletions {
     cap_field: CapField::MaxTokens,
 };
 const GEMINI: GenerateContent = GenerateContent {
-    version: GeminiVersion::V1,
+    version: Some(GeminiVersion::V1),
 };
 
 fn folded(wire: &dyn Wire, events: impl IntoIterator<Item = Value>) -> Reply {
@@ -213,7 +213,7 @@ proptest! {
     fn any_events_give_an_error_or_a_reply_whose_calls_can_be_answered(
         events in prop::collection::vec(jumble(), 1..6),
     ) {
-        let messages = Messages { betas: Vec::new() };
+        let messages = Messages::default();
         for wire in [&Responses as &dyn Wire, &messages, &GEMINI, &CHAT] {
             let mut body = Value::Null;
             for event in &events {
@@ -243,7 +243,7 @@ proptest! {
             let delta = json!({ "type": "input_json_delta", "partial_json": part });
             events.push(json!({ "type": "content_block_delta", "index": 0, "delta": delta }));
         }
-        let reply = folded(&Messages { betas: Vec::new() }, events);
+        let reply = folded(&Messages::default(), events);
         prop_assert_eq!(&reply.items[0]["content"][0]["input"], &arguments);
     }
 }
