@@ -15,7 +15,7 @@ use crate::repo::Sha;
 /// Where `skflow init` puts the agent's workflow.
 const AGENT_WORKFLOW: &str = ".github/workflows/ai-agent.yml";
 pub(super) const NAME_LIMIT: usize = 100;
-const DESCRIPTION_LIMIT: usize = 1_000;
+const DESCRIPTION_LIMIT: usize = 200;
 
 /// The checks of one commit. It says nothing about any other.
 #[derive(Clone, Debug, Default)]

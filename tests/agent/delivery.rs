@@ -177,6 +177,27 @@ fn replies_go_once_into_the_threads_that_the_model_was_shown() {
 }
 
 #[test]
+fn resolved_threads_are_known_past_the_first_page_and_an_unsent_review_is_not_read() {
+    let world = with_pull();
+    let [open] = review(&world, ["Still open"]);
+    for thread in review(&world, ["Long settled"; 120]) {
+        world.repo.resolve(2, thread);
+    }
+    let unsent = [(CART, 1, "Half a thought")];
+    let repo = &world.repo;
+    repo.submit_review(2, MAINTAINER, "PENDING", "Not sent", &unsent);
+    let answer = coded("Renamed.").with("replies", json!([reply(open, "Done.", true)]));
+    world.model.will([write(CART, "sum = 2\n"), answer]);
+
+    world.follow_up("/agent code: see my review").done();
+
+    let prompt = world.model.last_prompt();
+    assert_has(&prompt, &["Still open"]);
+    assert_lacks(&prompt, &["Long settled", "Half a thought", "Not sent"]);
+    assert_eq!(threads(&world)[0], ("Done.".into(), true));
+}
+
+#[test]
 fn a_thread_is_resolved_only_by_a_finished_commit() {
     for has_edits in [false, true] {
         let world = with_pull();
@@ -225,19 +246,19 @@ fn what_graphql_cannot_do_is_noted_with_its_cure() {
     let forbidden = json!({ "data": null, "errors": [
         { "type": "FORBIDDEN", "message": "Resource not accessible by integration" },
     ] });
-    for (needed, fault, cure) in [
+    for (refused, fault, cure) in [
         (
             "mutation",
             Fault::Reply(Reply::json(200, &forbidden)),
             "contents: write",
         ),
-        ("ullRequest(", Fault::Status(404), "has no GraphQL API"),
+        ("reviewThreads", Fault::Status(404), "has no GraphQL API"),
     ] {
         let world = with_pull();
         let [name] = review(&world, ["Rename it"]);
         let is_refused = move |request: &Request| {
             let query = request.json()["query"].to_string();
-            query.contains("mutation") || (query.contains(needed) && query.contains("Threads"))
+            query.contains("mutation") || query.contains(refused)
         };
         world.github.fail_when(is_refused, usize::MAX, fault);
         let answer = coded("Renamed.").with("replies", json!([reply(name, "Done.", true)]));
@@ -300,12 +321,13 @@ fn a_commit_to_somebody_elses_branch_leaves_their_pull_request_as_it_is() {
     assert!(!world.repo.pull(1).draft);
 }
 
-/// The base changes the cart too, the last line of the notes, and a workflow.
+/// The base changes the cart too, the end of the notes, and a workflow.
 fn with_conflict() -> World {
     let world = with_pull();
+    // With a byte that is not UTF-8, the merged notes need a blob of their own.
+    world.write("notes.txt", [LINES.as_bytes(), b"caf\xe9\n"].concat());
     world.commit(&[
         (CART, "total = 3\n"),
-        ("notes.txt", &LINES.replace('9', "nine")),
         (".github/workflows/ci.yml", "on: push\n"),
     ]);
     world
@@ -348,7 +370,7 @@ fn a_conflict_is_resolved_in_one_commit_with_two_parents() {
         assert_eq!(on_branch(&world, CART), "total = 4");
         assert_eq!(
             on_branch(&world, "notes.txt"),
-            "one\n2\n3\n4\n5\n6\n7\n8\nnine"
+            "one\n2\n3\n4\n5\n6\n7\n8\n9\ncaf\u{fffd}"
         );
         skflow.assert_no_temporary_folder();
     }

@@ -1,5 +1,6 @@
 """From a plan to a pull request on the emulator, with every request held against GitHub's API."""
 
+import json
 from collections.abc import Iterator
 from http.client import HTTPMessage
 from pathlib import Path
@@ -7,14 +8,15 @@ from pathlib import Path
 import pytest
 from jsonschema import ValidationError
 
-from support import openapi
+from support import graphql, openapi
 from support.answer import StartAimock
-from support.emulator import WRITER, Emulator
+from support.emulator import BOT, WRITER, Emulator
 from support.git import Files, git, write_files
 from support.relay import Relay, Request, forward_to, start_relay
 from support.rest import Json
 from support.script import PLAN, answer, calls, in_order
 from support.site import Site
+from support.supplement import start_supplement
 
 BRANCH = "cody/issue-1"
 BEFORE = {
@@ -105,6 +107,78 @@ def test_a_plan_becomes_a_pull_request_and_red_checks_a_second_commit(
         *("git/create-tree", "git/create-commit", "git/create-ref", "git/update-ref"),
         *("pulls/create", "repos/compare-commits-with-basehead"),
     }
+
+
+def test_a_red_run_is_repaired_and_a_review_merges_the_base(
+    site: Site, aimock: StartAimock
+) -> None:
+    settings = {
+        "conversation": {"start": True, "follow_up": True},
+        "sandbox": {"checks": ["Notes: grep -q one notes.txt"]},
+    }
+    site.start(
+        {
+            ".github/ai/agent.config.json": json.dumps(settings),
+            "cart.py": "total = 1\n",
+            "notes.txt": "1\n2\n3\n4\n5\n",
+        }
+    )
+    repo = site.github.repo(by=WRITER)
+    number = repo.open_issue("Totals are off", "By a cent.")
+
+    def write(files: Files) -> Json:
+        return calls(*(("write_file", {"path": it, "content": files[it]}) for it in files))
+
+    with start_supplement(site.github) as extra:
+
+        def agent(name: str, event: Json, *script: Json) -> str:
+            # aimock does not start without a fixture.
+            mock = aimock(in_order(*script, answer("Never asked for.", "READY_TO_CODE")))
+            env = mock.env() | extra.env() | {"GITHUB_TOKEN": site.github.tokens[BOT]}
+            print(site.job(name, event, "agent", env=env).expect(0).output)
+            assert len(mock.requests()) == len(script)
+            return str([request["body"] for request in mock.requests()])
+
+        first = write({"cart.py": "total = two\n", "notes.txt": "one\n2\n3\n4\n5\n"})
+        command = repo.comment(number, "/agent code: make it 2")
+        agent("issue_comment", command, first, answer("It is 2.", "READY_TO_CODE"))
+        (pull,) = repo.api.get("/pulls")
+        route = f"/pulls/{pull['number']}"
+
+        log = "NameError: name 'two' is not defined"
+        repair = write({"cart.py": "total = 2\n"}), answer("A number.", "READY_TO_CODE")
+        assert log in agent("workflow_run", extra.run("CI", BRANCH, "failure", log), *repair)
+        agent("workflow_run", extra.run("CI", BRANCH, "success"))
+        ready = repo.api.get(route)
+        assert (ready["draft"], ready["requested_reviewers"][0]["login"]) == (False, WRITER)
+
+        head = repo.api.get(f"/git/ref/heads/{BRANCH}")["object"]["sha"]
+        base = repo.commit({"cart.py": "total = 3\n", "notes.txt": "1\n2\n3\n4\nfive\n"})
+        review = extra.review(pull["number"], "", {"cart.py": "Call it sum"})
+        (comment,) = repo.api.get(f"{route}/comments")
+        done = {"comment_id": comment["id"], "text": "Renamed.", "resolved": True}
+        more: Json = {"replies": [done]}
+        merged = write({"cart.py": "sum = 5\n"}), answer("Merged.", "READY_TO_CODE", **more)
+        assert "Call it sum" in agent("pull_request_review", review, *merged)
+
+    site.mirror()
+    assert git(site.origin, "log", "-1", "--format=%P", BRANCH) == f"{head} {base}"
+    assert git(site.origin, "show", f"{BRANCH}:cart.py") == "sum = 5"
+    assert git(site.origin, "show", f"{BRANCH}:notes.txt") == "one\n2\n3\n4\nfive"
+    pull = repo.api.get(route)
+    assert pull["draft"]
+    # The sandbox has run on the merge, and its table has taken the place of the earlier ones.
+    assert git(site.origin, "rev-parse", BRANCH)[:7] in pull["body"]
+    assert head[:7] not in pull["body"]
+    assert "| Notes | Passed" in pull["body"], pull["body"]
+    (reply,) = (it for it in repo.api.get(f"{route}/comments") if it["in_reply_to_id"])
+    assert reply["body"].endswith("Renamed.")
+    assert extra.resolved == {comment["id"]}
+    queries = [it.json() for it in extra.api.requests if it.target == "/graphql"]
+    assert not any(graphql.faults(queries))
+    for request in extra.api.requests:
+        if request.target != "/graphql":
+            openapi.check(request)
 
 
 @pytest.mark.parametrize(

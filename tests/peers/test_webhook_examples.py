@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -10,12 +11,18 @@ from support.rest import Json
 from support.skflow import Skflow
 
 EXAMPLES = NODE_MODULES / "@octokit/webhooks-examples/api.github.com/index.json"
-PAYLOADS = [
-    pytest.param(event["name"], payload, id=f"{event['name']}-{payload['action']}-{index}")
-    for event in json.loads(EXAMPLES.read_text())
-    if event["name"] in ("issues", "issue_comment", "pull_request")
-    for index, payload in enumerate(event["examples"])
-]
+
+
+def payloads_of(*names: str) -> list[Any]:
+    return [
+        pytest.param(event["name"], payload, id=f"{event['name']}-{payload['action']}-{index}")
+        for event in json.loads(EXAMPLES.read_text())
+        if event["name"] in names
+        for index, payload in enumerate(event["examples"])
+    ]
+
+
+PAYLOADS = payloads_of("issues", "issue_comment", "pull_request")
 
 
 def dry_run(skflow: Skflow, folder: Path, name: str, payload: Json) -> tuple[dict[str, str], str]:
@@ -63,3 +70,19 @@ def test_the_same_payload_as_a_trigger_is_answered(
 
     assert (outputs["status"], outputs["provider"]) == ("done", "offline"), outputs["reason"]
     assert "no model was used" in printed.lower()
+
+
+@pytest.mark.parametrize(("name", "payload"), payloads_of("pull_request_review", "workflow_run"))
+def test_a_review_or_a_run_that_asks_for_nothing_is_skipped_with_its_reason(
+    skflow: Skflow, tmp_path: Path, name: str, payload: Json
+) -> None:
+    outputs, printed = dry_run(skflow, tmp_path, name, payload)
+
+    match payload["action"]:
+        case "submitted":
+            reason = "it has no trigger phrase, and answers no question"
+        case "completed":
+            reason = "the run was not on a branch of skflow's"
+        case action:
+            reason = f"the event `{name}` ({action}) is not a trigger"
+    assert (outputs["status"], outputs["reason"], printed) == ("skipped", reason, "")

@@ -30,7 +30,8 @@ def check(request: Request) -> str:
         for name, text in given.items():
             schema = _strict(known[name]["schema"])
             is_number = schema.get("type") == "integer" and text.isdigit()
-            Draft4Validator(schema).validate(int(text) if is_number else text)
+            is_flag = schema.get("type") == "boolean" and text in ("true", "false")
+            Draft4Validator(schema).validate(json.loads(text) if is_number or is_flag else text)
 
     body = operation.get("requestBody", {})
     if request.body or body.get("required"):
@@ -75,8 +76,9 @@ def _description() -> Json:
 
 def _operation(method: str, path: str) -> tuple[Json, dict[str, str]]:
     routes = _description()["paths"]
-    # `/issues/comments/{id}` goes before `/issues/{number}/{anything}`.
-    for route in sorted(routes, key=lambda route: route.count("{")):
+    # `/issues/comments/{id}` goes before `/issues/{number}/{anything}`, and
+    # `/commits/{ref}/status` before `/commits/{ref}`, whose ref may hold a slash.
+    for route in sorted(routes, key=lambda route: (route.count("{"), -route.count("/"))):
         operation = routes[route].get(method.lower())
         if operation and (found := re.fullmatch(_pattern(route, operation), path)):
             names = re.findall(r"\{(.+?)\}", route)
