@@ -21,9 +21,11 @@ mod status;
 mod subject;
 
 pub use check::Check;
-pub use ci::{Ci, CiCheck, CiSource, CiState};
+#[cfg(test)]
+pub use ci::CiCheck;
+pub use ci::{Ci, CiSource, CiState};
 pub use excerpt::excerpt;
-pub use failures::{Failure, Failures};
+pub use failures::Failures;
 pub use plain::without_colour;
 pub use report::report;
 pub use run::{Options, run};

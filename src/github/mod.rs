@@ -34,4 +34,4 @@ pub use names::{IssueRef, Login, RepoName, Timestamp, server_url};
 pub use objects::{Comment, Issue, Pull, Repository, User};
 pub use own_logins::OwnLogins;
 pub use pulls::{ChangedFile, NewPull};
-pub use reviews::{LineComment, Review, ReviewState, ReviewThread, Reviews};
+pub use reviews::{LineComment, Review, ReviewState, Reviews};

@@ -1,5 +1,8 @@
 //! What a coding turn leaves on GitHub: the pull request, replies in its threads, and merges. Also
 //! the logs of any CI, which such a turn starts from.
+//!
+//! To keep `cargo test` quick, the rarer cases are left to `tests/peers/test_github_schemas.py`,
+//! which runs all of these.
 
 use std::time::Duration;
 
@@ -116,6 +119,7 @@ fn a_pull_request_has_its_title_labels_and_template_and_later_turns_keep_to_thei
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_template_or_labels_that_cannot_be_had_cost_only_a_note() {
     let world = World::with_files(&[(CODY, r#"{"pull_request": {"labels": ["new"]}}"#)]);
     world.write("pull_request_template.md", b"caf\xe9");
@@ -177,6 +181,7 @@ fn replies_go_once_into_the_threads_that_the_model_was_shown() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn resolved_threads_are_known_past_the_first_page_and_an_unsent_review_is_not_read() {
     let world = with_pull();
     let [open] = review(&world, ["Still open"]);
@@ -198,6 +203,7 @@ fn resolved_threads_are_known_past_the_first_page_and_an_unsent_review_is_not_re
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_thread_is_resolved_only_by_a_finished_commit() {
     for has_edits in [false, true] {
         let world = with_pull();
@@ -219,6 +225,7 @@ fn a_thread_is_resolved_only_by_a_finished_commit() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_run_that_dies_among_its_replies_loses_none_and_repeats_none() {
     let world = with_pull();
     let [first, second] = review(&world, ["One", "Two"]);
@@ -242,6 +249,7 @@ fn a_run_that_dies_among_its_replies_loses_none_and_repeats_none() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn what_graphql_cannot_do_is_noted_with_its_cure() {
     let forbidden = json!({ "data": null, "errors": [
         { "type": "FORBIDDEN", "message": "Resource not accessible by integration" },
@@ -276,6 +284,7 @@ fn what_graphql_cannot_do_is_noted_with_its_cure() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_dry_run_prints_the_replies_and_writes_nothing() {
     let world = with_pull();
     let [name] = review(&world, ["Rename it"]);
@@ -300,6 +309,7 @@ fn a_dry_run_prints_the_replies_and_writes_nothing() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_commit_to_somebody_elses_branch_leaves_their_pull_request_as_it_is() {
     let world = World::new();
     world.repo.push("feature", &[("a.txt", Some("a"))]);
@@ -377,6 +387,7 @@ fn a_conflict_is_resolved_in_one_commit_with_two_parents() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_base_that_has_moved_without_a_conflict_is_not_merged() {
     let world = with_pull();
     let head = world.repo.head(BRANCH);
@@ -390,6 +401,7 @@ fn a_base_that_has_moved_without_a_conflict_is_not_merged() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_merge_with_a_marker_left_or_that_github_refuses_is_not_committed() {
     let world = with_conflict();
     let head = world.repo.head(BRANCH);
@@ -413,6 +425,7 @@ fn a_merge_with_a_marker_left_or_that_github_refuses_is_not_committed() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_conflict_in_a_protected_file_goes_to_a_person_before_a_token_is_spent() {
     let world = with_pull();
     world.repo.push(BRANCH, &[("AGENTS.md", Some("Ours"))]);
@@ -425,6 +438,7 @@ fn a_conflict_in_a_protected_file_goes_to_a_person_before_a_token_is_spent() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "runs with the peers"]
 fn an_old_git_merges_nothing_but_goes_on_where_github_sees_no_conflict() {
     let world = with_pull();
     world.commit(&[("notes.txt", &LINES.replace('9', "nine"))]);
@@ -544,6 +558,7 @@ fn each_failed_job_gives_its_cause_or_a_note_and_no_download_carries_the_token()
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn checks_that_the_token_may_not_read_are_noted_with_the_permission() {
     let world = with_pull();
     world.repo.run_workflow("CI", BRANCH, "failure", "error: x");

@@ -12,6 +12,8 @@ from support import graphql, openapi
 from support.answer import StartAimock
 from support.emulator import BOT, WRITER, Emulator
 from support.git import Files, git, write_files
+from support.machine import BWRAP
+from support.process import clean_environment
 from support.relay import Relay, Request, forward_to, start_relay
 from support.rest import Json
 from support.script import PLAN, answer, calls, in_order
@@ -135,6 +137,7 @@ def test_a_red_run_is_repaired_and_a_review_merges_the_base(
             # aimock does not start without a fixture.
             mock = aimock(in_order(*script, answer("Never asked for.", "READY_TO_CODE")))
             env = mock.env() | extra.env() | {"GITHUB_TOKEN": site.github.tokens[BOT]}
+            env["PATH"] = f"{BWRAP.parent}:{clean_environment(site.folder)['PATH']}"
             print(site.job(name, event, "agent", env=env).expect(0).output)
             assert len(mock.requests()) == len(script)
             return str([request["body"] for request in mock.requests()])
@@ -170,7 +173,7 @@ def test_a_red_run_is_repaired_and_a_review_merges_the_base(
     # The sandbox has run on the merge, and its table has taken the place of the earlier ones.
     assert git(site.origin, "rev-parse", BRANCH)[:7] in pull["body"]
     assert head[:7] not in pull["body"]
-    assert "| Notes | Passed" in pull["body"], pull["body"]
+    assert "notes.txt</code> | Passed" in pull["body"], pull["body"]
     (reply,) = (it for it in repo.api.get(f"{route}/comments") if it["in_reply_to_id"])
     assert reply["body"].endswith("Renamed.")
     assert extra.resolved == {comment["id"]}

@@ -26,7 +26,8 @@ WEBHOOKS = NODE_MODULES / "@octokit/webhooks-examples/api.github.com/index.json"
 def traffic(tmp_path_factory: pytest.TempPathFactory) -> list[Json]:
     file = tmp_path_factory.mktemp("traffic") / "traffic.jsonl"
     cargo = os.environ.get("CARGO", "cargo")
-    command = [cargo, "test", "--offline", "--locked", "--test", "agent", "--", *STORIES]
+    command = [cargo, "test", "--offline", "--locked", "--test", "agent"]
+    command += ["--", "--include-ignored", *STORIES]
     env = {**os.environ, "SKFLOW_TEST_TRAFFIC": str(file)}
     run(command, cwd=CHECKOUT, env=env, timeout=1800).expect(0)
     return [json.loads(line) for line in set(file.read_text().splitlines())]
