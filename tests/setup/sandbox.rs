@@ -264,6 +264,19 @@ fn a_packages_scripts_are_checked_once_and_lend_their_formatter() {
 }
 
 #[test]
+fn a_modern_yarn_comes_from_its_own_package_and_may_write_a_missing_lock_file() {
+    let manifest = r#"{"packageManager": "yarn@4.9.1", "scripts": {"test": "x"}}"#;
+
+    let (sandbox, _) = init(&[("package.json", manifest)]);
+
+    let setup = [
+        "npm install --global --prefix ~/.local @yarnpkg/cli-dist@4.9.1",
+        "yarn install --no-immutable",
+    ];
+    assert_eq!(sandbox["setup"], json!(setup));
+}
+
+#[test]
 fn a_formatter_that_nothing_insists_on_formats_but_is_no_check() {
     let manifest = r#"{"devDependencies": {"prettier": "3"}, "scripts": {"fmt": "prettier -w ."}}"#;
 

@@ -89,6 +89,10 @@ impl<'a> Package<'a> {
         }
     }
 
+    fn is_modern_yarn(&self) -> bool {
+        self.manager_version().split('.').next() != Some("1")
+    }
+
     fn depends_on(&self, package: &str) -> bool {
         let lists = ["dependencies", "devDependencies"];
         lists
@@ -140,6 +144,10 @@ impl<'a> Package<'a> {
 
     fn install_command(&self) -> String {
         match self.manager() {
+            // In CI, it refuses to write a lock file unless it is told to.
+            "yarn" if self.is_modern_yarn() && self.locked_by().is_none() => {
+                "yarn install --no-immutable".into()
+            }
             manager if self.locked_by() != Some(manager) => format!("{manager} install"),
             "npm" => "npm ci".into(),
             "yarn" if self.folder.has(".yarnrc.yml") => "yarn install --immutable".into(),
@@ -174,7 +182,7 @@ impl<'a> Package<'a> {
         let version = self.manager_version();
         match self.manager() {
             "npm" => {}
-            "yarn" if version.split('.').next() != Some("1") => {
+            "yarn" if self.is_modern_yarn() => {
                 install_for_all(sandbox, self.folder, "@yarnpkg/cli-dist", Some(version));
             }
             manager => install_for_all(sandbox, self.folder, manager, Some(version)),
