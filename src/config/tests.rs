@@ -110,7 +110,8 @@ fn settings_that_cannot_work_are_refused() {
             .contains("in that order")
     );
     assert!(
-        cody_error(r#"{"pull_request": {"title_template": "{title}"}}"#).contains("title_template")
+        cody_error(r#"{"pull_request": {"title_template": "{summary}"}}"#)
+            .contains("title_template")
     );
     assert!(cody_error(r#"{"pull_request": {"branch_prefix": "../x"}}"#).contains("branch_prefix"));
     assert!(cody_error(r#"{"comment_thread": {"marker": "hello"}}"#).contains("HTML comment"));
