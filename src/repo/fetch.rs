@@ -22,8 +22,8 @@ const SETTINGS: [(&str, &str); 5] = [
     ("http.lowSpeedTime", "60"),
 ];
 
-/// The options for fetching blobs by their ids. Such a fetch only adds a pack, so several can run at
-/// once.
+/// The options for fetching blobs by their ids. Such a fetch only adds a pack, so several can run
+/// at once.
 pub const BY_ID: [&str; 2] = ["--filter=blob:none", "--no-write-fetch-head"];
 
 /// Words in git's errors for a request that would only be refused again.

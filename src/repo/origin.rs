@@ -86,6 +86,13 @@ pub(super) fn in_workspace(id: &Sha) -> Option<Commit> {
         Some(folder) => PathBuf::from(folder),
         None => Folder::current().0,
     };
+    // As in a job without a checkout step, which need not start git to learn that.
+    if workspace
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_none())
+    {
+        return None;
+    }
     let clone = Store::clone_at(&workspace);
     if clone.is_partial_clone() {
         return None;

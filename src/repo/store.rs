@@ -12,8 +12,8 @@ use super::fetch::{self, Remote};
 use super::git::{self, GitError};
 use super::leftovers::{self, Scratch};
 
-/// Git would otherwise map whole packs, keep 96 MB of older versions, and hold a blob of any size in
-/// memory.
+/// Git would otherwise map whole packs, keep 96 MB of older versions, and hold a blob of any size
+/// in memory.
 const MEMORY_LIMITS: [&str; 4] = [
     "core.bigFileThreshold=2m",
     "core.deltaBaseCacheLimit=4m",
@@ -130,17 +130,23 @@ impl Store {
             remote.fetch(scratch.path(), &options, &[&[revision], others].concat())?;
             Ok(scratch)
         };
+        let is_id =
+            matches!(revision.len(), 40 | 64) && revision.bytes().all(|it| it.is_ascii_hexdigit());
         // Both sides must use the same hash, and only an id or the server's refusal tells which.
-        let is_sha256_id = revision.len() == 64 && !revision.contains('/');
+        let is_sha256_id = is_id && revision.len() == 64;
         let scratch = match start(if is_sha256_id { "sha256" } else { "sha1" }) {
             Err(error) if error.0.contains("server sha256") => start("sha256")?,
             started => started?,
         };
-        let mut name_it = git::command(scratch.path());
-        let commit = git::line(
-            name_it.args(["--git-dir=.", "rev-parse", "FETCH_HEAD"]),
-            b"",
-        )?;
+        let commit = if is_id {
+            revision.to_ascii_lowercase()
+        } else {
+            let mut name_it = git::command(scratch.path());
+            git::line(
+                name_it.args(["--git-dir=.", "rev-parse", "FETCH_HEAD"]),
+                b"",
+            )?
+        };
         let mut commits = vec![commit.clone()];
         commits.extend(others.iter().map(|id| (*id).to_owned()));
         let store = Self {
