@@ -13,7 +13,7 @@ const HEADING: &str = "Files that may matter, best first, ranked by their words 
 /// The best file is shown whole if it has no more bytes than this.
 const WHOLE_FILE_LIMIT: usize = 10_000;
 /// How many lines are shown of each of the best files otherwise.
-const LINES_SHOWN: [usize; 5] = [120, 40, 40, 40, 40];
+const LINES_SHOWN: [usize; 4] = [120, 40, 40, 40];
 
 #[derive(Clone)]
 pub struct Ranking {

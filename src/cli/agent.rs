@@ -74,8 +74,8 @@ impl Start {
 
     /// Without a checkout, the trees and then the settings take two round trips each. Only the
     /// settings tell whether the event is a trigger, but few projects rename the phrase or the
-    /// labels. So for what is one by default, the API is asked beside the first fetch, and the source
-    /// files come beside the second. A wrong guess changes nothing but the time.
+    /// labels. So for what is one by default, the API is asked beside the first fetch, and the
+    /// source files come beside the second. A wrong guess changes nothing but the time.
     async fn for_event(event: &Event, repo: &RepoName) -> Result<Self> {
         let origin = event.repository.origin(repo);
         let guess = match Trigger::read(event, &Settings::default()) {

@@ -6,9 +6,10 @@ pub const STOP_WORDS: &str = "\
     behaviour being but bug by can com could describe description did do does doesn don e etc even \
     example expected feature following for from g get github had has have here how however http \
     https i if in into is isn issue it its just like m me might more my no not now of on one only \
-    or other our out please problem reproduce s same see seems self should since so some steps such \
-    t than thanks that the their them then there these they think this those to use used using ve \
-    want was way we were what when where which while why will with work works would www you your";
+    or other our out please problem reproduce s same see seems self should since so some steps \
+    such t than thanks that the their them then there these they think this those to use used \
+    using ve want was way we were what when where which while why will with work works would www \
+    you your";
 
 /// The forms that count as the same word as `word`, which is in lower case, and is among them.
 /// Some are no English, and do no harm.

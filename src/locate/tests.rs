@@ -52,7 +52,7 @@ fn a_path_tells_what_a_file_is_for() {
         ),
         (
             Kind::Document,
-            "README README.md docs/conf.py src/notes.rst",
+            "README README.txt docs/a.txt docs/conf.py src/notes.rst",
         ),
         (
             Kind::Source,
@@ -62,6 +62,7 @@ fn a_path_tells_what_a_file_is_for() {
             Kind::Settings,
             ".github/ai/cody.json renovate.json scripts/release.sh",
         ),
+        (Kind::Other, "data/words.txt"),
         (Kind::Example, "examples/cart.rs"),
         (
             Kind::Settings,
@@ -238,8 +239,13 @@ fn what_no_person_wrote_is_left_out() {
     assert_eq!(order("Refunds", "", &files), ["pay.go"]);
 }
 
+fn path() -> impl Strategy<Value = String> {
+    "(cart/|tests/|é/|\\.){0,2}(a|index|车|)\\.(py|md)"
+}
+
 fn text() -> impl Strategy<Value = String> {
-    "(cart|Total|_|2|def |import |\\(|\\) \\{|```|\n|\r\n| |\\.|/|:|a\\.py|\", line |é|车|İ|🙂|[!-~]){0,60}"
+    "(cart|Total|_|2|def |import |\\(|\\) \\{|```|\n|\r\n| |\\.|/|:|a\\.py|\
+     \", line |é|车|İ|🙂|[!-~]){0,60}"
 }
 
 proptest! {
@@ -259,9 +265,9 @@ proptest! {
     fn any_text_ranks_any_files_in_order_with_lines_that_exist(
         title in text(),
         body in text(),
-        files in prop::collection::vec(("(cart/|tests/|é/|\\.){0,2}(a|index|车|)\\.(py|md)", text()), 0..6),
+        files in prop::collection::vec((path(), text()), 0..6),
     ) {
-        let files: Vec<(&str, &str)> = files.iter().map(|(path, text)| (&**path, &**text)).collect();
+        let files: Vec<_> = files.iter().map(|(path, text)| (&**path, &**text)).collect();
         let ranking = ranking(&title, &body, &files);
         prop_assert!(ranking.is_sorted_by(|a, b| a.score >= b.score && a.index != b.index));
         for found in ranking {

@@ -122,8 +122,8 @@ pub fn find_by_paths(overlay: &Overlay, query: &Query, length: usize, cause: &st
     by_paths(query, &files_of(overlay), length, cause)
 }
 
-/// Starts to fetch what a ranking of `commit` will read for nearly any text. Only that ranking waits
-/// for it, and tries again if it has failed.
+/// Starts to fetch what a ranking of `commit` will read for nearly any text. Only that ranking
+/// waits for it, and tries again if it has failed.
 pub fn fetch_ahead(commit: &Arc<Commit>) {
     if !commit.is_fetched() {
         return;
@@ -295,8 +295,8 @@ impl Scan {
                 bytes.resize(size as usize, 0);
                 source.read_exact(&mut bytes)?;
                 texts[index] = Text::read(&self.query, &decode(&bytes).0);
+                self.bytes.fetch_add(size, Ordering::Relaxed);
             }
-            self.bytes.fetch_add(size, Ordering::Relaxed);
             Ok(self.passed_limit().is_none())
         })?;
         Ok(texts)

@@ -186,10 +186,11 @@ fn blobless_clone(world: &World, server: &str) -> std::path::PathBuf {
 }
 
 #[test]
-fn a_search_in_a_blobless_clone_fetches_once() {
+fn in_a_blobless_clone_the_ranking_and_a_search_each_fetch_once() {
     let world = World::new();
     for number in 0..20 {
         world.write(&format!("src/{number}.txt"), format!("oven {number}\n"));
+        world.write(&format!("src/{number}.py"), format!("tune({number})\n"));
     }
     world.commit(&[]);
     let clone = blobless_clone(&world, world.github.url());
@@ -204,9 +205,9 @@ fn a_search_in_a_blobless_clone_fetches_once() {
     plan.in_folder(clone.with_file_name("linked")).run().done();
 
     let prompt = world.model.last_prompt();
-    assert_has(&prompt, &["src/19.txt:1: oven 19", "oven 7"]);
+    assert_has(&prompt, &["src/19.txt:1: oven 19", "oven 7", "1\ttune(0)"]);
     // One fetch asks for the server's abilities, for its refs, and for the pack.
-    assert!((1..=3).contains(&world.github.git_requests()));
+    assert!((2..=6).contains(&world.github.git_requests()));
 }
 
 #[cfg(unix)]
