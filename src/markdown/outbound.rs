@@ -37,7 +37,7 @@ pub(super) fn sanitise(markdown: &str) -> String {
 fn pass(markdown: &str) -> String {
     let text = normalised(markdown);
     let text = text.trim_start_matches('\n').trim_end();
-    let text = &without_stray_rules(text);
+    let text = &without_stray_rules(&without_suggestions(text));
     let mut result = String::with_capacity(text.len() + 16);
     let mut position = 0;
     for (code, is_block) in code_ranges(&masked(text)) {
@@ -51,6 +51,29 @@ fn pass(markdown: &str) -> String {
     defuse(text, position..text.len(), &mut result);
     close_open_fence(&mut result);
     result
+}
+
+/// In a review's thread, GitHub offers to commit a block whose language is `suggestion`. Such a
+/// block gets another language.
+fn without_suggestions(text: &str) -> Cow<'_, str> {
+    if !text.contains("```") && !text.contains("~~~") {
+        return text.into();
+    }
+    let mut result = String::with_capacity(text.len());
+    let mut position = 0;
+    for (event, range) in parse(&masked(text)).into_offset_iter() {
+        if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event
+            && language.trim().to_lowercase().starts_with("suggestion")
+        {
+            let after_fence = text[range.start..]
+                .trim_start()
+                .trim_start_matches(['`', '~']);
+            let end = text.len() - after_fence.len();
+            result.extend([&text[position..end], "text "]);
+            position = end;
+        }
+    }
+    (result + &text[position..]).into()
 }
 
 /// Escaping HTML changes what counts as code, so the structure is read from a copy that is already free of it.
