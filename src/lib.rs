@@ -26,6 +26,7 @@ mod model;
 mod plan;
 mod process;
 mod repo;
+mod review;
 mod sandbox;
 mod secrets;
 mod text;

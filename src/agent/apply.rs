@@ -1,18 +1,22 @@
-//! The one place where the agent writes comments and labels. In a dry run, the same calls print.
+//! The one place where the agent writes comments, reviews and labels. In a dry run, the same calls print.
 
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
 
+use super::record::ReviewRecord;
 use super::snapshot::{Reader, Snapshot};
-use super::turn::{CommentChange, Handover, NoteChange, Writes};
+use super::turn::{CommentChange, Handover, NoteChange, ReviewChange, Writes};
 use super::wording;
 use crate::github::runner::Outcome;
-use crate::github::sticky::Body;
+use crate::github::sticky::{BODY_LIMIT, Body, record_line};
 use crate::github::trigger::Cause;
-use crate::github::{ApiError, Comment, LabelChange, Login, OwnLogins, left_out};
+use crate::github::{ApiError, Comment, LabelChange, Login, NewReview, OwnLogins, left_out};
+use crate::markdown::Safe;
+use crate::review::{Review, markdown};
 
 /// What came of a transition whose comment, if it has one, is written.
 pub struct Applied {
+    /// Of a review, this has only the address.
     pub comment: Option<Comment>,
     /// Of the labels and the notes.
     pub rest: Result<()>,
@@ -39,9 +43,10 @@ pub async fn start(reader: Reader<'_>, working: &LabelChange) {
 pub async fn apply(reader: Reader<'_>, own: &OwnLogins, writes: Writes) -> Result<Applied> {
     let github = reader.github;
     let repo = &reader.issue.repo;
-    let comment = match writes.comment {
-        Some(change) => Some(write_comment(reader, own, change).await?),
-        None => None,
+    let comment = match (writes.review, writes.comment) {
+        (Some(change), _) => Some(write_review(reader, own, change).await?),
+        (None, Some(change)) => Some(write_comment(reader, own, change).await?),
+        (None, None) => None,
     };
     let labels = writes
         .labels
@@ -60,6 +65,49 @@ pub async fn apply(reader: Reader<'_>, own: &OwnLogins, writes: Writes) -> Resul
     );
     let rest = labels.into_iter().chain([note]).collect();
     Ok(Applied { comment, rest })
+}
+
+async fn write_review(
+    reader: Reader<'_>,
+    own: &OwnLogins,
+    change: ReviewChange,
+) -> Result<Comment> {
+    let ReviewChange {
+        review,
+        record,
+        footer,
+        ..
+    } = &change;
+    let plain_record = ReviewRecord {
+        has_findings_in_body: review.has_findings(),
+        ..record.clone()
+    };
+    let new = NewReview {
+        commit: review.commit.clone(),
+        body: review_body(review, record, footer)?,
+        comments: markdown::line_comments(review)?,
+        plain_body: review_body(&review.all_in_body(), &plain_record, footer)?,
+    };
+    let pull = reader.issue.repo.issue(change.pull);
+    let html_url = reader.github.post_review(&pull, own, &new).await?;
+    if let Some(reply) = change.earlier_failure
+        && let Err(error) = write_comment(reader, own, reply).await
+    {
+        tracing::warn!("a comment still says that the review failed: {error:#}");
+    }
+    Ok(Comment {
+        html_url,
+        ..Comment::default()
+    })
+}
+
+fn review_body(review: &Review, record: &ReviewRecord, footer: &Safe) -> Result<Body> {
+    const EMPTY_LINES: usize = 6;
+    let heading = wording::review_heading(&review.commit);
+    let around = record_line(record)?.len() + heading.len() + footer.len() + EMPTY_LINES;
+    let text = markdown::body(review, BODY_LIMIT.saturating_sub(around));
+    let text = Safe::paragraphs([heading, text, footer.clone()]);
+    Body::new(None, record, &text)
 }
 
 async fn write_note(reader: Reader<'_>, own: &OwnLogins, note: Option<NoteChange>) -> Result<()> {

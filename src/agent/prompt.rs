@@ -45,6 +45,7 @@ pub fn template_document(files: &dyn Source, step: Step) -> Result<Document> {
         Step::Understanding => include_str!("../../prompts/UNDERSTANDING.md"),
         Step::Planning => include_str!("../../prompts/PLANNING.md"),
         Step::ReadyToCode => include_str!("../../prompts/READY_TO_CODE.md"),
+        Step::Review => include_str!("../../prompts/REVIEW.md"),
         Step::Ask => include_str!("../../prompts/ASK.md"),
         Step::Code => include_str!("../../prompts/CODE.md"),
     };

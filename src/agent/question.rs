@@ -109,6 +109,7 @@ impl Question<'_> {
             contract,
             author,
             evidence: None,
+            review: None,
         };
         Ok((checked, answer.value))
     }
@@ -167,6 +168,7 @@ impl Question<'_> {
                 contract,
                 author: Author::Recipes,
                 evidence: None,
+                review: None,
             },
             json,
         ))

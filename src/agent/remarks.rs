@@ -1,11 +1,12 @@
 //! What writers have said on the open pull request, and no finished turn has taken up. Anybody may
-//! comment there, and these words become code, so nobody else's count.
+//! comment there, and these words become code, so nobody else's count but skflow's own findings.
 
 use super::record::ReplyStatus;
 use super::situation::Situation;
 use crate::github::sticky::{self, Parts};
 use crate::github::trigger::{Cause, TriggerId};
 use crate::github::{LineComment, Login, Timestamp, User, find_command, is_bare_command};
+use crate::review::markdown::is_finding;
 
 #[derive(Default)]
 pub struct Remarks<'a> {
@@ -20,7 +21,7 @@ pub struct Said<'a> {
     pub author: &'a Login,
     pub text: &'a str,
     pub at: Option<Timestamp>,
-    /// It is in the review that started this turn.
+    /// It is in the review that started this turn, or must not be cut for another reason.
     pub is_part_of_request: bool,
     /// Where the API has it, below the repository. Absent for skflow's own answers.
     pub route: Option<String>,
@@ -72,10 +73,79 @@ impl<'a> Remarks<'a> {
                     .insert(0, thread_up_to(comment, at, situation));
             }
         }
+        remarks.add_findings_on_lines(situation);
+        remarks.add_findings_in_bodies(situation);
         remarks.said.extend(own_answers(situation));
         remarks.said.sort_by_key(|said| said.at);
         remarks
     }
+
+    /// Each stays until its thread is resolved, but waits only for skflow's first reply.
+    fn add_findings_on_lines(&mut self, situation: Situation<'a>) {
+        let snapshot = situation.snapshot;
+        let reviews = &snapshot.activity.reviews;
+        let may_speak = |login: &Login| {
+            snapshot.own.has(login)
+                || snapshot.writers.contains(login)
+                || snapshot.writer_list.logins.contains(login)
+        };
+        for finding in &reviews.comments {
+            if !is_finding(finding, &snapshot.own)
+                || reviews.is_resolved(finding)
+                || !is_in_time(finding.created_at, situation)
+                || self.threads.iter().any(|it| it.id == finding.id)
+            {
+                continue;
+            }
+            let mut thread = OpenThread {
+                id: finding.id,
+                place: finding,
+                said: Vec::new(),
+            };
+            let mut has_answer = false;
+            for comment in &reviews.comments {
+                let mut said = on_a_line(comment, situation);
+                if comment.first_in_thread() != finding.id || !may_speak(said.author) {
+                    continue;
+                }
+                if let Some(parts) = Parts::of(said.text) {
+                    has_answer |= comment.id != finding.id;
+                    said.text = parts.visible;
+                }
+                thread.said.push(said);
+            }
+            self.is_open |= !has_answer;
+            self.threads.push(thread);
+        }
+    }
+
+    /// Those outside the diff have no thread, so the next finished turn takes them up.
+    fn add_findings_in_bodies(&mut self, situation: Situation<'a>) {
+        let snapshot = situation.snapshot;
+        for own in &snapshot.own_reviews {
+            if own.record.has_findings_in_body
+                && own.at > snapshot.heard_until()
+                && is_in_time(own.at, situation)
+                && let Some(review) = snapshot.activity.review(own.id)
+                && let Some(parts) = Parts::of(&review.body)
+            {
+                self.is_open = true;
+                self.said.push(Said {
+                    author: &review.user.login,
+                    text: parts.visible,
+                    at: own.at,
+                    // Cut like a comment, it would lose all but its first findings.
+                    is_part_of_request: true,
+                    route: None,
+                });
+            }
+        }
+    }
+}
+
+/// Whether the maintainer could have read it before giving the command.
+fn is_in_time(at: Option<Timestamp>, situation: Situation<'_>) -> bool {
+    situation.trigger.at.is_none() || at <= situation.trigger.at
 }
 
 fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
@@ -92,9 +162,8 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
     let heard_until = snapshot.heard_until();
     // What is said after the command belongs to the next one, unless its own author adds it.
     let counts = |user: &User, said: &Said<'_>, is_a_call: bool| {
-        let is_in_time = trigger.at.is_none() || said.at <= trigger.at;
         let is_added = Some(said.author) == trigger.login() && !is_a_call;
-        let is_news = said.at > heard_until && (is_in_time || is_added);
+        let is_news = said.at > heard_until && (is_in_time(said.at, situation) || is_added);
         (is_news || said.is_part_of_request)
             && !user.is_bot()
             && !said.text.trim().is_empty()

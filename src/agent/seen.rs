@@ -9,7 +9,7 @@ use super::record::{SeenMark, ThreadRecord};
 use super::snapshot::{Reader, Snapshot};
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::Cause;
-use crate::github::{ChangedFile, Comment, Issue, Login, Pull, Timestamp};
+use crate::github::{ChangedFile, Command, Comment, Issue, Login, Pull, Timestamp};
 use crate::repo::Sha;
 use crate::text::Fingerprint;
 
@@ -33,7 +33,7 @@ pub struct Seen {
 }
 
 pub enum Diff {
-    /// The issue is no pull request.
+    /// The issue is no pull request, or is being reviewed.
     None,
     Files(Vec<ChangedFile>),
     /// With the reason.
@@ -150,7 +150,10 @@ impl Seen {
             }
         }
         seen.horizon = horizon;
-        seen.diff = diff(horizon, snapshot);
+        // A review reads the patches for itself, uncut.
+        if trigger.command != Command::Review {
+            seen.diff = diff(horizon, snapshot);
+        }
         seen.head = head(horizon, reader, snapshot);
         if let Diff::LeftOut(reason) = seen.diff {
             seen.notes
@@ -327,7 +330,7 @@ fn head(horizon: Horizon, reader: Reader<'_>, snapshot: &Snapshot) -> Option<Sha
 }
 
 /// A commit's date is whatever its author says, but GitHub itself notes when a fork was pushed to.
-fn is_pushed_to_unseen(pull: &Pull, horizon: Horizon) -> bool {
+pub fn is_pushed_to_unseen(pull: &Pull, horizon: Horizon) -> bool {
     let pushed_at = pull.head.repo.as_ref().and_then(|fork| fork.pushed_at);
     let is_untouched = horizon.covers(pull.updated_at, None);
     pull.is_from_fork() && !is_untouched && !horizon.covers(None, pushed_at)

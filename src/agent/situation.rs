@@ -5,7 +5,7 @@ use super::snapshot::Snapshot;
 use super::turn::Decline;
 use crate::config::{Settings, State, same_name};
 use crate::github::trigger::{Cause, Trigger};
-use crate::github::{Command, Labels, Login, is_bare_command};
+use crate::github::{Command, Labels, Login, Pull, is_bare_command};
 
 /// All that a decision may look at.
 #[derive(Clone, Copy)]
@@ -73,7 +73,9 @@ impl<'a> Situation<'a> {
 
     /// Whether this command puts Cody's switch on the issue.
     pub fn switches_on(&self) -> bool {
-        self.starts_unswitched() && !self.is_on_any_pull() && self.trigger.command != Command::Ask
+        self.starts_unswitched()
+            && !self.is_on_any_pull()
+            && !matches!(self.trigger.command, Command::Ask | Command::Review)
     }
 
     /// Whether the call says anything besides the phrase and its command.
@@ -118,9 +120,21 @@ impl<'a> Situation<'a> {
         self.is_on_pull() || self.snapshot.issue.is_pull_request()
     }
 
+    /// The pull request on which it happened.
+    pub fn pull(&self) -> Option<&'a Pull> {
+        let snapshot = self.snapshot;
+        match &snapshot.changes {
+            Some(changes) => Some(&changes.pull),
+            None => Some(&snapshot.branch.as_ref()?.pull(self.trigger.number)?.pull),
+        }
+    }
+
     /// Why nothing may be done on the issue as it is, if anything.
     pub fn why_off(&self) -> Option<Decline> {
-        if !self.snapshot.issue.is_open() {
+        // Subscribing to the event is its switch, and the pull request may outlive its issue.
+        if self.trigger.is_automatic() && (self.is_on_pull() || self.snapshot.issue.is_open()) {
+            None
+        } else if !self.snapshot.issue.is_open() {
             Some(Decline::Closed)
         } else if !self.has_switch() && !self.starts_unswitched() {
             Some(Decline::SwitchedOff)

@@ -55,7 +55,7 @@ pub async fn read(on_page: Reader<'_>) -> Result<Subject> {
 fn may_be_on_own_pull(trigger: &Trigger) -> bool {
     let is_on_pull = trigger.issue.as_ref().is_some_and(Issue::is_pull_request)
         || trigger.cause == Cause::Terminal;
-    trigger.is_written() && is_on_pull
+    (trigger.is_written() || trigger.is_automatic()) && is_on_pull
 }
 
 /// A fork may give its branch any name, and its author may write any body. So the issue counts only

@@ -1,7 +1,9 @@
 //! The values that pass from one stage of a turn to the next.
 
+use std::rc::Rc;
+
 use super::contract::Contract;
-use super::record::{Approval, Grant, NoteRecord, ReplyRecord, Request};
+use super::record::{Approval, Grant, NoteRecord, ReplyRecord, Request, ReviewRecord};
 use super::thread::Thread;
 use crate::config::{State, Step};
 use crate::evidence::Evidence;
@@ -9,12 +11,14 @@ use crate::github::runner::Outcome;
 use crate::github::{Comment, LabelChange, Labels, Login};
 use crate::markdown::Safe;
 use crate::repo::Sha;
+use crate::review::{Draft, Review};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Task {
     State(State),
     Ask,
     Code(Approval),
+    Review,
 }
 
 impl Task {
@@ -23,13 +27,14 @@ impl Task {
             Self::State(state) => state.step(),
             Self::Ask => Step::Ask,
             Self::Code(_) => Step::Code,
+            Self::Review => Step::Review,
         }
     }
 
     pub fn approval(&self) -> Option<&Approval> {
         match self {
             Self::Code(approval) => Some(approval),
-            Self::State(_) | Self::Ask => None,
+            Self::State(_) | Self::Ask | Self::Review => None,
         }
     }
 }
@@ -91,6 +96,15 @@ pub enum Decline {
     NotOwnHead,
     Unfinished,
     HeadHandled,
+    NotAPull,
+    PullClosed,
+    /// The fork was pushed to after the command, so no maintainer has seen its head.
+    PushedSince,
+    /// The head has a review, at this address.
+    Reviewed(String),
+    /// These two stop only an automatic review.
+    Draft,
+    AuthorIsNoWriter,
 }
 
 /// Why skflow does not commit to somebody else's pull request.
@@ -132,11 +146,12 @@ pub enum Lapse {
 /// A checked answer.
 #[derive(Clone, Debug)]
 pub struct Answer {
-    /// For `ask`, only its comment means anything.
+    /// For `ask`, only its comment means anything, and for a review nothing does.
     pub contract: Contract,
     pub author: Author,
     /// What was run on a coding turn's change. Absent without `sandbox` in the settings.
     pub evidence: Option<Evidence>,
+    pub review: Option<Rc<Draft>>,
 }
 
 #[derive(Clone, Debug)]
@@ -151,6 +166,8 @@ pub enum Author {
     Recipes,
     /// An earlier run committed the work, and died before it could say so.
     EarlierCommit,
+    /// A review had no file to read.
+    Nobody,
 }
 
 impl Author {
@@ -158,7 +175,7 @@ impl Author {
         match self {
             Self::Model { provider, .. } => Some(provider),
             Self::Recipes => Some("offline"),
-            Self::EarlierCommit => None,
+            Self::EarlierCommit | Self::Nobody => None,
         }
     }
 }
@@ -234,6 +251,8 @@ pub struct Transition {
 #[derive(Debug, Default)]
 pub struct Writes {
     pub comment: Option<CommentChange>,
+    /// In place of the comment.
+    pub review: Option<ReviewChange>,
     pub note: Option<NoteChange>,
     /// The ids of the notes that are deleted.
     pub outdated: Vec<u64>,
@@ -249,6 +268,17 @@ impl Writes {
             .map(|(_, change)| change.after().clone())
             .unwrap_or_default()
     }
+}
+
+#[derive(Debug)]
+pub struct ReviewChange {
+    pub pull: u64,
+    pub review: Review,
+    pub record: ReviewRecord,
+    /// What follows the review's own text.
+    pub footer: Safe,
+    /// The edit of a reply that says that this review failed.
+    pub earlier_failure: Option<CommentChange>,
 }
 
 #[derive(Debug)]

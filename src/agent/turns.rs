@@ -53,7 +53,10 @@ pub async fn take_turns(
 
     let mut usage = Usage::default();
     // Only the first turn adds the label. Its transition leaves it on for the next.
-    let mut working = Some(decide::show_working(reader.situation(&snapshot)));
+    let mut working = Some(decide::show_working(
+        &assignment.task,
+        reader.situation(&snapshot),
+    ));
     // A state whose label could not be set does not start, and ends as any failure does.
     let mut labelled = Ok(());
     loop {
@@ -72,8 +75,10 @@ pub async fn take_turns(
                 }
                 Err(error) => Attempt::not_begun(error),
             };
-            let approval = assignment.task.approval();
-            (attempt, reader.read_again(&snapshot, approval).await)
+            (
+                attempt,
+                reader.read_again(&snapshot, &assignment.task).await,
+            )
         };
         let hears_of_checks = async {
             assignment.task.approval().is_some() && own_workflow::hears_of_checks(project).await

@@ -33,7 +33,7 @@ pub(super) fn with_caps<'a>(
         (Step::Code, _) => ceiling,
         // The ceiling takes from the room, but never from a cap that was asked for.
         (_, Some(cap)) => cap.get().saturating_add(room).min(ceiling).max(cap.get()),
-        (Step::Planning, None) => ceiling.min(6_000 + room),
+        (Step::Planning | Step::Review, None) => ceiling.min(6_000 + room),
         (_, None) => ceiling.min(2_000 + room),
     };
     Candidate {

@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use super::{agent, checks, dispatch, locate, plan, sandbox, setup, turn};
+use super::{agent, checks, dispatch, locate, plan, review, sandbox, setup, turn};
 
 #[derive(Parser)]
 #[command(
@@ -29,6 +29,8 @@ pub enum Mode {
     Agent(agent::Agent),
     #[command(flatten)]
     Plan(plan::Mode),
+    /// Review the commits that are checked out, before they are pushed
+    Review(review::Review),
     /// Rank this repository's files for an issue, without a model
     Locate(locate::Locate),
     /// Run the sandbox's setup and then a command, or the checks, as the agent would

@@ -7,6 +7,7 @@ mod checks;
 mod dispatch;
 mod locate;
 mod plan;
+mod review;
 mod sandbox;
 mod setup;
 mod turn;
@@ -64,6 +65,7 @@ async fn run_mode(cli: Cli) -> Result<Outcome> {
     match mode {
         Mode::Agent(mode) => mode.run().await,
         Mode::Plan(mode) => mode.run().await,
+        Mode::Review(mode) => mode.run().await,
         Mode::Locate(mode) => mode.run().await,
         Mode::Sandbox(mode) => mode.run().await,
         Mode::Checks(mode) => mode.run().await,

@@ -37,6 +37,7 @@ pub struct AgentConfig {
     /// Without this, coding runs no command.
     pub sandbox: Option<SandboxConfig>,
     pub conversation: Conversation,
+    pub review: Review,
     /// The output cap for coding, and for asking again after an answer was cut off. Unless set,
     /// it is 64,000 for the three vendors and 20,000 for compatible servers.
     pub max_output_tokens_ceiling: Option<NonZeroU32>,
@@ -107,6 +108,15 @@ pub struct Conversation {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
+pub struct Review {
+    /// How many findings become comments on lines, the worst first. The others go into the
+    /// review's text.
+    pub max_comments: usize,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// Uncached input plus output, across all runs on an issue.
     pub max_tokens_per_issue: u64,
@@ -165,6 +175,7 @@ impl Default for AgentConfig {
             budget: Budget::default(),
             sandbox: None,
             conversation: Conversation::default(),
+            review: Review::default(),
             max_output_tokens_ceiling: None,
         }
     }
@@ -202,6 +213,12 @@ impl Default for ContextLimits {
             max_diff_chars: 60_000,
             max_images: 4,
         }
+    }
+}
+
+impl Default for Review {
+    fn default() -> Self {
+        Self { max_comments: 15 }
     }
 }
 

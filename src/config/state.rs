@@ -15,7 +15,7 @@ pub enum State {
     ReadyToCode,
 }
 
-/// A state's own turn, a free-form answer, or coding.
+/// A state's own turn, a free-form answer, coding, or a review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -25,6 +25,7 @@ pub enum Step {
     ReadyToCode,
     Code,
     Ask,
+    Review,
 }
 
 impl State {
@@ -44,12 +45,13 @@ impl State {
 }
 
 impl Step {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Understanding,
         Self::Planning,
         Self::ReadyToCode,
         Self::Code,
         Self::Ask,
+        Self::Review,
     ];
 
     pub fn state(self) -> Option<State> {
@@ -63,6 +65,7 @@ impl Step {
             Self::ReadyToCode => "READY_TO_CODE",
             Self::Code => "CODE",
             Self::Ask => "ASK",
+            Self::Review => "REVIEW",
         }
     }
 }
@@ -70,7 +73,14 @@ impl Step {
 /// Read as a string, so that an error in a map by step can name its key.
 impl<'de> Deserialize<'de> for Step {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        const NAMES: [&str; 5] = ["UNDERSTANDING", "PLANNING", "READY_TO_CODE", "CODE", "ASK"];
+        const NAMES: [&str; 6] = [
+            "UNDERSTANDING",
+            "PLANNING",
+            "READY_TO_CODE",
+            "CODE",
+            "ASK",
+            "REVIEW",
+        ];
         let name = String::deserialize(input)?;
         Self::ALL
             .into_iter()

@@ -113,6 +113,16 @@ impl GitHub {
     /// Every page of a list. The first tells how many there are, and the others come together.
     pub async fn list<T: DeserializeOwned>(&self, route: &str) -> Result<Vec<T>> {
         let mut items = Vec::new();
+        self.for_each(route, |item| items.push(item)).await?;
+        Ok(items)
+    }
+
+    /// As [`Self::list`], for a list that is too large to keep.
+    pub(super) async fn for_each<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        mut visit: impl FnMut(T),
+    ) -> Result<()> {
         let mut pages_read = 0;
         let mut pages_known = 1;
         // The list can grow while it is read, so the last page may tell of more.
@@ -126,10 +136,10 @@ impl GitHub {
                     let last = page.number_of_pages().unwrap_or(0);
                     pages_known = pages_known.max(last).max(pages_read + 1);
                 }
-                items.extend(page.items);
+                page.items.into_iter().for_each(&mut visit);
             }
         }
-        Ok(items)
+        Ok(())
     }
 
     /// The address is built here and never taken from a `Link` header, so that the token stays on
@@ -177,6 +187,10 @@ impl GitHub {
 
     pub async fn patch<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
         self.send(Method::PATCH, route, Some(body)).await
+    }
+
+    pub(super) async fn put<T: DeserializeOwned>(&self, route: &str, body: &Value) -> Result<T> {
+        self.send(Method::PUT, route, Some(body)).await
     }
 
     /// What is already gone counts as deleted.

@@ -11,6 +11,7 @@ pub enum Command {
     Clarify,
     Plan,
     Code,
+    Review,
     Retry,
     Dispatch,
     /// A comment that is no command, and may answer the model's question.
@@ -88,6 +89,7 @@ fn command_after(after_phrase: &str) -> Command {
         "clarify" if stands_alone => Command::Clarify,
         "plan" if stands_alone => Command::Plan,
         "code" if stands_alone => Command::Code,
+        "review" if stands_alone => Command::Review,
         "retry" if stands_alone => Command::Retry,
         "dispatch" if stands_alone => Command::Dispatch,
         _ => Command::Plain,
@@ -163,6 +165,8 @@ mod tests {
             ("/agent clarify", Clarify),
             ("/agent plan: without a cache", Plan),
             ("/agent plan looks fine", Plain),
+            ("/agent review: the locking", Review),
+            ("/agent review comments are addressed", Plain),
             ("/agent dispatch", Dispatch),
         ];
         for (comment, expected) in cases {

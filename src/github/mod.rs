@@ -14,6 +14,7 @@ mod labels;
 mod names;
 mod objects;
 mod own_logins;
+mod post_review;
 mod pulls;
 mod reviews;
 pub mod runner;
@@ -31,7 +32,10 @@ pub use history::Labelling;
 pub use issues::WriterList;
 pub use labels::{LabelChange, Labels};
 pub use names::{IssueRef, Login, RepoName, Timestamp, server_url};
+#[cfg(test)]
+pub use objects::PullSide;
 pub use objects::{Comment, Issue, Pull, Repository, User};
 pub use own_logins::OwnLogins;
+pub use post_review::{NewLineComment, NewReview};
 pub use pulls::{ChangedFile, NewPull};
 pub use reviews::{LineComment, Review, ReviewState, Reviews};

@@ -27,6 +27,8 @@ pub enum Cause {
         attempt: u64,
         head: Sha,
     },
+    /// A pull request was opened, marked as ready or pushed to, and the workflow wants that reviewed.
+    PullChanged,
     /// A switch, a state's label or a provider's label was added.
     Label(String),
     /// A label that gives a command, and comes off once that is handled.
@@ -50,11 +52,11 @@ pub struct Trigger {
     pub words: Option<String>,
     /// Absent for checks, and on a terminal, where the token's owner acts.
     pub actor: Option<User>,
-    /// When the actor acted. Only comments, reviews and labels have a time.
+    /// When the actor acted. A manual run and checks have no time.
     pub at: Option<Timestamp>,
     /// The issue as the event shows it, which is as the actor saw it.
     pub issue: Option<Issue>,
-    /// The reviewed pull request's branch.
+    /// The pull request's branch, where the event names it.
     pub branch: Option<String>,
     /// Overrides the issue's state.
     pub state: Option<State>,
@@ -81,6 +83,8 @@ pub enum TriggerId {
         run: u64,
         attempt: u64,
     },
+    /// All automatic reviews of this pull request, so that their failures share one reply.
+    Pull(u64),
     /// Events do not number labels, so this is made of the name and the time.
     Label(Fingerprint),
 }
@@ -108,6 +112,9 @@ impl Trigger {
             ("issue_comment", "created", Some(issue)) => from_comment(event, issue, settings),
             ("issues" | "pull_request" | "pull_request_target", "labeled", Some(issue)) => {
                 from_label(event, issue, settings)
+            }
+            ("pull_request", "opened" | "ready_for_review" | "synchronize", Some(issue)) => {
+                from_change(event, issue)
             }
             ("pull_request_review", "submitted", Some(issue)) => from_review(event, issue),
             ("workflow_run", "completed", _) => from_checks(event, settings),
@@ -147,6 +154,11 @@ impl Trigger {
         matches!(self.cause, Cause::Checks { .. })
     }
 
+    /// Whether it asks for a review that nobody gave a command for.
+    pub fn is_automatic(&self) -> bool {
+        self.cause == Cause::PullChanged
+    }
+
     /// Whether it was written out, in a comment, in a review or on a terminal.
     pub fn is_written(&self) -> bool {
         matches!(self.cause, Cause::Comment { .. } | Cause::Review { .. }) || self.words.is_some()
@@ -169,6 +181,7 @@ impl Trigger {
                 run: *run,
                 attempt: *attempt,
             }),
+            Cause::PullChanged => Some(TriggerId::Pull(self.number)),
             Cause::ManualRun { id } => id.map(TriggerId::Run),
             Cause::Label(name) | Cause::Button(name) => {
                 // Stored ids were made from exactly this text.
@@ -300,6 +313,29 @@ fn from_review(event: &Event, issue: &Issue) -> Result<Trigger, String> {
 }
 
 /// The error is the reason to skip.
+fn from_change(event: &Event, issue: &Issue) -> Result<Trigger, String> {
+    let Some(pull) = &event.pull_request else {
+        return Err("the event has no pull request".into());
+    };
+    if pull.is_from_fork() {
+        return Err("a fork's pull request comes without secrets; comment instead".into());
+    }
+    if pull.draft {
+        return Err("the pull request is a draft".into());
+    }
+    if event.sender.is_bot() {
+        return Err("a bot starts no automatic review".into());
+    }
+    Ok(Trigger {
+        command: Command::Review,
+        at: issue.updated_at,
+        issue: Some(issue.clone()),
+        branch: Some(pull.head.name.clone()),
+        ..Trigger::new(issue.number, Cause::PullChanged)
+    })
+}
+
+/// The error is the reason to skip.
 fn from_checks(event: &Event, settings: &Settings) -> Result<Trigger, String> {
     let Some(run) = &event.workflow_run else {
         return Err("the event has no workflow run".into());
@@ -358,6 +394,7 @@ impl fmt::Display for TriggerId {
             Self::Comment(id) => write!(formatter, "comment-{id}"),
             Self::Review(id) => write!(formatter, "review-{id}"),
             Self::Checks { run, attempt } => write!(formatter, "checks-{run}-{attempt}"),
+            Self::Pull(number) => write!(formatter, "pull-{number}"),
             Self::Run(id) => write!(formatter, "run-{id}"),
             Self::Label(fingerprint) => write!(formatter, "label-{fingerprint}"),
         }
@@ -386,6 +423,7 @@ impl TryFrom<String> for TriggerId {
             Some(("comment", id)) => id.parse().ok().map(Self::Comment),
             Some(("review", id)) => id.parse().ok().map(Self::Review),
             Some(("checks", id)) => checks_id(id),
+            Some(("pull", number)) => number.parse().ok().map(Self::Pull),
             Some(("run", id)) => id.parse().ok().map(Self::Run),
             Some(("label", hash)) => Some(Self::Label(Fingerprint::stored(hash))),
             _ => None,

@@ -25,6 +25,7 @@ mod refusals;
 mod released;
 mod repository;
 mod requests;
+mod review;
 mod sandbox;
 mod sequences;
 mod strangers;

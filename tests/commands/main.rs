@@ -13,6 +13,7 @@ mod one_turn;
 mod planning;
 mod preflight;
 mod providers;
+mod review;
 mod stored;
 
 use serde_json::{Value, json};

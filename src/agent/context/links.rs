@@ -9,8 +9,8 @@ use crate::agent::prompt;
 use crate::agent::seen::Horizon;
 use crate::agent::snapshot::{Reader, Snapshot};
 use crate::brief::data;
-use crate::github::{Issue, RepoName, server_url};
-use crate::markdown::{link_targets, prose, visible};
+use crate::github::{Comment, Issue, RepoName, server_url};
+use crate::markdown::{CLOSING_KEYWORDS, link_targets, prose, visible};
 use crate::text::cut;
 
 const ISSUE_LIMIT: usize = 3;
@@ -53,19 +53,67 @@ pub async fn read(
                 parts.push(part(&issue, roles));
                 shown += 1;
             }
-            Ok(Found::Unseen) => parts.push(format!(
-                "[… #{number} is left out: it was written or edited after a maintainer last acted]"
-            )),
-            Err(error) => {
-                tracing::warn!("the model will not see #{number}: {error:#}");
-                parts.push(format!("[… #{number} is left out: it could not be read]"));
-            }
+            Ok(Found::Unseen) => parts.push(unseen_mark(*number)),
+            Err(error) => parts.push(unread_mark(*number, &error)),
         }
     }
     if more > 0 {
         parts.push(format!("[… {more} more linked issues cut]"));
     }
     parts
+}
+
+#[derive(Default)]
+pub struct Closed {
+    /// Each with its comments, which nobody has looked through for what a writer could have seen.
+    pub issues: Vec<(Issue, Result<Vec<Comment>>)>,
+    /// A mark for the prompt for each issue that is not among them.
+    pub left_out: Vec<String>,
+}
+
+/// The issues that a pull request with this description closes.
+pub async fn closed_by(
+    reader: Reader<'_>,
+    horizon: Horizon,
+    snapshot: &Snapshot,
+    description: &str,
+) -> Closed {
+    let mut numbers = closing_references(description, &server_url(), &reader.issue.repo);
+    numbers.retain(|number| *number != reader.issue.number);
+    let mut closed = Closed::default();
+    if numbers.len() > ISSUE_LIMIT {
+        let more = numbers.len() - ISSUE_LIMIT;
+        closed
+            .left_out
+            .push(format!("[… {more} more closed issues cut]"));
+        numbers.truncate(ISSUE_LIMIT);
+    }
+    let roles = Roles::of(snapshot);
+    let lookups = numbers.iter().map(async |number| {
+        let name = reader.issue.repo.issue(*number);
+        tokio::join!(
+            look_up(reader, horizon, &roles, *number),
+            reader.github.comments(&name)
+        )
+    });
+    for (number, (found, comments)) in numbers.iter().zip(join_all(lookups).await) {
+        match found {
+            Ok(Found::NotHere) => {}
+            Ok(Found::Seen(issue)) => closed.issues.push((*issue, comments)),
+            Ok(Found::Unseen) => closed.left_out.push(unseen_mark(*number)),
+            Err(error) => closed.left_out.push(unread_mark(*number, &error)),
+        }
+    }
+    closed
+}
+
+fn unseen_mark(number: u64) -> String {
+    format!("[… #{number} is left out: it was written or edited after a maintainer last acted]")
+}
+
+fn unread_mark(number: u64, error: &anyhow::Error) -> String {
+    tracing::warn!("the model will not see #{number}: {error:#}");
+    format!("[… #{number} is left out: it could not be read]")
 }
 
 enum Found {
@@ -153,6 +201,23 @@ fn references(markdown: &str, server: &str, repo: &RepoName) -> Vec<u64> {
     numbers
 }
 
+/// Those that follow a closing keyword, once each.
+fn closing_references(markdown: &str, server: &str, repo: &RepoName) -> Vec<u64> {
+    let text = prose(markdown).to_lowercase();
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let mut numbers = Vec::new();
+    for pair in words.windows(2) {
+        let word = pair[0].trim_start_matches('(').trim_end_matches(':');
+        if CLOSING_KEYWORDS.contains(&word)
+            && let Some(number) = references(pair[1], server, repo).first()
+            && !numbers.contains(number)
+        {
+            numbers.push(*number);
+        }
+    }
+    numbers
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -174,6 +239,18 @@ mod tests {
         let others = "acme/other#1 x/acme/shop#2 https://other.example/acme/shop/issues/3 `#4` \
                       #5a5a5a page#6 #0 #99999999999 https://git.example/acme/shop-2/issues/7";
         assert_eq!(numbers(others), [0_u64; 0]);
+    }
+
+    #[test]
+    fn only_a_keyword_in_prose_closes_an_issue() {
+        let text = "Fixes #1, see #2. **Closes:** acme/shop#3 (resolves \
+                    https://git.example/acme/shop/issues/4) fix #1 prefixes #5 `fixes #6` \
+                    fixes acme/other#7 <!-- fixes #8 -->";
+        let repo = "acme/shop".parse().unwrap();
+        assert_eq!(
+            closing_references(text, "https://git.example", &repo),
+            [1, 3, 4]
+        );
     }
 
     proptest! {

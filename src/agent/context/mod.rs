@@ -10,6 +10,7 @@ mod roles;
 mod timeline;
 
 pub use citations::places_to_show;
+pub use links::closed_by;
 pub use post::Post;
 pub use pull::remarks_on_pull;
 

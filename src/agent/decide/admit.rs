@@ -62,7 +62,7 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
     let still_holds = match &turn.assignment.task {
         Task::Code(approval) => may_commit(approval, turn),
         Task::State(State::Planning | State::ReadyToCode) => is_plan_as_it_was(turn),
-        Task::State(State::Understanding) | Task::Ask => Ok(()),
+        Task::State(State::Understanding) | Task::Ask | Task::Review => Ok(()),
     };
     if let Err(conflict) = still_holds {
         return Admission::End(Ending::Failed(conflict));
@@ -86,6 +86,7 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
 fn why_off(turn: Turn<'_>) -> Option<Decline> {
     let now = turn.now();
     match now.why_off() {
+        None if now.trigger.is_automatic() => None,
         None if turn.before.has_switch() && !now.has_switch() => Some(Decline::SwitchedOff),
         why => why,
     }

@@ -87,7 +87,9 @@ pub fn confirm(request: &Request, situation: Situation<'_>) -> Result<Confirmed,
                 },
             )
         }
-        Some(TriggerId::Run(_) | TriggerId::Checks { .. }) | None => return Err(Lapse::Withdrawn),
+        Some(TriggerId::Run(_) | TriggerId::Checks { .. } | TriggerId::Pull(_)) | None => {
+            return Err(Lapse::Withdrawn);
+        }
     };
     if request.by.as_ref().is_some_and(|by| *by != author.login) {
         return Err(Lapse::Withdrawn);

@@ -5,18 +5,23 @@ use std::collections::BTreeMap;
 use super::unfinished::is_thread_held;
 use crate::agent::contract::{Verdict, is_provider_label};
 use crate::agent::situation::{Situation, states_on};
+use crate::agent::turn::Task;
 use crate::checks::CheckResult;
 use crate::config::{Settings, State, same_name};
 use crate::github::trigger::Cause;
 use crate::github::{LabelChange, Labels};
 use crate::repo::Sha;
 
-/// At the start of a trigger's first turn, on the page where it was given.
-pub fn show_working(situation: Situation<'_>) -> LabelChange {
+/// At the start of a trigger's first turn, on the page where it was given. A review leaves the
+/// labels alone, since one may follow every push.
+pub fn show_working(task: &Task, situation: Situation<'_>) -> LabelChange {
     let mut change = situation
         .snapshot
         .labels_of(situation.trigger.number)
         .change();
+    if *task == Task::Review {
+        return change;
+    }
     change.set(&situation.settings.agent.labels.working, true);
     switch_on(&mut change, situation);
     change

@@ -12,6 +12,7 @@ mod coding;
 mod labels;
 mod meaning;
 mod notes;
+mod review;
 mod route;
 mod settle;
 mod unfinished;

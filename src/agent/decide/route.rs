@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::assignment::{Route, assignment, carried_on};
 use super::meaning::is_revision;
 use super::unfinished::{is_thread_held, is_waiting, unfinished_on_issue, unfinished_on_pull};
-use super::{approval, checks, coding};
+use super::{approval, checks, coding, review};
 use crate::agent::record::{Approval, OUTSIDERS_ANSWERS, Pending, ReplyStatus};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reply;
@@ -81,6 +81,9 @@ fn is_spent(situation: Situation<'_>) -> bool {
             return true;
         }
     }
+    if snapshot.has_review_for(trigger) {
+        return true;
+    }
     // With Cody, a trigger is spent by its first state's answer, and may have more states to go.
     own_pending(situation).is_none()
         && (snapshot.thread.record.spent.has(trigger) || is_own_labelling(situation))
@@ -151,6 +154,7 @@ fn assign(situation: Situation<'_>) -> Result<Assignment, Decline> {
         Command::Clarify => Task::State(State::Understanding),
         Command::Plan => Task::State(State::Planning),
         Command::Code => return coding::approve(situation),
+        Command::Review => return review::requested(situation),
         Command::Retry => return retry(situation),
         Command::Plain if is_follow_up(situation) => return coding::follow_up(situation),
         Command::Plain if is_question(situation) => Task::Ask,
@@ -209,7 +213,7 @@ fn resumes(situation: Situation<'_>) -> bool {
         && trigger.is_written()
         && !trigger.is_by_bot();
     match trigger.command {
-        Command::Ask | Command::Retry | Command::Plan | Command::Answer => true,
+        Command::Ask | Command::Review | Command::Retry | Command::Plan | Command::Answer => true,
         Command::Code if is_coding_unfinished => true,
         Command::Plain if is_follow_up(situation) && is_coding_unfinished => true,
         Command::Plain if !is_follow_up(situation) && is_question(situation) => true,
@@ -223,6 +227,9 @@ fn resumes(situation: Situation<'_>) -> bool {
 fn retry(situation: Situation<'_>) -> Result<Assignment, Decline> {
     if let Some(approval) = coding_to_retry(situation) {
         return coding::code(approval.clone(), situation);
+    }
+    if let Some(assigned) = review::retried(situation) {
+        return assigned;
     }
     if situation.is_on_pull() {
         return Err(Decline::NothingToRetry);

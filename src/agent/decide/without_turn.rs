@@ -37,7 +37,11 @@ pub fn decline(why: &Decline, situation: Situation<'_>) -> Transition {
         return transition;
     }
     let writes = &mut transition.writes;
-    if situation.is_on_pull() || matches!(why, Decline::MayNotCommit(_)) {
+    let is_about_pull = matches!(
+        why,
+        Decline::MayNotCommit(_) | Decline::PushedSince | Decline::Reviewed(_)
+    );
+    if situation.is_on_pull() || is_about_pull {
         let mut record = record_of(ReplyStatus::Declined, situation);
         // A retry is how a budget is granted, also for a question that is yet to be asked again.
         if *why == Decline::NothingToRetry {
@@ -68,6 +72,7 @@ fn record_of(status: ReplyStatus, situation: Situation<'_>) -> ReplyRecord {
             spend: Default::default(),
             grant: Default::default(),
             coding: None,
+            review: None,
         },
     }
 }
@@ -141,7 +146,7 @@ pub fn repair(situation: Situation<'_>) -> Transition {
     let Situation {
         trigger, snapshot, ..
     } = situation;
-    if situation.why_off().is_some() {
+    if situation.why_off().is_some() || snapshot.has_review_for(trigger) {
         return skipped(REASON.into(), situation.labels().change(), situation);
     }
     let is_on_theirs = snapshot.issue.is_pull_request()

@@ -6,6 +6,7 @@
 mod note;
 mod reply;
 mod request;
+mod review;
 mod spent;
 mod thread;
 mod trailers;
@@ -14,6 +15,7 @@ mod v1;
 pub use note::NoteRecord;
 pub use reply::{ReplyRecord, ReplyStatus};
 pub use request::{Approval, Coding, Grant, Request, Scope};
+pub use review::ReviewRecord;
 pub use thread::{
     DueLabels, OUTSIDERS_ANSWERS, Pending, PlanVersion, Section, SeenMark, ThreadRecord,
 };

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coding, Grant};
+use super::{Coding, Grant, Request};
 use crate::github::trigger::TriggerId;
 use crate::model::Spend;
 
@@ -17,6 +17,9 @@ pub struct ReplyRecord {
     pub grant: Grant,
     /// Absent for a question.
     pub coding: Option<Coding>,
+    /// The request of a review that failed, for a retry to take up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Request>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

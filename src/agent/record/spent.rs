@@ -72,7 +72,10 @@ impl Spent {
             Cause::Comment { id } => self.has_comment(*id),
             Cause::Review { id } => self.has_id(REVIEWS, *id),
             Cause::ManualRun { id: Some(id) } => self.has_id(RUNS, *id),
-            Cause::ManualRun { id: None } | Cause::Checks { .. } | Cause::Terminal => false,
+            Cause::ManualRun { id: None }
+            | Cause::Checks { .. }
+            | Cause::PullChanged
+            | Cause::Terminal => false,
             Cause::Label(name) | Cause::Button(name) => match self.labels.get(&label_key(name)) {
                 Some(turn_ended_at) => *turn_ended_at >= trigger.at,
                 None => false,
@@ -99,7 +102,10 @@ impl Spent {
             Cause::Comment { id } => self.add_comment(*id),
             Cause::Review { id } => self.add_id(REVIEWS, *id),
             Cause::ManualRun { id: Some(id) } => self.add_id(RUNS, *id),
-            Cause::ManualRun { id: None } | Cause::Checks { .. } | Cause::Terminal => {}
+            Cause::ManualRun { id: None }
+            | Cause::Checks { .. }
+            | Cause::PullChanged
+            | Cause::Terminal => {}
             Cause::Label(name) | Cause::Button(name) => self.add_label(name),
         }
     }

@@ -45,6 +45,7 @@ impl Record for ReplyRecord {
             spend: of_unknown_models(old.usage),
             grant: Grant::default(),
             coding: None,
+            review: None,
         })
     }
 }

@@ -4,6 +4,7 @@
 mod activity;
 mod branch;
 mod opening;
+mod own_reviews;
 mod page;
 mod read;
 mod read_again;
@@ -14,6 +15,7 @@ mod value;
 pub use activity::Activity;
 pub use branch::{Branch, BranchCommit, PullPage};
 pub use opening::Opening;
+pub use own_reviews::OwnReview;
 #[cfg(test)]
 pub use page::Note;
 pub use page::{Page, Reply};

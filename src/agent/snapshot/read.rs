@@ -3,14 +3,16 @@
 use anyhow::{Context, Result};
 
 use super::value::Changes;
-use super::{Activity, Branch, Opening, Reader, Snapshot};
+use super::{Activity, Branch, Opening, OwnReview, Reader, Snapshot};
 use crate::agent::record::{Request, ThreadRecord};
 use crate::agent::remarks;
 use crate::checks::CiState;
 use crate::error::invalid;
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::{Cause, TriggerId};
-use crate::github::{ApiError, Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull};
+use crate::github::{
+    ApiError, Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull, Review,
+};
 
 impl Reader<'_> {
     /// One round trip for most events. A long thread, a branch or a retry each take one or two
@@ -84,7 +86,10 @@ impl Reader<'_> {
         if changes.is_none() && snapshot.issue.is_pull_request() {
             changes = Some(self.changes().await?);
         }
-        snapshot.changes = changes;
+        if let Some((changes, reviews)) = changes {
+            snapshot.changes = Some(changes);
+            snapshot.own_reviews = OwnReview::among(reviews, self.issue.number, &snapshot.own)?;
+        }
         if snapshot.issue.is_pull_request() {
             self.add_their_branch(&mut snapshot).await?;
         } else {
@@ -123,6 +128,9 @@ impl Reader<'_> {
     fn may_follow_up(&self) -> bool {
         let trigger = self.trigger;
         let is_plain_call = trigger.command == Command::Plain && trigger.is_written();
+        if trigger.command == Command::Review {
+            return false;
+        }
         self.may_code()
             || trigger.command == Command::Retry
             || matches!(trigger.cause, Cause::Review { .. })
@@ -144,8 +152,12 @@ impl Reader<'_> {
                 _ => Ok(Activity::default()),
             }
         };
-        let (branch, activity) =
-            tokio::try_join!(self.with_contents(branch, pulls, &snapshot.own), activity)?;
+        let (branch, activity, own_reviews) = tokio::try_join!(
+            self.with_contents(branch, pulls, &snapshot.own),
+            activity,
+            self.own_reviews(pulls.iter().map(|pull| pull.number), &snapshot.own),
+        )?;
+        snapshot.own_reviews = own_reviews;
         snapshot.set_branch(branch, activity);
         Ok(())
     }
@@ -184,6 +196,9 @@ impl Reader<'_> {
         if snapshot.issue.is_pull_request() && snapshot.branch.is_some() {
             others.push(&snapshot.issue.user.login);
         }
+        if self.trigger.is_automatic() {
+            others.extend(situation.pull().map(|pull| &pull.user.login));
+        }
         others.retain(|other| Some(*other) != self.trigger.login());
         others
     }
@@ -205,23 +220,31 @@ impl Reader<'_> {
         // A review's command is not known yet.
         let may_retry = self.trigger.command == Command::Retry
             || matches!(self.trigger.cause, Cause::Review { .. });
-        if may_retry {
-            snapshot.stored_requests()
-        } else {
-            Vec::new()
+        if !may_retry {
+            return Vec::new();
         }
+        let mut requests = snapshot.stored_requests();
+        requests.extend(snapshot.failed_review(self.trigger.number));
+        requests
     }
 
-    async fn changes(&self) -> Result<Changes> {
-        let (pull, files) = tokio::join!(
-            self.github.pull(self.issue),
-            self.github.changed_files(self.issue)
-        );
-        let files = match files {
-            Err(error) if ApiError::status_of(&error) == Some(422) => None,
-            files => Some(files?),
+    /// With the reviews, of which skflow's own count towards the budget.
+    async fn changes(&self) -> Result<(Changes, Vec<Review>)> {
+        let files = async {
+            if self.trigger.command == Command::Review {
+                return Ok(None);
+            }
+            match self.github.changed_files(self.issue).await {
+                Err(error) if ApiError::status_of(&error) == Some(422) => Ok(None),
+                files => files.map(Some),
+            }
         };
-        Ok(Changes { pull: pull?, files })
+        let (pull, files, reviews) = tokio::try_join!(
+            self.github.pull(self.issue),
+            files,
+            self.github.bare_reviews(self.issue),
+        )?;
+        Ok((Changes { pull, files }, reviews))
     }
 
     /// Empty unless a decision needs it.
@@ -236,7 +259,9 @@ impl Reader<'_> {
         let providers = self.settings.agent.provider_labels.iter();
         let is_by_label = |request: &&Request| matches!(request.trigger, Some(TriggerId::Label(_)));
         let is_needed = snapshot.thread.record.spent.has(self.trigger)
-            || (snapshot.reply_to(self.trigger).is_some() && !self.trigger.is_checks())
+            || (snapshot.reply_to(self.trigger).is_some()
+                && !self.trigger.is_checks()
+                && self.trigger.command != Command::Review)
             || providers.filter(|label| labels.has(label)).count() > 1
             || self.requests_to_carry_on(snapshot).iter().any(is_by_label);
         if !is_needed {

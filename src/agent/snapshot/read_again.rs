@@ -8,21 +8,19 @@ use futures_util::future::try_join_all;
 use super::{Activity, Branch, Page, PullPage, Reader, Snapshot};
 use crate::agent::record::Approval;
 use crate::agent::thread::Thread;
+use crate::agent::turn::Task;
 use crate::github::trigger::TriggerId;
 use crate::github::{Comment, IssueRef, OwnLogins};
 
 impl Reader<'_> {
-    /// The second snapshot of a turn, in one round trip. With an `approval`, it also covers all
+    /// The second snapshot of a turn, in one round trip. For coding, it also covers all
     /// that a commit depends on.
-    pub async fn read_again(
-        &self,
-        before: &Snapshot,
-        approval: Option<&Approval>,
-    ) -> Result<Snapshot> {
+    pub async fn read_again(&self, before: &Snapshot, task: &Task) -> Result<Snapshot> {
         // A dry run has written nothing that GitHub could show.
         if self.github.is_dry_run() {
             return Ok(before.clone());
         }
+        let approval = task.approval();
         let mut must_exist = Vec::from_iter(before.thread.comment.as_ref().map(|it| it.id));
         let mut approver = None;
         if let Some(Approval { request, .. }) = approval {
@@ -60,12 +58,22 @@ impl Reader<'_> {
                 Ok(before.history.clone())
             }
         };
-        let (issue, comments, branch, activity, history, approvers) = tokio::try_join!(
+        let own_reviews = async {
+            let mut reviews = before.own_reviews.clone();
+            if *task == Task::Review {
+                let pull = self.trigger.number;
+                reviews.retain(|it| it.pull != pull);
+                reviews.extend(self.own_reviews([pull].into_iter(), &before.own).await?);
+            }
+            Ok(reviews)
+        };
+        let (issue, comments, branch, activity, history, own_reviews, approvers) = tokio::try_join!(
             self.github.issue(self.issue),
             self.changed_comments(self.issue, &before.page, &must_exist),
             branch,
             activity,
             history,
+            own_reviews,
             self.github.writers_among(&self.issue.repo, approver),
         )?;
 
@@ -74,6 +82,7 @@ impl Reader<'_> {
             branch,
             activity,
             history,
+            own_reviews,
             ..before.clone()
         };
         now.writers.retain(|writer| Some(writer) != approver);

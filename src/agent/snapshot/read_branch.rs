@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 
-use super::{Activity, Branch, BranchCommit, Page, PullPage, Reader};
+use super::{Activity, Branch, BranchCommit, OwnReview, Page, PullPage, Reader};
 use crate::agent::record::Trailers;
 use crate::checks::Ci;
 use crate::github::{OwnLogins, Pull};
@@ -121,6 +121,19 @@ impl Reader<'_> {
             branch.commits.push(commit);
         }
         Ok(())
+    }
+
+    /// skflow's reviews of these pull requests, in one round trip.
+    pub(super) async fn own_reviews(
+        &self,
+        pulls: impl Iterator<Item = u64>,
+        own: &OwnLogins,
+    ) -> Result<Vec<OwnReview>> {
+        let lists = pulls.map(async |number| {
+            let pull = self.issue.repo.issue(number);
+            OwnReview::among(self.github.bare_reviews(&pull).await?, number, own)
+        });
+        Ok(try_join_all(lists).await?.concat())
     }
 
     /// One round trip.

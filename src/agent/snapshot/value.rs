@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{Activity, Branch, Page, PullPage, Reply};
+use super::{Activity, Branch, OwnReview, Page, PullPage, Reply};
 use crate::agent::record::{Coding, Grant, Request};
 use crate::agent::thread::Thread;
 use crate::config::Settings;
@@ -16,6 +16,7 @@ use crate::github::{
 };
 use crate::model::Spend;
 use crate::repo::Sha;
+use crate::review::Memory;
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -37,12 +38,14 @@ pub struct Snapshot {
     pub branch: Option<Branch>,
     /// Of the branch's open pull request. Empty unless a decision needs it.
     pub activity: Rc<Activity>,
+    /// On the page itself or on the branch's pull requests, each one's oldest first.
+    pub own_reviews: Vec<OwnReview>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Changes {
     pub pull: Pull,
-    /// Absent if GitHub cannot work the diff out.
+    /// Absent if GitHub cannot work the diff out, and for a review.
     pub files: Option<Vec<ChangedFile>>,
 }
 
@@ -71,6 +74,7 @@ impl Snapshot {
             changes: None,
             branch: None,
             activity: Rc::default(),
+            own_reviews: Vec::new(),
         })
     }
 
@@ -176,6 +180,35 @@ impl Snapshot {
         follow_ups.max_by_key(|reply| (reply.comment.changed_at(), reply.comment.id))
     }
 
+    pub fn reviews_of(&self, pull: u64) -> impl DoubleEndedIterator<Item = &OwnReview> {
+        self.own_reviews.iter().filter(move |it| it.pull == pull)
+    }
+
+    pub fn review_memories(&self, pull: u64) -> Vec<Memory> {
+        let reviews = self.reviews_of(pull);
+        reviews.map(|it| it.record.memory.clone()).collect()
+    }
+
+    pub fn has_review_for(&self, trigger: &Trigger) -> bool {
+        let mut answered = self.own_reviews.iter().flat_map(|it| &it.record.answers);
+        answered.any(|id| trigger.is(Some(id)))
+    }
+
+    /// The request of the latest review on this page, if that failed.
+    pub fn failed_review(&self, number: u64) -> Option<&Request> {
+        let page = match self.pulls().iter().find(|it| it.pull.number == number) {
+            Some(found) if number != self.issue.number => &found.page,
+            _ => &self.page,
+        };
+        let failures = page.replies.iter().filter(|it| it.record.review.is_some());
+        let latest = failures.max_by_key(|it| (it.comment.changed_at(), it.comment.id))?;
+        let failed_at = latest.comment.changed_at();
+        if self.reviews_of(number).any(|it| it.at > failed_at) {
+            return None;
+        }
+        latest.record.review.as_ref()
+    }
+
     /// The stored requests that a retry could take up.
     pub fn stored_requests(&self) -> Vec<&Request> {
         let record = &self.thread.record;
@@ -200,7 +233,7 @@ impl Snapshot {
                 let button = &settings.cody.labels.triggers.code;
                 &self.history.last_added(button, request.by.as_ref())?.by
             }
-            TriggerId::Run(_) | TriggerId::Checks { .. } => return None,
+            TriggerId::Run(_) | TriggerId::Checks { .. } | TriggerId::Pull(_) => return None,
         };
         Some(&user.login)
     }
@@ -211,6 +244,9 @@ impl Snapshot {
         for reply in self.replies() {
             spend.add_all(&reply.record.spend);
         }
+        for review in &self.own_reviews {
+            spend.add_all(&review.record.spend);
+        }
         spend
     }
 
@@ -219,6 +255,9 @@ impl Snapshot {
         let mut latest = self.thread.record.grant;
         for reply in self.replies() {
             latest = latest.or_later(reply.record.grant);
+        }
+        for review in &self.own_reviews {
+            latest = latest.or_later(review.record.grant);
         }
         latest
     }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::ask::{Asker, Offer};
 use super::code::{self, Edits};
 use super::merging::Resolving;
-use super::tested;
 use super::workplace::{Site, Workplace};
+use super::{review, tested};
 use crate::agent::decide::{Start, start_of_coding};
 
 use crate::agent::seen::Seen;
@@ -75,9 +75,14 @@ impl<'a> Worker<'a> {
         let meter = brief::meter(situation.settings, charged.since(assignment.grant.charged));
         // It stands outside the work, so that the edits outlive a cancel.
         let workplace = OnceCell::new();
+        let mut notes = Vec::new();
         let work = async {
             let prepared = match &assignment.task {
                 Task::State(_) | Task::Ask => self.site.for_reading(assignment, situation).await?,
+                Task::Review => {
+                    let site = &self.site;
+                    return review::attempt(site, assignment, situation, &meter, &mut notes).await;
+                }
                 Task::Code(approval) => match start_of_coding(approval, situation)? {
                     Start::From(parent) => {
                         self.site.for_coding(parent, approval, situation).await?
@@ -107,7 +112,7 @@ impl<'a> Worker<'a> {
                 .map(Toolbox::places)
                 .unwrap_or_default(),
             threads: workplace.threads,
-            notes: workplace.notes,
+            notes: [notes, workplace.notes].concat(),
         }
     }
 

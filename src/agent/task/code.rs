@@ -115,6 +115,7 @@ pub fn answer_in(commit: &BranchCommit) -> Answer {
         contract,
         author: Author::EarlierCommit,
         evidence: None,
+        review: None,
     }
 }
 

@@ -6,6 +6,7 @@ mod code;
 mod feedback;
 mod files;
 mod merging;
+mod review;
 mod tested;
 mod workplace;
 

@@ -5,6 +5,7 @@ use crate::config::Step;
 use crate::github::IssueRef;
 use crate::markdown::{Safe, safe};
 use crate::model::Usage;
+use crate::review::{Review, markdown};
 use crate::{secrets, text};
 
 /// Leaves room in a comment for the record and skflow's own words.
@@ -17,6 +18,7 @@ pub fn heading(step: Step) -> &'static str {
         Step::ReadyToCode => "Readiness",
         Step::Code => "Code",
         Step::Ask => "Answer",
+        Step::Review => "Review",
     }
 }
 
@@ -40,6 +42,7 @@ pub fn byline(author: &Author, usage: Usage) -> Safe {
         }
         Author::Recipes => "offline · no model was used".to_owned(),
         Author::EarlierCommit => "taken from the commit of an earlier run".to_owned(),
+        Author::Nobody => "no model was needed".to_owned(),
     };
     let words = Safe::text(&text::cut(&words, 700));
     safe!("*{}*", Safe::markdown(words.as_str(), 2_000))
@@ -101,11 +104,18 @@ pub fn dropped_labels(labels: &[String]) -> Safe {
 
 /// For the job summary, so that what was paid for is not lost.
 pub fn unposted_answer(answer: &Answer) -> Safe {
+    let review = answer
+        .review
+        .as_ref()
+        .map(|draft| Review::of(draft, &[], 0));
     let tasks = answer.contract.plan.as_ref().map(|plan| plan.tasks.clone());
     Safe::paragraphs([
         safe!("#### The answer that was not posted"),
         Safe::markdown(&answer.contract.comment_markdown, 200_000),
         tasks.unwrap_or_default(),
+        review
+            .map(|it| markdown::body(&it, 500_000))
+            .unwrap_or_default(),
     ])
 }
 

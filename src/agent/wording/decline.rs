@@ -43,6 +43,12 @@ pub fn reason(why: &Decline, situation: Situation<'_>) -> String {
         }
         Decline::Unfinished => "the work is unfinished".into(),
         Decline::HeadHandled => "this commit's checks were handled already".into(),
+        Decline::NotAPull => "only a pull request can be reviewed".into(),
+        Decline::PullClosed => "the pull request is closed".into(),
+        Decline::PushedSince => "the fork was pushed to after the command".into(),
+        Decline::Reviewed(_) => "this commit is reviewed already".into(),
+        Decline::Draft => "the pull request is a draft".into(),
+        Decline::AuthorIsNoWriter => "the pull request's author has no write access".into(),
     }
 }
 
@@ -50,6 +56,7 @@ pub fn reason(why: &Decline, situation: Situation<'_>) -> String {
 pub fn notice(why: &Decline, situation: Situation<'_>) -> Option<Safe> {
     let code = command("code: what to change", situation);
     let ask = command("ask your question", situation);
+    let review = command("review", situation);
     let remedy = match why {
         Decline::NoAccess
         | Decline::LabelGone
@@ -57,8 +64,17 @@ pub fn notice(why: &Decline, situation: Situation<'_>) -> Option<Safe> {
         | Decline::NotACall
         | Decline::AnswersUsedUp
         | Decline::NotOwnHead
-        | Decline::HeadHandled => return None,
-        Decline::Closed => safe!("Reopen it, and comment again."),
+        | Decline::HeadHandled
+        | Decline::Draft
+        | Decline::AuthorIsNoWriter => return None,
+        Decline::NotAPull => safe!("Comment {} on one.", review),
+        Decline::PushedSince => safe!("Look at what is new, and comment {} again.", review),
+        Decline::Reviewed(url) => safe!(
+            "Read {}, or comment {} for another.",
+            Safe::link(&safe!("that review"), url),
+            command("review: what to look at", situation)
+        ),
+        Decline::Closed | Decline::PullClosed => safe!("Reopen it, and comment again."),
         Decline::SwitchedOff if situation.is_on_pull() => safe!("Add one of these labels there."),
         Decline::SwitchedOff => safe!("Add one of these labels to start."),
         Decline::Waiting if situation.is_on_pull() => {
@@ -71,7 +87,9 @@ pub fn notice(why: &Decline, situation: Situation<'_>) -> Option<Safe> {
         Decline::MayNotCommit(Obstacle::NoWords) | Decline::NothingOpen => {
             safe!("For a commit, comment {}.", code)
         }
-        Decline::MayNotCommit(_) => safe!("skflow can still read it: comment {}.", ask),
+        Decline::MayNotCommit(_) => {
+            safe!("skflow can still read it: comment {} or {}.", review, ask)
+        }
         Decline::PlanningOnPull => safe!("Comment there instead."),
         Decline::NoRequest => safe!("Comment {} or {}.", code, ask),
         Decline::NothingToRetry => safe!("The budget starts anew; comment {} or {}.", code, ask),

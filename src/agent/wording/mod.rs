@@ -4,6 +4,7 @@ mod answers;
 mod checks;
 mod decline;
 mod next;
+mod review;
 mod words;
 
 pub use answers::{
@@ -16,4 +17,5 @@ pub use next::{
     Coded, Next, after_answer, after_coding, after_failure, after_question, call, going_on_to,
     newer_plan, plan_is_kept, your_turn,
 };
+pub use review::{after_review, failure_is_over, review_heading};
 pub use words::notes;

@@ -262,6 +262,9 @@ fn remedy(step: Step, error: &anyhow::Error, situation: Situation<'_>) -> Safe {
         safe!("Comment {} to go on in a new job.", retry)
     } else if let Some(lapse) = error.downcast_ref::<Lapse>() {
         approve_again(lapse, situation)
+    } else if step == Step::Review {
+        let review = command("review", situation);
+        safe!("Once that is mended, comment {} or re-run the job.", review)
     } else if step == Step::Ask {
         safe!("Once that is mended, ask again or re-run the job.")
     } else {

@@ -162,7 +162,6 @@ fn a_dismissed_review_commits_nothing_but_a_deleted_thread_stops_nothing() {
 }
 
 #[test]
-#[ignore = "needs replies and merging"]
 fn nothing_that_skflow_posts_with_a_persons_token_starts_a_turn() {
     let world = World::talking_on_a_pull();
     world

@@ -36,7 +36,6 @@ fn one_command_and_one_repaired_run() {
 }
 
 #[test]
-#[ignore = "needs replies and merging"]
 fn a_question_a_changed_plan_an_approval_and_then_a_review_with_a_conflict() {
     let world = World::talking();
     world.model.will([question("Which currency?")]);

@@ -44,7 +44,6 @@ fn sweep_event(start: &World, event: &Event, thread: Option<u64>) {
 }
 
 #[test]
-#[ignore = "needs replies and merging"]
 fn a_review_that_merges_the_base() {
     let world = World::talking();
     world

@@ -328,6 +328,12 @@ impl Call<'_> {
             ("GET", "pulls", ["reviews"], Some(pull)) => self.page(&pull.reviews, |review| {
                 self.state.review_json(self.repo, number, review)
             }),
+            ("POST", "pulls", ["reviews"], _) => {
+                self.state.post_review(self.repo, number, self.login, body)
+            }
+            ("PUT", "pulls", ["reviews", id], _) => {
+                self.state.edit_review(self.repo, number, id, body)
+            }
             ("GET", "pulls", ["comments"], Some(pull)) => self.page(&pull.line_comments, |it| {
                 self.state.line_comment_json(self.repo, number, it)
             }),

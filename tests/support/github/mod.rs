@@ -4,6 +4,7 @@ mod api;
 mod git_data;
 mod graphql;
 mod people;
+mod posted_reviews;
 mod recorder;
 mod reviews;
 mod runs;

@@ -29,6 +29,7 @@ pub struct LineComment {
     pub path: String,
     /// Absent once it is outdated.
     pub line: Option<u64>,
+    pub start_line: Option<u64>,
     pub hunk: String,
     pub created_at: i64,
     pub updated_at: i64,
@@ -76,7 +77,7 @@ impl State {
     }
 
     /// A review of the present head. It and its comments get their ids and times here.
-    fn add_review(
+    pub(super) fn add_review(
         &mut self,
         repo: &str,
         number: u64,
@@ -203,7 +204,7 @@ impl Repo {
         self.review_event(number, &added.unwrap().0)
     }
 
-    fn review_event(&self, number: u64, review: &Review) -> Event {
+    pub fn review_event(&self, number: u64, review: &Review) -> Event {
         let mut shown = self.github.state().review_json(&self.name, number, review);
         // These two differ from what the API sends.
         shown["state"] = review.state.to_lowercase().into();

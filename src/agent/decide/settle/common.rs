@@ -23,7 +23,7 @@ pub struct Settled {
 /// Otherwise it is answered in the thread comment.
 pub fn is_answered_in_reply(turn: Turn<'_>) -> bool {
     match turn.assignment.task {
-        Task::Ask => true,
+        Task::Ask | Task::Review => true,
         Task::Code(_) => turn.before.is_on_any_pull(),
         Task::State(_) => false,
     }
@@ -33,7 +33,7 @@ pub fn is_answered_in_reply(turn: Turn<'_>) -> bool {
 pub fn state_of(turn: Turn<'_>) -> State {
     match turn.assignment.task {
         Task::State(state) => state,
-        Task::Ask | Task::Code(_) => turn.before.current_state(),
+        Task::Ask | Task::Code(_) | Task::Review => turn.before.current_state(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod common;
 mod reply;
+mod review;
 mod thread;
 
 use self::common::{
@@ -12,7 +13,7 @@ use self::reply::{answer_in_reply, fail_in_reply};
 use self::thread::{answer_in_thread, fail_in_thread};
 use super::admit::Turn;
 use super::{labels, notes};
-use crate::agent::turn::{Delivery, Ending, PullLink, Transition, Writes};
+use crate::agent::turn::{Delivery, Ending, PullLink, Task, Transition, Writes};
 use crate::agent::wording;
 use crate::github::LabelChange;
 use crate::github::runner::Outcome;
@@ -20,6 +21,10 @@ use crate::github::trigger::Cause;
 
 pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transition {
     let now = turn.now();
+    if turn.assignment.task == Task::Review {
+        let outputs = labels::outputs(now.labels(), now.settings);
+        return review::settle(turn, ending, outcome(turn, ending).outputs(outputs));
+    }
     let is_reply = is_answered_in_reply(turn);
     let settled = match ending {
         Ending::Answered(answer) if is_reply || is_mere_answer(turn, answer) => {

@@ -7,7 +7,7 @@ use super::common::{
 use crate::agent::decide::Turn;
 use crate::agent::decide::unfinished::stays_held;
 use crate::agent::record::{ReplyRecord, ReplyStatus};
-use crate::agent::turn::{Answer, CommentChange, Delivery};
+use crate::agent::turn::{Answer, CommentChange, Delivery, Task};
 use crate::agent::wording;
 use crate::markdown::Safe;
 
@@ -87,6 +87,10 @@ fn reply_record(
         spend,
         grant: turn.assignment.grant,
         coding: coding_after(earlier_coding, is_finished, turn, delivery),
+        review: match turn.assignment.task {
+            Task::Review => Some(turn.assignment.request.clone()),
+            _ => None,
+        },
     }
 }
 

@@ -237,7 +237,7 @@ fn show_answer(thread: &mut Thread, turn: Turn<'_>, answer: &Answer, keeps_plan:
         Task::State(State::Planning) if answer.contract.plan.is_none() => Section::Question,
         Task::State(State::Planning) => Section::Planning,
         Task::State(State::ReadyToCode) => Section::ReadyToCode,
-        Task::Code(_) | Task::Ask => Section::Code,
+        Task::Code(_) | Task::Ask | Task::Review => Section::Code,
     };
     let byline = wording::byline(&answer.author, turn.spend.total());
     match &answer.contract.plan {
@@ -257,7 +257,7 @@ fn show_answer(thread: &mut Thread, turn: Turn<'_>, answer: &Answer, keeps_plan:
 fn pending(assignment: &Assignment, labelled: Vec<State>, turn: Turn<'_>) -> Pending {
     let request = match assignment.task {
         Task::State(_) if !assignment.words.is_empty() => Some(assignment.request.clone()),
-        Task::State(_) | Task::Ask | Task::Code(_) => None,
+        Task::State(_) | Task::Ask | Task::Review | Task::Code(_) => None,
     };
     Pending {
         trigger: turn.before.trigger.id(),

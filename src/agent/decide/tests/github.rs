@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use crate::agent::record::{Progress, Trailers};
 use crate::agent::snapshot::{
-    Activity, Branch, BranchCommit, Note, Page, PullPage, Reply, Snapshot,
+    Activity, Branch, BranchCommit, Note, OwnReview, Page, PullPage, Reply, Snapshot,
 };
 use crate::agent::thread::Thread;
-use crate::agent::turn::{CommentChange, NoteChange};
+use crate::agent::turn::{CommentChange, NoteChange, ReviewChange};
 use crate::checks::{Ci, CiCheck, CiSource, CiState};
 use crate::github::{
     Comment, Issue, IssueHistory, LabelChange, Labelling, LineComment, Login, OwnLogins, Pull,
-    Review, ReviewState, Timestamp, User,
+    PullSide, Review, ReviewState, Timestamp, User,
 };
 use crate::repo::Sha;
 
@@ -50,6 +50,7 @@ impl FakeGitHub {
             own,
             writer_list: Default::default(),
             activity: Rc::default(),
+            own_reviews: Vec::new(),
             writers: writers.iter().copied().map(Login::new).collect(),
             issue,
             page: Page::default(),
@@ -234,6 +235,20 @@ impl FakeGitHub {
         self.clock
     }
 
+    pub fn post_review(&mut self, change: ReviewChange) {
+        let id = self.tick();
+        self.now.own_reviews.push(OwnReview {
+            pull: change.pull,
+            id,
+            at: time(id),
+            url: String::new(),
+            record: change.record,
+        });
+        if let Some(reply) = change.earlier_failure {
+            self.write(reply);
+        }
+    }
+
     pub fn push(&mut self, trailers: Option<Trailers>) -> Sha {
         let sha = Sha::new(self.tick().to_string());
         self.branch().commits.push(BranchCommit {
@@ -267,8 +282,15 @@ impl FakeGitHub {
 
     pub fn open_pull(&mut self) {
         if self.branch().pulls.is_empty() {
+            let here = PullSide {
+                repo: Some(Default::default()),
+                ..PullSide::default()
+            };
             let pull = Pull {
                 number: PULL,
+                user: User::named(Login::new(TOKENS_OWNER)),
+                head: here.clone(),
+                base: here,
                 ..Pull::default()
             };
             self.branch().pulls.push(PullPage {

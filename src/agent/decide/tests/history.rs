@@ -1,5 +1,7 @@
 //! One generated history: how its runs start and end.
 
+use std::rc::Rc;
+
 use anyhow::{Result, anyhow};
 
 use super::github::{FakeGitHub, ISSUE, TOKENS_OWNER};
@@ -18,6 +20,7 @@ use crate::config::{Settings, State};
 use crate::github::Command;
 use crate::github::trigger::{Cause, Trigger};
 use crate::model::{Spend, Usage};
+use crate::review::Draft;
 
 const STEPS: usize = 24;
 const WRITERS: [&str; 3] = ["first", "second", TOKENS_OWNER];
@@ -44,6 +47,7 @@ impl<'a> History<'a> {
             plan_written_at: None,
             thread_tokens: 0,
             reply_tokens: 0,
+            reviewed: Default::default(),
             story: vec![format!(
                 "seed {seed}, {switch}, {:?}",
                 settings.agent.conversation
@@ -113,9 +117,10 @@ impl<'a> History<'a> {
                     self.approved_plans
                         .extend(before.thread.plan().map(|it| it.text));
                 }
-                let added = self
-                    .github
-                    .change_labels(&[(trigger.number, decide::show_working(situation))]);
+                let added = self.github.change_labels(&[(
+                    trigger.number,
+                    decide::show_working(&assignment.task, situation),
+                )]);
                 let queued = self.hear_own_labels(added);
                 if matches!(trigger.cause, Cause::Review { .. }) {
                     self.events[event].trigger = trigger.clone();
@@ -138,6 +143,7 @@ impl<'a> History<'a> {
                 match why {
                     Decline::Lapsed(_) => self.reached("a lapsed approval"),
                     Decline::AnswersUsedUp => self.reached("an outsider's fourth answer"),
+                    Decline::Reviewed(_) => self.reached("a head that is reviewed already"),
                     _ => {}
                 }
                 decide::decline(&why, situation)
@@ -209,6 +215,7 @@ impl<'a> History<'a> {
                             contract,
                             author: Author::EarlierCommit,
                             evidence: None,
+                            review: None,
                         }),
                         false,
                         0,
@@ -225,6 +232,11 @@ impl<'a> History<'a> {
         if *task == Task::State(State::Planning) && !contract.needs_human {
             contract.plan = Some(plan(self.github.tick()));
         }
+        let mut review = None;
+        if *task == Task::Review {
+            let head = situation.pull().unwrap().head.sha.clone();
+            review = Some(Rc::new(Draft::without_findings(head)));
+        }
         let result = match self.random.u8(..100) {
             0..15 => Err(anyhow!("the provider failed")),
             15..19 => Err(Cancelled("SIGINT").into()),
@@ -232,6 +244,7 @@ impl<'a> History<'a> {
                 contract,
                 author: Author::Recipes,
                 evidence: None,
+                review,
             }),
         };
         (result, has_edits, self.random.u64(1..1_000))
@@ -312,6 +325,12 @@ impl<'a> History<'a> {
 
         let transition = decide::settle(turn, &ending, &delivery);
         let writes = transition.writes;
+        if let Some(review) = writes.review {
+            assert!(writes.comment.is_none() && writes.labels.is_empty());
+            self.reviewed.insert(review.record.head.clone());
+            self.reply_tokens += tokens;
+            self.github.post_review(review);
+        }
         if let Some(comment) = writes.comment {
             self.write_and_note(comment, &run, tokens);
             if let Cause::Checks { head, .. } = &trigger.cause {
@@ -339,7 +358,8 @@ impl<'a> History<'a> {
         let added = self.github.change_labels(&writes.labels);
         let mut queued = self.hear_own_labels(added);
         queued.extend(&run.queued);
-        if matches!(ending, Ending::Failed(_)) && run.assignment.task != Task::Ask {
+        let holds_work_up = !matches!(run.assignment.task, Task::Ask | Task::Review);
+        if matches!(ending, Ending::Failed(_)) && holds_work_up {
             self.assert_that_a_retry_has_the_request(&run);
         }
         if let Some(next) = transition.next {
@@ -365,6 +385,10 @@ impl<'a> History<'a> {
                 .is_some();
             let is_carried_on =
                 event.trigger.is(request) && event.trigger.label().is_none() && !is_repair;
+            // Such an event stands for whatever is the head when its job runs.
+            if event.trigger.is_automatic() {
+                continue;
+            }
             if index == run.event || is_carried_on {
                 event.was_ever_answered = true;
                 event.is_answered = is_last;

@@ -68,6 +68,10 @@ fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spen
         "a spent trigger",
         "a lapsed approval",
         "a state after a state",
+        "a review",
+        "an automatic review",
+        "a review by a retry",
+        "a head that is reviewed already",
     ] {
         assert!(tally.get(what) >= Some(&10), "{what}: {tally:#?}");
     }

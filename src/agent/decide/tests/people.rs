@@ -21,6 +21,8 @@ impl History<'_> {
             self.end_checks()
         } else if has_pull && self.chance(20) {
             self.review(actor)
+        } else if has_pull && self.chance(25) {
+            self.ask_for_review(actor)
         } else if self.chance(if has_question { 80 } else { 3 }) {
             let actor = self.pick(&[REPORTER, REPORTER, REPORTER, REPORTER, "first", "stranger"]);
             let text = self.pick(&["It is the total.", "/agent code: mine", "/agent retry"]);
@@ -114,6 +116,21 @@ impl History<'_> {
         let id = self.github.review(actor, state, body);
         self.story.push(format!("a review: {state:?}, {body:?}"));
         self.add_event(self.trigger(PULL, Cause::Review { id }, actor, id), id)
+    }
+
+    /// With a command, or by an event that the workflow subscribes to.
+    fn ask_for_review(&mut self, actor: &str) -> usize {
+        if self.chance(50) {
+            let text = self.pick(&["/agent review", "/agent review: the totals"]);
+            return self.comment(PULL, actor, text.to_owned());
+        }
+        self.github.branch().pulls[0].pull.draft = self.chance(20);
+        let at = self.github.tick();
+        let trigger = Trigger {
+            command: Command::Review,
+            ..self.trigger(PULL, Cause::PullChanged, actor, at)
+        };
+        self.add_event(trigger, at)
     }
 
     fn end_checks(&mut self) -> usize {

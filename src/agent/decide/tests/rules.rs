@@ -68,7 +68,13 @@ impl History<'_> {
         } = situation;
         assert!(!self.events[event].is_answered, "it is paid for twice");
         assert!(!self.events[event].is_own_doing, "a run has started itself");
-        assert!(self.is_switched_on_for(trigger), "it is switched off");
+        if assignment.task == Task::Review {
+            self.assert_that_it_may_be_reviewed(assignment, situation);
+        }
+        assert!(
+            trigger.is_automatic() || self.is_switched_on_for(trigger),
+            "it is switched off"
+        );
         if !situation.has_switch() {
             self.reached("a start without a switch");
         }
@@ -107,6 +113,27 @@ impl History<'_> {
                 }
             }
         }
+    }
+
+    fn assert_that_it_may_be_reviewed(
+        &mut self,
+        assignment: &Assignment,
+        situation: Situation<'_>,
+    ) {
+        let trigger = situation.trigger;
+        let pull = &situation.snapshot.pulls()[0].pull;
+        let has_focus = assignment.words.iter().any(|it| it.text.contains(':'));
+        assert!(
+            has_focus || !self.reviewed.contains(&pull.head.sha),
+            "one head is reviewed twice"
+        );
+        assert!(pull.is_open() && trigger.number == PULL);
+        assert!(!trigger.is_automatic() || !pull.draft, "it is a draft");
+        self.reached(match trigger.command {
+            _ if trigger.is_automatic() => "an automatic review",
+            Command::Retry => "a review by a retry",
+            _ => "a review",
+        });
     }
 
     fn assert_that_it_may_be_repaired(

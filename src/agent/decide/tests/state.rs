@@ -56,7 +56,9 @@ pub struct History<'a> {
     pub runs: BTreeMap<u64, Run>,
     pub plan_written_at: Option<u64>,
     pub thread_tokens: u64,
+    /// Reviews count here too.
     pub reply_tokens: u64,
+    pub reviewed: BTreeSet<Sha>,
     /// The plans that a writer has approved.
     pub approved_plans: Vec<Safe>,
     /// The commits that skflow made, with how many repairs in a row led to each.
