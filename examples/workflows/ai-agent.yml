@@ -48,6 +48,8 @@ jobs:
       && (github.event_name == 'issues' || github.event.pull_request.head.repo.full_name == github.repository)
       || github.event_name == 'pull_request_review' && github.event.sender.type != 'Bot'
       && github.event.pull_request.head.repo.full_name == github.repository
+      || github.event_name == 'pull_request' && github.event.sender.type != 'Bot' && !github.event.label
+      && !github.event.pull_request.draft && github.event.pull_request.head.repo.full_name == github.repository
       || github.event.workflow_run.head_repository.full_name == github.repository
       && startsWith(github.event.workflow_run.head_branch, 'cody/issue-')
     runs-on: ubuntu-latest

@@ -47,6 +47,11 @@ def review(head: str, by: Json = PERSON) -> tuple[str, Json]:
     return "pull_request_review", event
 
 
+def push(head: str, by: Json = PERSON, is_draft: bool = False) -> tuple[str, Json]:
+    pull = {"number": 8, "draft": is_draft, "head": {"repo": {"full_name": head}}}
+    return "pull_request", {"action": "synchronize", "pull_request": pull, "sender": by}
+
+
 def ended_run(head: str, branch: str) -> tuple[str, Json]:
     run = {
         "head_repository": {"full_name": head},
@@ -63,6 +68,12 @@ EVENTS = {
     "words, which may be a follow-up": (comment("@agent asking for a test too"), BOTH),
     "a question": (comment("/agent ask why?"), AGENT),
     "a command to plan": (comment("/agent plan"), AGENT),
+    "a command to review": (comment("/agent review", on_pull=True), AGENT),
+    "a review with a focus": (comment("/agent review: locks", on_pull=True), AGENT),
+    "a push to a pull request": (push(REPOSITORY), AGENT),
+    "a push to a draft": (push(REPOSITORY, is_draft=True), NOTHING),
+    "a push to a fork": (push(FORK), NOTHING),
+    "the App's push": (push(REPOSITORY, by=BOT), NOTHING),
     "a remark": (comment("Me too"), NOTHING),
     "an answer": (comment("In euros", "bug", "agent:needs_human"), AGENT),
     "a bot's remark": (comment("Stale", "agent:needs_human", by=BOT), NOTHING),

@@ -34,6 +34,11 @@ pub fn starts_the_job(settings: &Settings) -> Vec<String> {
         // Any review: its phrase may be in a comment on a line, which the event does not show.
         format!("|| github.event_name == 'pull_request_review' && {SENDER} != 'Bot'"),
         format!("&& {IS_OWN_BRANCH}"),
+        // An automatic review, where the workflow subscribes to more than labels.
+        format!(
+            "|| github.event_name == 'pull_request' && {SENDER} != 'Bot' && !github.event.label"
+        ),
+        format!("&& !github.event.pull_request.draft && {IS_OWN_BRANCH}"),
         "|| github.event.workflow_run.head_repository.full_name == github.repository".into(),
         format!("&& startsWith(github.event.workflow_run.head_branch, {prefix})"),
     ]
@@ -54,9 +59,10 @@ pub fn may_code(settings: &Settings) -> Vec<String> {
     ];
     for phrase in phrases(settings) {
         let question = literal(&format!("{phrase} ask "));
-        let others = ["clarify", "plan"].map(|command| format!("{phrase} {command}"));
+        let review = literal(&format!("{phrase} review:"));
+        let others = ["clarify", "plan", "review"].map(|command| format!("{phrase} {command}"));
         lines.push(format!(
-            "|| {} && !startsWith({BODY}, {question})",
+            "|| {} && !startsWith({BODY}, {question}) && !startsWith({BODY}, {review})",
             has_phrase(phrase)
         ));
         lines.push(format!(
