@@ -43,6 +43,8 @@ pub const ALL: &[(&str, Build)] = &[
     ("coding, 100 files", || coding(100)),
     ("coding, 100 calls of 20 kB", || long_turn(100)),
     ("coding, 200 calls of 20 kB", || long_turn(200)),
+    ("review, 100 files", || review(100)),
+    ("review, 3,000 files", || review(3_000)),
     ("check", || {
         plain(World::new(), &["--check"], &[("mode", "check")])
     }),
@@ -205,6 +207,37 @@ fn on_comment(world: &World, label: &str, comments: usize) -> Skflow {
 fn agent(world: World, comments: usize) -> Case {
     case(world, &[], move |world| {
         on_comment(world, "agent:on", comments)
+    })
+}
+
+/// A pull request that adds so many files of 5 kB, on which the model has ten findings.
+fn review(files: usize) -> Case {
+    let world = project(200);
+    let run = |arguments: &[&str]| git(&world.workspace, arguments);
+    run(&["switch", "--create", "change"]);
+    for number in 0..files {
+        let text = format!("first\n{}", words(number, 700));
+        world.write(&format!("new/{number}.py"), text);
+    }
+    run(&["add", "--all"]);
+    run(&["commit", "--quiet", "--message=Change"]);
+    run(&["push", "--quiet", "github", "change"]);
+    let findings = (0..10).map(|number| {
+        json!({
+            "path": format!("new/{number}.py"), "line": 1, "quote": "first", "severity": "nit",
+            "body": words(number, 60),
+        })
+    });
+    let answer = json!({ "summary": words(1, 60), "findings": Vec::from_iter(findings) });
+    world.model.always(move |_| Say::json(&answer));
+    let number = world.repo.open_pull(MAINTAINER, REPO, "change");
+    world.repo.list_real_files(number);
+    world.repo.label(number, MAINTAINER, "agent:on");
+    case(world, &[], move |world| {
+        world.repo.change_pull(number, |pull| pull.reviews.clear());
+        world.repo.change(number, |pull| pull.comments.clear());
+        let event = world.repo.comment(number, MAINTAINER, "/agent review");
+        world.step(&event, &["agent"])
     })
 }
 

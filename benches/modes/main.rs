@@ -110,6 +110,16 @@ fn goals_hold(results: &BTreeMap<&str, Figures>) -> bool {
             (search.cli - results["agent, 50,000 files"].cli) / search.yardstick,
             1.5,
         ),
+        (
+            "A review of 100 files, round trips in a row".into(),
+            results["review, 100 files"].round_trips as f64,
+            6.0,
+        ),
+        (
+            "The same, peak MB".into(),
+            results["review, 100 files"].peak,
+            20.0,
+        ),
         ("16 MB of source ranked, ms".into(), ranking.cli, 150.0),
         ("The same, peak MB".into(), ranking.peak, 40.0),
         (
