@@ -23,6 +23,7 @@ POM = f"""<project>
 <modelVersion>4.0.0</modelVersion>
 <groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
 <properties>
+  <forkCount>0</forkCount>
   <maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
 </properties>
 <repositories><repository>
