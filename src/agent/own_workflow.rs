@@ -1,26 +1,46 @@
-//! What the workflow that runs skflow is subscribed to.
+//! Which workflows start skflow's own when they end.
 
 use anyhow::Result;
+use globset::{Glob, GlobSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::env;
 use crate::process::in_background;
 use crate::repo::Project;
+use crate::{config, env};
 
-/// Whether it starts when a commit's checks end. If not, or in doubt, a person must be told to watch
-/// them.
-pub async fn hears_of_checks(project: &Project) -> bool {
-    let project = project.clone();
-    in_background(move || read(&project))
-        .await
-        .unwrap_or_else(|error| {
-            tracing::debug!("the workflow's triggers are unknown: {error:#}");
-            false
-        })
+#[derive(Clone, Debug)]
+pub enum Subscriptions {
+    Unknown,
+    None,
+    /// GitHub reads the names as patterns.
+    Named(GlobSet),
 }
 
-fn read(project: &Project) -> Result<bool> {
+impl Subscriptions {
+    pub async fn read(project: &Project) -> Self {
+        let project = project.clone();
+        in_background(move || read(&project)).await.unwrap_or_else(|error| {
+            tracing::debug!("the workflow's triggers are unknown: {error:#}");
+            Self::Unknown
+        })
+    }
+
+    /// If not, a person must be told to watch a commit's checks.
+    pub fn are_known_to_exist(&self) -> bool {
+        matches!(self, Self::Named(_))
+    }
+
+    pub fn may_cover(&self, workflow: &str) -> bool {
+        match self {
+            Self::Unknown => true,
+            Self::None => false,
+            Self::Named(patterns) => patterns.is_match(workflow),
+        }
+    }
+}
+
+fn read(project: &Project) -> Result<Subscriptions> {
     #[derive(Deserialize)]
     struct Workflow {
         on: Value,
@@ -29,14 +49,18 @@ fn read(project: &Project) -> Result<bool> {
     let reference = env::var("GITHUB_WORKFLOW_REF").unwrap_or_default();
     let place = reference.split('@').next().unwrap_or_default();
     let Some(path) = place.splitn(3, '/').nth(2) else {
-        return Ok(false);
+        return Ok(Subscriptions::Unknown);
     };
     let Some(document) = project.files().document(path)? else {
-        return Ok(false);
+        return Ok(Subscriptions::Unknown);
     };
-    Ok(document
-        .yaml::<Workflow>()?
-        .on
-        .get("workflow_run")
-        .is_some())
+    let on = document.yaml::<Workflow>()?.on;
+    let Some(trigger) = on.get("workflow_run") else {
+        return Ok(Subscriptions::None);
+    };
+    let mut patterns = Vec::new();
+    for name in config::list(&trigger["workflows"])? {
+        patterns.push(Glob::new(&name)?);
+    }
+    Ok(Subscriptions::Named(GlobSet::new(patterns)?))
 }

@@ -5,7 +5,7 @@ use super::record::ReplyStatus;
 use super::situation::Situation;
 use crate::github::sticky::{self, Parts};
 use crate::github::trigger::{Cause, TriggerId};
-use crate::github::{LineComment, Login, Timestamp, User, find_command, is_bare_command};
+use crate::github::{Command, LineComment, Login, Timestamp, User, find_command, is_bare_command};
 use crate::review::markdown::is_finding;
 
 #[derive(Default)]
@@ -197,23 +197,23 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
         let Some(review) = activity.review(listed.id) else {
             continue;
         };
-        let is_a_call = activity.call_in(review, settings).is_some();
-        let has_answer = has_answer(Some(TriggerId::Review(review.id)), situation);
+        let call = activity.call_in(review, settings).map(|(_, text)| text);
+let is_a_call = call.is_some();
+// A question in one of its comments is answered, and the others still wait.
+let is_answered = has_answer(Some(TriggerId::Review(review.id)), situation);
+let has_answer = |text: &str| is_answered && call == Some(text);
         let said = Said {
             author: &review.user.login,
             text: &review.body,
             at: review.submitted_at,
-            is_part_of_request: trigger.cause == Cause::Review { id: review.id },
+            is_part_of_request: is_request(review.id, situation),
             route: Some(format!("pulls/{}/reviews/{}", open.pull.number, review.id)),
         };
         let is_the_request =
-            said.is_part_of_request && trigger.words.as_ref() == Some(&review.body);
+            said.is_part_of_request && call == Some(&review.body);
         if counts(&review.user, &said, is_a_call) && !is_the_request {
             found.push(Candidate {
-                said,
-                place: None,
-                has_answer,
-            });
+                said, place: None, has_answer: has_answer(&review.body) });
         }
         for comment in &activity.reviews.comments {
             if comment.review_id != Some(review.id) || activity.reviews.is_resolved(comment) {
@@ -222,15 +222,19 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
             let said = on_a_line(comment, situation);
             if counts(&comment.user, &said, is_a_call) || is_bare_call_here(&said, situation) {
                 found.push(Candidate {
-                    said,
-                    place: Some(comment),
-                    has_answer,
-                });
+                    said, place: Some(comment), has_answer: has_answer(&comment.body) });
             }
         }
     }
     found.sort_by_key(|it| it.said.at);
     found
+}
+
+/// Whether this review has started the turn, or the work that a retry takes up.
+fn is_request(review: u64, situation: Situation<'_>) -> bool {
+let Situation { trigger, snapshot, .. } = situation;
+let mut stored = snapshot.stored_requests().into_iter();
+trigger.cause == Cause::Review { id: review } || (trigger.command == Command::Retry && stored.any(|it| it.trigger == Some(TriggerId::Review(review))))
 }
 
 /// A bare call in a thread says no more than "see above", and so brings that thread.
@@ -253,8 +257,7 @@ fn on_a_line<'a>(comment: &'a LineComment, situation: Situation<'a>) -> Said<'a>
         at: comment
             .changed_at()
             .max(review.and_then(|it| it.submitted_at)),
-        is_part_of_request: review
-            .is_some_and(|it| situation.trigger.cause == Cause::Review { id: it.id }),
+        is_part_of_request: review.is_some_and(|it| is_request(it.id, situation)),
         route: Some(format!("pulls/comments/{}", comment.id)),
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 
 use super::apply::{self, Applied};
 use super::decide::{self, Route};
+use super::own_workflow::Subscriptions;
 use super::snapshot::{Opening, Reader, Snapshot};
 use super::subject::{self, Subject};
 use super::turn::{Transition, Writes};
@@ -95,14 +96,17 @@ async fn route(
     project: &Project,
     cancel: &Cancel,
 ) -> Result<Outcome> {
-    let Subject { issue, snapshot } = match opening {
+    let Subject { issue, mut snapshot } = match opening {
         Some(opening) => Subject {
             issue: on_page.issue.clone(),
             snapshot: on_page.read_after(async { opening }).await?,
         },
         None => subject::read(on_page).await?,
     };
-    let trigger = decide::as_meant(on_page.situation(&snapshot));
+    if on_page.trigger.is_checks() && snapshot.will_hear_more() {
+snapshot.subscriptions = Subscriptions::read(project).await;
+}
+let trigger = decide::as_meant(on_page.situation(&snapshot));
     let reader = Reader {
         issue: &issue,
         trigger: &trigger,

@@ -98,7 +98,7 @@ impl<'a> Situation<'a> {
     /// The writer to tell when a person is needed.
     pub fn maintainer(&self) -> Option<&'a Login> {
         if let Cause::Checks { head, .. } = &self.trigger.cause {
-            return self.snapshot.coding_of(head)?.approval.request.by.as_ref();
+            return self.snapshot.coding_of(head)?.committed_for.by.as_ref();
         }
         if self.is_by_outsider() {
             return self.snapshot.thread.record.maintainer.as_ref();

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow};
 use super::apply::{self, Applied};
 use super::decide::{self, Admission, Turn};
 use super::deliver::{Work, deliver};
-use super::own_workflow;
+use super::own_workflow::Subscriptions;
 use super::seen::Seen;
 use super::snapshot::{Reader, Snapshot};
 use super::task::{Attempt, Edits, Worker};
@@ -81,7 +81,7 @@ pub async fn take_turns(
             )
         };
         let hears_of_checks = async {
-            assignment.task.approval().is_some() && own_workflow::hears_of_checks(project).await
+            assignment.task.approval().is_some() && Subscriptions::read(project).await.are_known_to_exist()
         };
         let ((), (attempt, after), hears_of_checks) = tokio::join!(start, work, hears_of_checks);
         usage = usage + attempt.spend.total();

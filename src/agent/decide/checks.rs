@@ -10,7 +10,7 @@ use super::unfinished::{
 use crate::agent::record::{Approval, Coding, ReplyStatus, Scope};
 use crate::agent::situation::Situation;
 use crate::agent::turn::{Decline, NoRepair};
-use crate::checks::{CiSource, CiState};
+use crate::checks::CiState;
 use crate::github::Login;
 use crate::repo::Sha;
 
@@ -34,8 +34,9 @@ pub fn route(head: &Sha, situation: Situation<'_>) -> Route {
         return Route::Decline(Decline::NotOwnHead);
     }
     let approval = Approval {
-        scope: Scope::Repair(head.clone()),
-        ..made_by.approval.clone()
+        request: made_by.committed_for.clone(),
+plan: made_by.approval.plan.clone(),
+scope: Scope::Repair(head.clone()),
     };
     let is_taken_over = snapshot.replies().any(|reply| {
         let coding = reply.record.coding.as_ref();
@@ -61,14 +62,10 @@ pub fn route(head: &Sha, situation: Situation<'_>) -> Route {
 
     let activity = &snapshot.activity;
     let failed: Vec<_> = activity.ci.in_state(CiState::Failed).collect();
-    // No event comes when a status ends, so only runs are waited for.
-    let is_running = activity
-        .ci
-        .in_state(CiState::Pending)
-        .any(|it| it.source != CiSource::Status);
+    
     if activity.ci.is_green() {
         Route::Decline(Decline::HeadHandled)
-    } else if failed.is_empty() || is_running {
+    } else if failed.is_empty() || snapshot.will_hear_more() {
         Route::Await
     } else if is_taken_over {
         Route::Decline(Decline::HeadHandled)
@@ -117,5 +114,5 @@ pub fn is_ready(situation: Situation<'_>) -> bool {
 /// Who approved the work on the branch's head.
 pub fn reviewer<'a>(situation: Situation<'a>) -> Option<&'a Login> {
     let (_, made_by) = coding_of_head(situation)?;
-    made_by.approval.request.by.as_ref()
+    made_by.committed_for.by.as_ref()
 }

@@ -95,17 +95,8 @@ pub fn is_head_finished(snapshot: &Snapshot) -> bool {
     trailers.progress == Progress::Finished || finished(snapshot).any(|it| trailers.is_under(it))
 }
 
-/// Whether the branch ends in unfinished work for another request than this.
-pub fn is_other_work_unfinished(approval: &Approval, snapshot: &Snapshot) -> bool {
-    let Some(last) = snapshot.branch.as_ref().and_then(|it| it.last_trailers()) else {
-        return false;
-    };
-    let unfinished = [unfinished_on_issue(snapshot), unfinished_on_pull(snapshot)];
-    let mut others = unfinished
-        .into_iter()
-        .flatten()
-        .filter(|it| !it.is_same_as(approval));
-    others.any(|it| last.is_under(it))
+pub fn has_unfinished_coding(snapshot: &Snapshot) -> bool {
+    unfinished_on_issue(snapshot).is_some() || unfinished_on_pull(snapshot).is_some()
 }
 
 fn is_finished(approval: &Approval, snapshot: &Snapshot) -> bool {

@@ -71,6 +71,7 @@ fn record_of(status: ReplyStatus, situation: Situation<'_>) -> ReplyRecord {
             status,
             spend: Default::default(),
             grant: Default::default(),
+heard_until: None,
             coding: None,
             review: None,
         },
@@ -94,14 +95,10 @@ pub fn await_checks(situation: Situation<'_>) -> Transition {
         situation.labels().change(),
         situation,
     );
-    let record = NoteRecord::Awaited(ci.commit.clone());
-    notes::on_checks(
-        &mut transition.writes,
-        record,
-        wording::awaited(ci, situation),
-        false,
-        situation,
-    );
+    let is_stalled = !situation.snapshot.will_hear_more();
+let record = if is_stalled { NoteRecord::Stalled(ci.commit.clone()) } else { NoteRecord::Awaited(ci.commit.clone()) };
+let text = wording::awaited(ci, is_stalled, situation);
+notes::on_checks(&mut transition.writes, record, text, is_stalled, situation);
     transition
 }
 

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Coding, Grant, Request};
+use crate::github::Timestamp;
 use crate::github::trigger::TriggerId;
 use crate::model::Spend;
 
@@ -15,7 +16,10 @@ pub struct ReplyRecord {
     /// Of all runs for this trigger.
     pub spend: Spend,
     pub grant: Grant,
-    /// Absent for a question.
+    /// For a follow-up that only answered, as in [`Coding`].
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub heard_until: Option<Timestamp>,
+/// Absent for a question.
     pub coding: Option<Coding>,
     /// The request of a review that failed, for a retry to take up.
     #[serde(default, skip_serializing_if = "Option::is_none")]

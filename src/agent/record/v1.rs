@@ -44,7 +44,8 @@ impl Record for ReplyRecord {
             },
             spend: of_unknown_models(old.usage),
             grant: Grant::default(),
-            coding: None,
+heard_until: None,
+coding: None,
             review: None,
         })
     }

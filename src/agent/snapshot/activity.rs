@@ -33,23 +33,27 @@ impl Activity {
             .comments
             .iter()
             .filter(|it| it.review_id == Some(review.id));
-        let mut plain = None;
-        for text in [&review.body]
-            .into_iter()
-            .chain(comments.map(|it| &it.body))
-        {
+        let mut calls = Vec::new();
+        for text in [&review.body].into_iter().chain(comments.map(|it| &it.body)) {
             if sticky::is_marked(text, &settings.markers()) {
                 continue;
             }
             match find_command(text, &settings.agent.trigger_phrases) {
-                Some(Command::Plain | Command::Dispatch) => plain = plain.or(Some(text)),
-                Some(command) => return Some((command, text)),
+                Some(Command::Dispatch) => calls.push((Command::Plain, text.as_str())),
+                Some(command) => calls.push((command, text)),
                 None => {}
             }
         }
-        if settings.agent.conversation.follow_up && review.state == ReviewState::ChangesRequested {
-            plain = plain.or(Some(&review.body));
+        let takes_follow_ups = settings.agent.conversation.follow_up;
+        if takes_follow_ups && review.state == ReviewState::ChangesRequested {
+            calls.push((Command::Plain, &review.body));
         }
-        plain.map(|text| (Command::Plain, text.as_str()))
+        // One turn must serve the whole review, and coding can answer questions too.
+        calls.into_iter().min_by_key(|(command, _)| match command {
+            Command::Code | Command::Retry => 0,
+            Command::Plain if takes_follow_ups => 1,
+            Command::Plain => 3,
+            _ => 2,
+        })
     }
 }

@@ -213,7 +213,7 @@ impl Reader<'_> {
                 .is_some_and(|it| it.is_head_by(self.trigger));
             let has_failed = ci.commit == *head && ci.in_state(CiState::Failed).next().is_some();
             return match snapshot.coding_of(head) {
-                Some(coding) if has_failed || is_re_run => vec![&coding.approval.request],
+                Some(coding) if has_failed || is_re_run => vec![&coding.committed_for],
                 _ => Vec::new(),
             };
         }

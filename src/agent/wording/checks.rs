@@ -38,28 +38,24 @@ fn list(ci: &Ci) -> Safe {
     Safe::join(items, "\n")
 }
 
-pub fn awaited(ci: &Ci, situation: Situation<'_>) -> Safe {
-    let mut parts = vec![
-        safe!("The checks of {} have given no verdict yet.", commit(ci)),
-        list(ci),
-    ];
-    let awaits_status = ci
-        .in_state(CiState::Pending)
-        .any(|it| it.source == CiSource::Status);
-    if awaits_status && situation.settings.agent.conversation.follow_up {
-        parts.push(safe!(
-            "skflow is not told when a status ends. Comment {} then.",
-            command("", situation)
-        ));
-    } else if awaits_status || ci.checks.is_empty() {
-        parts.push(safe!(
-            "No further run may follow, so mark it ready yourself when you are content."
-        ));
-    }
-    parts.push(notes(
-        ci.notes.iter().map(|note| Safe::text(note)).collect(),
-    ));
-    Safe::paragraphs(parts)
+/// The checks are stalled if no run of skflow's will follow by itself.
+pub fn awaited(ci: &Ci, is_stalled: bool, situation: Situation<'_>) -> Safe {
+    let verdict = safe!("checks of {} have given no verdict yet.", commit(ci));
+    let will_be_missed = ci.in_state(CiState::Pending).next().is_some();
+    let advice = if will_be_missed && situation.settings.agent.conversation.follow_up {
+        safe!("skflow is not told when these end, so comment {} here then.", command("", situation))
+    } else if will_be_missed || ci.checks.is_empty() {
+        safe!("skflow will not hear of one, so mark it ready yourself when you are content.")
+    } else {
+        Safe::default()
+    };
+    let line = if is_stalled {
+        Safe::join([safe!("**Next:** {}, the {}", maintainer(situation), verdict), advice], " ")
+    } else {
+        safe!("The {}", verdict)
+    };
+    let notes = notes(ci.notes.iter().map(|note| Safe::text(note)).collect());
+    Safe::paragraphs([line, list(ci), notes])
 }
 
 pub fn no_repair(why: &NoRepair, situation: Situation<'_>) -> Safe {
@@ -67,8 +63,8 @@ pub fn no_repair(why: &NoRepair, situation: Situation<'_>) -> Safe {
     let retry = command("retry", situation);
     let question = match why {
         NoRepair::FailsOnBase => safe!(
-            "They fail on the default branch too. Can you mend that, and then run them again? To \
-             have a repair tried all the same, comment {}.",
+            "They fail on the default branch too. Can you mend that, update this branch and mark \
+             it ready? To have a repair tried all the same, comment {}.",
             retry
         ),
         NoRepair::NoneLeft => safe!(

@@ -142,6 +142,15 @@ pub struct Coded<'a> {
     pub will_hear_of_checks: bool,
 }
 
+pub fn after_mere_answer(is_unfinished: bool, situation: Situation<'_>) -> Next {
+let how = if is_unfinished {
+safe!("To go on with the unfinished work, comment {}.", command("retry", situation))
+} else {
+safe!("For a commit, comment {}.", command("code: what to change", situation))
+};
+Next::for_maintainer(safe!("no file was changed; read the answer. {}", how), situation)
+}
+
 pub fn after_coding(coded: &Coded<'_>, situation: Situation<'_>) -> Next {
     let snapshot = situation.snapshot;
     let again = command("code: what to change", situation);
@@ -160,13 +169,7 @@ pub fn after_coding(coded: &Coded<'_>, situation: Situation<'_>) -> Next {
             let what = safe!("the branch is pushed, but {}", open_it_yourself(form_url));
             return Next::for_maintainer(what, situation);
         }
-        _ => {
-            let what = safe!(
-                "no file was changed; read the answer. For a commit, comment {}.",
-                again
-            );
-            return Next::for_maintainer(what, situation);
-        }
+        _ => return after_mere_answer(false, situation),
     };
     let is_theirs = snapshot.issue.is_pull_request();
     let pull = match &coded.delivery.commit {

@@ -21,7 +21,7 @@ const RED_LOG: &str = "FAILED tests/test_cart.py::test_total - AssertionError: 0
 impl World {
     /// A repository as `init --app` leaves it, and a stranger's issue 1 without a label.
     fn talking() -> Self {
-        let workflow = "on:\n  issue_comment:\n  workflow_run:\n    workflows: [CI]\n";
+        let workflow = "on:\n  issue_comment:\n  workflow_run:\n    workflows: [CI, L*]\n";
         let cart = "def total(items):\n    return sum(items)\n";
         World::with_files(&[(CONFIG, ALL_KEYS), (WORKFLOW, workflow), ("cart.py", cart)])
             .with_issue(&[])

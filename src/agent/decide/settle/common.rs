@@ -1,10 +1,10 @@
 //! What settling in the thread comment and in a reply have in common.
 
 use crate::agent::contract::{self, Verdict};
-use crate::agent::decide::unfinished::is_other_work_unfinished;
+
 use crate::agent::decide::{Turn, labels};
 use crate::agent::record::{Approval, Coding, Scope};
-use crate::agent::turn::{Answer, Assignment, Author, CommentChange, Delivery, Task};
+use crate::agent::turn::{Answer, Assignment,  CommentChange, Delivery, Task};
 use crate::agent::wording::{self, Coded, Next};
 use crate::config::State;
 use crate::github::LabelChange;
@@ -60,8 +60,8 @@ pub fn has_work(turn: Turn<'_>) -> bool {
     turn.has_edits || branch.has_work_under(approval)
 }
 
-/// A follow-up that only answers, amid unfinished work, is settled like a question. That work then
-/// stays there to be retried.
+/// A follow-up that only answers is settled like a question. So it approves nothing, and any
+/// unfinished work stays there to be retried.
 pub fn is_mere_answer(turn: Turn<'_>, answer: &Answer) -> bool {
     let Some(approval) = turn.assignment.task.approval() else {
         return turn.assignment.task == Task::Ask;
@@ -74,7 +74,7 @@ pub fn is_mere_answer(turn: Turn<'_>, answer: &Answer) -> bool {
         && !has_work(turn)
         && !is_retried
         && !judge(turn, answer).needs_human
-        && is_other_work_unfinished(approval, turn.after)
+        
 }
 
 /// The checks would only fail again, so a person is asked.
@@ -98,21 +98,25 @@ pub fn coding_after(
     let mut coding = Coding::after(earlier, approval, delivery.commit.as_ref());
     coding.is_finished = is_finished;
     coding.repairs = turn.assignment.repairs;
-    if is_finished {
-        coding.heard_until = coding.heard_until.max(turn.before.trigger.at);
+    // A retry that only takes up an earlier run's commit has shown no model what was said since.
+let is_taken_up = !turn.has_edits && delivery.commit.is_some() && !turn.after.branch.as_ref().is_some_and(|it| it.is_head_by(turn.before.trigger));
+if is_finished && !is_taken_up {
+coding.heard_until = coding.heard_until.max(turn.before.trigger.at);
     }
     Some(coding)
 }
 
-/// Who acts after a coding turn that was answered.
+/// Who acts after a coding turn that was answered, and that leaves the issue with these `labels`.
 pub fn after_coding(
-    answer: &Answer,
-    is_finished: bool,
-    turn: Turn<'_>,
-    delivery: &Delivery,
-) -> Next {
-    let is_new_commit =
-        has_work(turn) && (turn.has_edits || matches!(answer.author, Author::EarlierCommit));
+    is_finished: bool, labels: &LabelChange, turn: Turn<'_>, delivery: &Delivery) -> Next {
+// The checks of an earlier run's commit may be over, and any are passed over while the issue is
+// switched off or needs a person.
+let now = turn.now();
+let will_hear_of_checks = turn.hears_of_checks
+&& turn.has_edits
+&& !turn.after.issue.is_pull_request()
+&& (now.has_switch() || now.switches_on())
+&& !labels.after().has(&now.settings.agent.labels.needs_human);
     let coded = Coded {
         delivery,
         is_finished,
@@ -123,9 +127,7 @@ pub fn after_coding(
             .approval()
             .and_then(Approval::repair_of)
             .is_some(),
-        will_hear_of_checks: turn.hears_of_checks
-            && is_new_commit
-            && !turn.after.issue.is_pull_request(),
+        will_hear_of_checks,
     };
     wording::after_coding(&coded, turn.now())
 }

@@ -5,7 +5,7 @@ use super::common::{
     notes, set_hold,
 };
 use crate::agent::decide::Turn;
-use crate::agent::decide::unfinished::stays_held;
+use crate::agent::decide::unfinished::{has_unfinished_coding, stays_held};
 use crate::agent::record::{ReplyRecord, ReplyStatus};
 use crate::agent::turn::{Answer, CommentChange, Delivery, Task};
 use crate::agent::wording;
@@ -16,15 +16,21 @@ pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> 
     let is_finished = !judge(turn, answer).needs_human;
     let mut record = reply_record(ReplyStatus::Answered, is_finished, turn, delivery);
     let mut next_words = notes(turn, delivery);
-    if is_mere_answer(turn, answer) {
-        record.coding = None;
-    } else if let Some(approval) = turn.assignment.task.approval() {
-        next_words = Safe::paragraphs([
-            after_coding(answer, is_finished, turn, delivery).line,
-            next_words,
-        ]);
-        let thread_stays_held = stays_held(approval, delivery.commit.is_some(), turn.after);
-        set_hold(&mut change, !is_finished || thread_stays_held, turn);
+    if let Some(approval) = turn.assignment.task.approval() {
+        let next = if is_mere_answer(turn, answer) {
+            let is_unfinished = has_unfinished_coding(turn.after);
+            // A retry of that work must still get the remarks that it was about.
+            if !is_unfinished {
+                record.heard_until = turn.before.trigger.at;
+            }
+            record.coding = None;
+            wording::after_mere_answer(is_unfinished, turn.now())
+        } else {
+            let thread_stays_held = stays_held(approval, delivery.commit.is_some(), turn.after);
+            set_hold(&mut change, !is_finished || thread_stays_held, turn);
+            after_coding(is_finished, &change, turn, delivery)
+        };
+        next_words = Safe::paragraphs([next.line, next_words]);
     }
     // An answer without edits may have been checked too, on the branch's head.
     let head = turn.after.branch.as_ref().and_then(|it| it.head.as_ref());
@@ -86,6 +92,7 @@ fn reply_record(
         status,
         spend,
         grant: turn.assignment.grant,
+heard_until: None,
         coding: coding_after(earlier_coding, is_finished, turn, delivery),
         review: match turn.assignment.task {
             Task::Review => Some(turn.assignment.request.clone()),

@@ -25,10 +25,19 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
         state_after(turn, &verdict, delivery)
     };
 
+    let wishes = labels::wishes(&verdict, turn.before, now.labels());
+    let mut change = finished(turn);
+    for (label, is_wanted) in &wishes {
+        change.set(label, *is_wanted);
+    }
+    change.set(&now.settings.agent.labels.working, next.is_some());
+    labels::set_state(&mut change, state, now.settings);
+    set_hold(&mut change, verdict.needs_human, turn);
+
     let mut thread = thread_after(turn, !verdict.needs_human, delivery);
     show_answer(&mut thread, turn, answer, keeps_plan);
     let mut next_words = match (&turn.assignment.task, &next) {
-        (Task::Code(_), _) => after_coding(answer, !verdict.needs_human, turn, delivery),
+        (Task::Code(_), _) => after_coding(!verdict.needs_human, &change, turn, delivery),
         (_, Some(_)) => wording::going_on_to(state),
         (_, None) if keeps_plan => wording::plan_is_kept(now),
         (task, None) if verdict.needs_human => {
@@ -44,15 +53,6 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
         thread.comment = None;
     }
     let called = notes::whom_to_call(next_words.needed.as_ref(), &thread, now);
-
-    let wishes = labels::wishes(&verdict, turn.before, now.labels());
-    let mut change = finished(turn);
-    for (label, is_wanted) in &wishes {
-        change.set(label, *is_wanted);
-    }
-    change.set(&now.settings.agent.labels.working, next.is_some());
-    labels::set_state(&mut change, state, now.settings);
-    set_hold(&mut change, verdict.needs_human, turn);
 
     let record = &mut thread.record;
     record.state = Some(state);

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::agent::own_workflow::Subscriptions;
 use crate::agent::record::{Progress, Trailers};
 use crate::agent::snapshot::{
     Activity, Branch, BranchCommit, Note, OwnReview, Page, PullPage, Reply, Snapshot,
@@ -50,6 +51,7 @@ impl FakeGitHub {
             own,
             writer_list: Default::default(),
             activity: Rc::default(),
+subscriptions: Subscriptions::Unknown,
             own_reviews: Vec::new(),
             writers: writers.iter().copied().map(Login::new).collect(),
             issue,
