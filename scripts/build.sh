@@ -14,9 +14,15 @@ binary=$(cd "${2:-$checkout/dist}" && pwd)/$name
 cd "$checkout"
 
 flags=()
-# Only the last crate needs the flags, so the others are shared with an ordinary build.
+# Only the last crate needs these flags, so the others are shared with an ordinary build.
 # Packed relocations save reading 0.7 MB at every start.
 [[ $name != *linux* ]] || flags=(-C target-feature=+crt-static -C "link-arg=-Wl,-z,pack-relative-relocs")
+if [[ $name == *linux* && $profile == release ]]; then
+  # A panic aborts, so the tables for unwinding would only add 0.3 MB to the download.
+  export RUSTFLAGS="${RUSTFLAGS:-} -C force-unwind-tables=no"
+  # Only there does Rust link with lld, which can merge functions that are the same.
+  [[ $name != *x64 ]] || flags+=(-C "link-arg=-Wl,--icf=all")
+fi
 "${CARGO:-cargo}" rustc --locked --profile "$profile" --bin skflow -- ${flags[@]+"${flags[@]}"}
 
 built=${CARGO_TARGET_DIR:-target}/${profile/#dev/debug}/skflow

@@ -20,10 +20,12 @@ pub enum Subscriptions {
 impl Subscriptions {
     pub async fn read(project: &Project) -> Self {
         let project = project.clone();
-        in_background(move || read(&project)).await.unwrap_or_else(|error| {
-            tracing::debug!("the workflow's triggers are unknown: {error:#}");
-            Self::Unknown
-        })
+        in_background(move || read(&project))
+            .await
+            .unwrap_or_else(|error| {
+                tracing::debug!("the workflow's triggers are unknown: {error:#}");
+                Self::Unknown
+            })
     }
 
     /// If not, a person must be told to watch a commit's checks.

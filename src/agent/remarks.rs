@@ -198,10 +198,10 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
             continue;
         };
         let call = activity.call_in(review, settings).map(|(_, text)| text);
-let is_a_call = call.is_some();
-// A question in one of its comments is answered, and the others still wait.
-let is_answered = has_answer(Some(TriggerId::Review(review.id)), situation);
-let has_answer = |text: &str| is_answered && call == Some(text);
+        let is_a_call = call.is_some();
+        // A question in one of its comments is answered, and the others still wait.
+        let is_answered = has_answer(Some(TriggerId::Review(review.id)), situation);
+        let has_answer = |text: &str| is_answered && call == Some(text);
         let said = Said {
             author: &review.user.login,
             text: &review.body,
@@ -209,11 +209,13 @@ let has_answer = |text: &str| is_answered && call == Some(text);
             is_part_of_request: is_request(review.id, situation),
             route: Some(format!("pulls/{}/reviews/{}", open.pull.number, review.id)),
         };
-        let is_the_request =
-            said.is_part_of_request && call == Some(&review.body);
+        let is_the_request = said.is_part_of_request && call == Some(&review.body);
         if counts(&review.user, &said, is_a_call) && !is_the_request {
             found.push(Candidate {
-                said, place: None, has_answer: has_answer(&review.body) });
+                said,
+                place: None,
+                has_answer: has_answer(&review.body),
+            });
         }
         for comment in &activity.reviews.comments {
             if comment.review_id != Some(review.id) || activity.reviews.is_resolved(comment) {
@@ -222,7 +224,10 @@ let has_answer = |text: &str| is_answered && call == Some(text);
             let said = on_a_line(comment, situation);
             if counts(&comment.user, &said, is_a_call) || is_bare_call_here(&said, situation) {
                 found.push(Candidate {
-                    said, place: Some(comment), has_answer: has_answer(&comment.body) });
+                    said,
+                    place: Some(comment),
+                    has_answer: has_answer(&comment.body),
+                });
             }
         }
     }
@@ -232,9 +237,13 @@ let has_answer = |text: &str| is_answered && call == Some(text);
 
 /// Whether this review has started the turn, or the work that a retry takes up.
 fn is_request(review: u64, situation: Situation<'_>) -> bool {
-let Situation { trigger, snapshot, .. } = situation;
-let mut stored = snapshot.stored_requests().into_iter();
-trigger.cause == Cause::Review { id: review } || (trigger.command == Command::Retry && stored.any(|it| it.trigger == Some(TriggerId::Review(review))))
+    let Situation {
+        trigger, snapshot, ..
+    } = situation;
+    let mut stored = snapshot.stored_requests().into_iter();
+    trigger.cause == Cause::Review { id: review }
+        || (trigger.command == Command::Retry
+            && stored.any(|it| it.trigger == Some(TriggerId::Review(review))))
 }
 
 /// A bare call in a thread says no more than "see above", and so brings that thread.

@@ -96,7 +96,10 @@ async fn route(
     project: &Project,
     cancel: &Cancel,
 ) -> Result<Outcome> {
-    let Subject { issue, mut snapshot } = match opening {
+    let Subject {
+        issue,
+        mut snapshot,
+    } = match opening {
         Some(opening) => Subject {
             issue: on_page.issue.clone(),
             snapshot: on_page.read_after(async { opening }).await?,
@@ -104,9 +107,9 @@ async fn route(
         None => subject::read(on_page).await?,
     };
     if on_page.trigger.is_checks() && snapshot.will_hear_more() {
-snapshot.subscriptions = Subscriptions::read(project).await;
-}
-let trigger = decide::as_meant(on_page.situation(&snapshot));
+        snapshot.subscriptions = Subscriptions::read(project).await;
+    }
+    let trigger = decide::as_meant(on_page.situation(&snapshot));
     let reader = Reader {
         issue: &issue,
         trigger: &trigger,

@@ -81,7 +81,8 @@ pub async fn take_turns(
             )
         };
         let hears_of_checks = async {
-            assignment.task.approval().is_some() && Subscriptions::read(project).await.are_known_to_exist()
+            assignment.task.approval().is_some()
+                && Subscriptions::read(project).await.are_known_to_exist()
         };
         let ((), (attempt, after), hears_of_checks) = tokio::join!(start, work, hears_of_checks);
         usage = usage + attempt.spend.total();

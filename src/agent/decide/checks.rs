@@ -35,8 +35,8 @@ pub fn route(head: &Sha, situation: Situation<'_>) -> Route {
     }
     let approval = Approval {
         request: made_by.committed_for.clone(),
-plan: made_by.approval.plan.clone(),
-scope: Scope::Repair(head.clone()),
+        plan: made_by.approval.plan.clone(),
+        scope: Scope::Repair(head.clone()),
     };
     let is_taken_over = snapshot.replies().any(|reply| {
         let coding = reply.record.coding.as_ref();
@@ -62,7 +62,7 @@ scope: Scope::Repair(head.clone()),
 
     let activity = &snapshot.activity;
     let failed: Vec<_> = activity.ci.in_state(CiState::Failed).collect();
-    
+
     if activity.ci.is_green() {
         Route::Decline(Decline::HeadHandled)
     } else if failed.is_empty() || snapshot.will_hear_more() {

@@ -58,22 +58,43 @@ pub fn call_once(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
 
 /// Takes the place of the note that awaited these checks. With `is_loud` it is a new comment,
 /// unless that note has said the same already.
-pub fn on_checks(writes: &mut Writes, record: NoteRecord, text: Safe, is_loud: bool, situation: Situation<'_>) {
+pub fn on_checks(
+    writes: &mut Writes,
+    record: NoteRecord,
+    text: Safe,
+    is_loud: bool,
+    situation: Situation<'_>,
+) {
     let snapshot = situation.snapshot;
     let Some(open) = snapshot.open_pull() else {
         return;
     };
     let head = &snapshot.activity.ci.commit;
-    let mut waiting = open.page.notes.iter().filter(|note| note.record.awaits() == Some(head));
-    let existing = waiting.find(|note| !is_loud || note.record == record).map(|note| note.comment.clone());
+    let mut waiting = open
+        .page
+        .notes
+        .iter()
+        .filter(|note| note.record.awaits() == Some(head));
+    let existing = waiting
+        .find(|note| !is_loud || note.record == record)
+        .map(|note| note.comment.clone());
     end_waiting(writes, situation);
-    writes.outdated.retain(|id| existing.as_ref().is_none_or(|it| it.id != *id));
-    writes.note = Some(NoteChange { page: open.pull.number, existing, record, text });
+    writes
+        .outdated
+        .retain(|id| existing.as_ref().is_none_or(|it| it.id != *id));
+    writes.note = Some(NoteChange {
+        page: open.pull.number,
+        existing,
+        record,
+        text,
+    });
 }
 
 pub fn end_waiting(writes: &mut Writes, situation: Situation<'_>) {
     if let Some(open) = situation.snapshot.open_pull() {
-        writes.outdated.extend(ids(&open.page, |it| it.awaits().is_some()));
+        writes
+            .outdated
+            .extend(ids(&open.page, |it| it.awaits().is_some()));
     }
 }
 

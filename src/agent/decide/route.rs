@@ -4,7 +4,9 @@ use chrono::TimeDelta;
 
 use super::assignment::{Route, assignment, carried_on};
 use super::meaning::is_revision;
-use super::unfinished::{has_unfinished_coding, is_thread_held, is_waiting, unfinished_on_issue, unfinished_on_pull};
+use super::unfinished::{
+    has_unfinished_coding, is_thread_held, is_waiting, unfinished_on_issue, unfinished_on_pull,
+};
 use super::{approval, checks, coding, review};
 use crate::agent::record::{Approval, OUTSIDERS_ANSWERS, Pending, ReplyStatus};
 use crate::agent::situation::Situation;
@@ -206,8 +208,7 @@ fn resumes(situation: Situation<'_>) -> bool {
         snapshot,
         settings,
     } = situation;
-    let is_coding_unfinished =
-        has_unfinished_coding(snapshot);
+    let is_coding_unfinished = has_unfinished_coding(snapshot);
     let is_answer = settings.agent.conversation.resume
         && snapshot.thread.record.has_open_question()
         && trigger.is_written()

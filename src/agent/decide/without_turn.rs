@@ -71,7 +71,7 @@ fn record_of(status: ReplyStatus, situation: Situation<'_>) -> ReplyRecord {
             status,
             spend: Default::default(),
             grant: Default::default(),
-heard_until: None,
+            heard_until: None,
             coding: None,
             review: None,
         },
@@ -96,9 +96,13 @@ pub fn await_checks(situation: Situation<'_>) -> Transition {
         situation,
     );
     let is_stalled = !situation.snapshot.will_hear_more();
-let record = if is_stalled { NoteRecord::Stalled(ci.commit.clone()) } else { NoteRecord::Awaited(ci.commit.clone()) };
-let text = wording::awaited(ci, is_stalled, situation);
-notes::on_checks(&mut transition.writes, record, text, is_stalled, situation);
+    let record = if is_stalled {
+        NoteRecord::Stalled(ci.commit.clone())
+    } else {
+        NoteRecord::Awaited(ci.commit.clone())
+    };
+    let text = wording::awaited(ci, is_stalled, situation);
+    notes::on_checks(&mut transition.writes, record, text, is_stalled, situation);
     transition
 }
 

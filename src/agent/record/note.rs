@@ -13,20 +13,20 @@ pub enum NoteRecord {
     Call(Option<TriggerId>),
     /// Says which of this commit's checks are awaited.
     Awaited(Sha),
-/// The same where no event will follow, so that it mentions the approver.
-Stalled(Sha),
+    /// The same where no event will follow, so that it mentions the approver.
+    Stalled(Sha),
     /// Says that this commit's checks have passed, and that a review was asked for.
     Ready(Sha),
 }
 
 impl NoteRecord {
-/// The commit whose checks it is waiting for.
-pub fn awaits(&self) -> Option<&Sha> {
-match self {
-Self::Awaited(commit) | Self::Stalled(commit) => Some(commit),
-Self::Call(_) | Self::Ready(_) => None,
-}
-}
+    /// The commit whose checks it is waiting for.
+    pub fn awaits(&self) -> Option<&Sha> {
+        match self {
+            Self::Awaited(commit) | Self::Stalled(commit) => Some(commit),
+            Self::Call(_) | Self::Ready(_) => None,
+        }
+    }
 }
 
 impl Record for NoteRecord {

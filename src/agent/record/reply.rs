@@ -17,9 +17,9 @@ pub struct ReplyRecord {
     pub spend: Spend,
     pub grant: Grant,
     /// For a follow-up that only answered, as in [`Coding`].
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub heard_until: Option<Timestamp>,
-/// Absent for a question.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heard_until: Option<Timestamp>,
+    /// Absent for a question.
     pub coding: Option<Coding>,
     /// The request of a review that failed, for a retry to take up.
     #[serde(default, skip_serializing_if = "Option::is_none")]

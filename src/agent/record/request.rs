@@ -87,8 +87,8 @@ pub struct Coding {
     /// The latest commits that skflow itself put on the branch, oldest first. A commit's trailers
     /// can be copied, but its id cannot.
     pub heads: Vec<Sha>,
-/// The request that the last of them was made for. A later turn may have made no commit.
-pub committed_for: Request,
+    /// The request that the last of them was made for. A later turn may have made no commit.
+    pub committed_for: Request,
     /// How many repairs skflow has made in a row since a person last asked for anything.
     pub repairs: u32,
     /// Finished work has taken up what writers had said on the pull request by this time.
@@ -103,16 +103,16 @@ impl Coding {
             approval: approval.clone(),
             is_finished: false,
             heads: Vec::new(),
-committed_for: approval.request.clone(),
+            committed_for: approval.request.clone(),
             repairs: 0,
             heard_until: None,
         };
         if let Some(earlier) = earlier {
             coding.heads.clone_from(&earlier.heads);
             coding.heard_until = earlier.heard_until;
-if commit.is_none() {
-coding.committed_for = earlier.committed_for.clone();
-}
+            if commit.is_none() {
+                coding.committed_for = earlier.committed_for.clone();
+            }
         }
         if let Some(commit) = commit
             && !coding.heads.contains(commit)

@@ -44,8 +44,8 @@ impl Record for ReplyRecord {
             },
             spend: of_unknown_models(old.usage),
             grant: Grant::default(),
-heard_until: None,
-coding: None,
+            heard_until: None,
+            coding: None,
             review: None,
         })
     }

@@ -34,7 +34,10 @@ impl Activity {
             .iter()
             .filter(|it| it.review_id == Some(review.id));
         let mut calls = Vec::new();
-        for text in [&review.body].into_iter().chain(comments.map(|it| &it.body)) {
+        for text in [&review.body]
+            .into_iter()
+            .chain(comments.map(|it| &it.body))
+        {
             if sticky::is_marked(text, &settings.markers()) {
                 continue;
             }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::{Activity, Branch, OwnReview, Page, PullPage, Reply};
+use crate::agent::own_workflow::Subscriptions;
 use crate::agent::record::{Coding, Grant, Request};
 use crate::agent::thread::Thread;
-use crate::agent::own_workflow::Subscriptions;
 use crate::checks::{CiSource, CiState};
 use crate::config::Settings;
 use crate::github::sticky::{Parts, PullRecord};
@@ -40,8 +40,8 @@ pub struct Snapshot {
     pub branch: Option<Branch>,
     /// Of the branch's open pull request. Empty unless a decision needs it.
     pub activity: Rc<Activity>,
-/// Unknown unless a decision needs them.
-pub subscriptions: Subscriptions,
+    /// Unknown unless a decision needs them.
+    pub subscriptions: Subscriptions,
     /// On the page itself or on the branch's pull requests, each one's oldest first.
     pub own_reviews: Vec<OwnReview>,
 }
@@ -78,7 +78,7 @@ impl Snapshot {
             changes: None,
             branch: None,
             activity: Rc::default(),
-subscriptions: Subscriptions::Unknown,
+            subscriptions: Subscriptions::Unknown,
             own_reviews: Vec::new(),
         })
     }
@@ -163,14 +163,17 @@ subscriptions: Subscriptions::Unknown,
     /// What writers said on the pull request up to this time has been taken up.
     pub fn heard_until(&self) -> Option<Timestamp> {
         let of_answers = self.replies().map(|it| it.record.heard_until);
-self.codings().map(|it| it.heard_until).chain(of_answers).max()?
-}
+        self.codings()
+            .map(|it| it.heard_until)
+            .chain(of_answers)
+            .max()?
+    }
 
-/// Whether a check of the head is going whose end will start a run. A status's never does.
-pub fn will_hear_more(&self) -> bool {
-let mut pending = self.activity.ci.in_state(CiState::Pending);
-pending.any(|it| it.source != CiSource::Status && self.subscriptions.may_cover(&it.name))
-}
+    /// Whether a check of the head is going whose end will start a run. A status's never does.
+    pub fn will_hear_more(&self) -> bool {
+        let mut pending = self.activity.ci.in_state(CiState::Pending);
+        pending.any(|it| it.source != CiSource::Status && self.subscriptions.may_cover(&it.name))
+    }
 
     /// People squash and reword commits, so any one of three signs will do.
     pub fn has_own_branch(&self) -> bool {

@@ -43,14 +43,23 @@ pub fn awaited(ci: &Ci, is_stalled: bool, situation: Situation<'_>) -> Safe {
     let verdict = safe!("checks of {} have given no verdict yet.", commit(ci));
     let will_be_missed = ci.in_state(CiState::Pending).next().is_some();
     let advice = if will_be_missed && situation.settings.agent.conversation.follow_up {
-        safe!("skflow is not told when these end, so comment {} here then.", command("", situation))
+        safe!(
+            "skflow is not told when these end, so comment {} here then.",
+            command("", situation)
+        )
     } else if will_be_missed || ci.checks.is_empty() {
         safe!("skflow will not hear of one, so mark it ready yourself when you are content.")
     } else {
         Safe::default()
     };
     let line = if is_stalled {
-        Safe::join([safe!("**Next:** {}, the {}", maintainer(situation), verdict), advice], " ")
+        Safe::join(
+            [
+                safe!("**Next:** {}, the {}", maintainer(situation), verdict),
+                advice,
+            ],
+            " ",
+        )
     } else {
         safe!("The {}", verdict)
     };

@@ -143,12 +143,21 @@ pub struct Coded<'a> {
 }
 
 pub fn after_mere_answer(is_unfinished: bool, situation: Situation<'_>) -> Next {
-let how = if is_unfinished {
-safe!("To go on with the unfinished work, comment {}.", command("retry", situation))
-} else {
-safe!("For a commit, comment {}.", command("code: what to change", situation))
-};
-Next::for_maintainer(safe!("no file was changed; read the answer. {}", how), situation)
+    let how = if is_unfinished {
+        safe!(
+            "To go on with the unfinished work, comment {}.",
+            command("retry", situation)
+        )
+    } else {
+        safe!(
+            "For a commit, comment {}.",
+            command("code: what to change", situation)
+        )
+    };
+    Next::for_maintainer(
+        safe!("no file was changed; read the answer. {}", how),
+        situation,
+    )
 }
 
 pub fn after_coding(coded: &Coded<'_>, situation: Situation<'_>) -> Next {

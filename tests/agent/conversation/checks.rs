@@ -38,9 +38,9 @@ fn the_last_run_decides_and_one_comment_says_what_is_awaited() {
     assert_has(&world.last_said(2), &["[Lint]", "`deploy` has not ended"]);
 
     let last = world.repo.end_run(lint, "success", "");
-assert_eq!(world.notified(|| world.hear(&last)), [MAINTAINER]);
-assert!(world.notified(|| world.hear(&last)).is_empty());
-assert_has(&world.last_said(2), &["comment `/agent` here"]);
+    assert_eq!(world.notified(|| world.hear(&last)), [MAINTAINER]);
+    assert!(world.notified(|| world.hear(&last)).is_empty());
+    assert_has(&world.last_said(2), &["comment `/agent` here"]);
     assert_lacks(&world.last_said(2), &["Lint"]);
     assert!(world.repo.pull(2).draft);
 
@@ -248,47 +248,52 @@ fn a_person_is_told_at_once_where_no_event_will_come_or_runs_need_approval() {
 
 #[test]
 fn a_run_whose_end_skflow_will_not_hear_of_holds_no_repair_up() {
-let world = World::talking_on_a_pull();
-world.repo.start_run("CodeQL", BRANCH);
-world.model.will([write("a.txt", "b"), coded("Mended.")]);
-world.ci_ends("failure").done();
-world.repo.start_run("CodeQL", BRANCH);
-assert_eq!(world.notified(|| world.ci_ends("success")), [MAINTAINER]);
-assert_has(&world.last_said(2), &["CodeQL", "not told when these end"]);
+    let world = World::talking_on_a_pull();
+    world.repo.start_run("CodeQL", BRANCH);
+    world.model.will([write("a.txt", "b"), coded("Mended.")]);
+    world.ci_ends("failure").done();
+    world.repo.start_run("CodeQL", BRANCH);
+    assert_eq!(world.notified(|| world.ci_ends("success")), [MAINTAINER]);
+    assert_has(&world.last_said(2), &["CodeQL", "not told when these end"]);
 }
 
 #[test]
 fn a_commit_whose_checks_would_be_passed_over_calls_a_person() {
-let start = World::talking_on_a_pull();
-let cases: Vec<fn(&World)> = vec![
-|world| world.repo.unlabel(1, "cody:enabled"),
-|world| { world.model.will([Say::Refusal]); world.say(1, "/agent code: add c").failed("refused"); },
-];
-for_each_case(cases, |happen| {
-let world = start.copy();
-happen(&world);
-world.model.will([write("b.txt", "b"), coded("Added.")]);
-assert_eq!(world.notified(|| world.say(2, "/agent code: add b")), [MAINTAINER]);
-assert_eq!(world.commits(), 2);
-});
+    let start = World::talking_on_a_pull();
+    let cases: Vec<fn(&World)> = vec![|world| world.repo.unlabel(1, "cody:enabled"), |world| {
+        world.model.will([Say::Refusal]);
+        world.say(1, "/agent code: add c").failed("refused");
+    }];
+    for_each_case(cases, |happen| {
+        let world = start.copy();
+        happen(&world);
+        world.model.will([write("b.txt", "b"), coded("Added.")]);
+        assert_eq!(
+            world.notified(|| world.say(2, "/agent code: add b")),
+            [MAINTAINER]
+        );
+        assert_eq!(world.commits(), 2);
+    });
 }
 
 #[test]
 fn a_turn_without_a_commit_neither_takes_the_head_over_nor_ends_a_failure() {
-let world = World::talking_on_a_pull();
-world.model.always(|_| coded("Nothing to change."));
-world.say(1, "/agent why this way?").done();
-world.say(1, "/agent code: look again").done();
-world.repo.delete_comment(1, world.repo.issue(1).comments[0].id);
-world.ci_ends("failure").done();
-assert_has(&world.last_said(2), &["No repair was tried"]);
+    let world = World::talking_on_a_pull();
+    world.model.always(|_| coded("Nothing to change."));
+    world.say(1, "/agent why this way?").done();
+    world.say(1, "/agent code: look again").done();
+    world
+        .repo
+        .delete_comment(1, world.repo.issue(1).comments[0].id);
+    world.ci_ends("failure").done();
+    assert_has(&world.last_said(2), &["No repair was tried"]);
 
-world.model.will([Say::Refusal]);
-world.say(2, "/agent code: rename foo").failed("refused");
-world.say(2, "/agent why did that fail?").done();
-assert!(world.labels().contains(&"agent:needs_human".into()));
-world.say(2, "/agent retry").done();
-assert_has(&world.model.last_prompt(), &["rename foo"]);
+    world.model.will([Say::Refusal]);
+    world.say(2, "/agent code: rename foo").failed("refused");
+    world.say(2, "/agent why did that fail?").done();
+    assert!(world.labels().contains(&"agent:needs_human".into()));
+    world.say(2, "/agent retry").done();
+    assert_has(&world.model.last_prompt(), &["rename foo"]);
 }
 
 #[test]

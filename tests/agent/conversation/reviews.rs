@@ -200,20 +200,36 @@ fn nothing_that_skflow_posts_with_a_persons_token_starts_a_turn() {
 
 #[test]
 fn a_question_in_a_review_leaves_its_other_comments_open_and_a_retry_has_them_whole() {
-let world = World::talking_on_a_pull();
-let long = format!("{}and the end.", "More words, ".repeat(300));
-let remarks = [("a.txt", 1, "/agent ask why?"), ("a.txt", 1, &*long)];
-world.model.will([Say::Text("Because.".into()), coded("Noted.")]);
-world.hear(&world.repo.submit_review(2, MAINTAINER, "COMMENTED", "", &remarks)).done();
-world.say(2, "/agent").done();
-assert_has(&world.model.last_prompt(), &["More words"]);
-world.say(2, "/agent").skipped("no remark is open");
+    let world = World::talking_on_a_pull();
+    let long = format!("{}and the end.", "More words, ".repeat(300));
+    let remarks = [("a.txt", 1, "/agent ask why?"), ("a.txt", 1, &*long)];
+    world
+        .model
+        .will([Say::Text("Because.".into()), coded("Noted.")]);
+    world
+        .hear(
+            &world
+                .repo
+                .submit_review(2, MAINTAINER, "COMMENTED", "", &remarks),
+        )
+        .done();
+    world.say(2, "/agent").done();
+    assert_has(&world.model.last_prompt(), &["More words"]);
+    world.say(2, "/agent").skipped("no remark is open");
 
-world.model.will([Say::Refusal, write("a.txt", "b"), coded("Changed.")]);
-world.hear(&world.repo.submit_review(2, MAINTAINER, "CHANGES_REQUESTED", "", &remarks)).failed("refused");
-world.say(2, "/agent retry").done();
-assert_has(&world.model.last_prompt(), &["and the end."]);
-assert_eq!(world.commits(), 2);
+    world
+        .model
+        .will([Say::Refusal, write("a.txt", "b"), coded("Changed.")]);
+    world
+        .hear(
+            &world
+                .repo
+                .submit_review(2, MAINTAINER, "CHANGES_REQUESTED", "", &remarks),
+        )
+        .failed("refused");
+    world.say(2, "/agent retry").done();
+    assert_has(&world.model.last_prompt(), &["and the end."]);
+    assert_eq!(world.commits(), 2);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::agent::contract::{self, Verdict};
 
 use crate::agent::decide::{Turn, labels};
 use crate::agent::record::{Approval, Coding, Scope};
-use crate::agent::turn::{Answer, Assignment,  CommentChange, Delivery, Task};
+use crate::agent::turn::{Answer, Assignment, CommentChange, Delivery, Task};
 use crate::agent::wording::{self, Coded, Next};
 use crate::config::State;
 use crate::github::LabelChange;
@@ -74,7 +74,6 @@ pub fn is_mere_answer(turn: Turn<'_>, answer: &Answer) -> bool {
         && !has_work(turn)
         && !is_retried
         && !judge(turn, answer).needs_human
-        
 }
 
 /// The checks would only fail again, so a person is asked.
@@ -99,24 +98,34 @@ pub fn coding_after(
     coding.is_finished = is_finished;
     coding.repairs = turn.assignment.repairs;
     // A retry that only takes up an earlier run's commit has shown no model what was said since.
-let is_taken_up = !turn.has_edits && delivery.commit.is_some() && !turn.after.branch.as_ref().is_some_and(|it| it.is_head_by(turn.before.trigger));
-if is_finished && !is_taken_up {
-coding.heard_until = coding.heard_until.max(turn.before.trigger.at);
+    let is_taken_up = !turn.has_edits
+        && delivery.commit.is_some()
+        && !turn
+            .after
+            .branch
+            .as_ref()
+            .is_some_and(|it| it.is_head_by(turn.before.trigger));
+    if is_finished && !is_taken_up {
+        coding.heard_until = coding.heard_until.max(turn.before.trigger.at);
     }
     Some(coding)
 }
 
 /// Who acts after a coding turn that was answered, and that leaves the issue with these `labels`.
 pub fn after_coding(
-    is_finished: bool, labels: &LabelChange, turn: Turn<'_>, delivery: &Delivery) -> Next {
-// The checks of an earlier run's commit may be over, and any are passed over while the issue is
-// switched off or needs a person.
-let now = turn.now();
-let will_hear_of_checks = turn.hears_of_checks
-&& turn.has_edits
-&& !turn.after.issue.is_pull_request()
-&& (now.has_switch() || now.switches_on())
-&& !labels.after().has(&now.settings.agent.labels.needs_human);
+    is_finished: bool,
+    labels: &LabelChange,
+    turn: Turn<'_>,
+    delivery: &Delivery,
+) -> Next {
+    // The checks of an earlier run's commit may be over, and any are passed over while the issue is
+    // switched off or needs a person.
+    let now = turn.now();
+    let will_hear_of_checks = turn.hears_of_checks
+        && turn.has_edits
+        && !turn.after.issue.is_pull_request()
+        && (now.has_switch() || now.switches_on())
+        && !labels.after().has(&now.settings.agent.labels.needs_human);
     let coded = Coded {
         delivery,
         is_finished,

@@ -92,7 +92,7 @@ fn reply_record(
         status,
         spend,
         grant: turn.assignment.grant,
-heard_until: None,
+        heard_until: None,
         coding: coding_after(earlier_coding, is_finished, turn, delivery),
         review: match turn.assignment.task {
             Task::Review => Some(turn.assignment.request.clone()),

@@ -51,7 +51,7 @@ impl FakeGitHub {
             own,
             writer_list: Default::default(),
             activity: Rc::default(),
-subscriptions: Subscriptions::Unknown,
+            subscriptions: Subscriptions::Unknown,
             own_reviews: Vec::new(),
             writers: writers.iter().copied().map(Login::new).collect(),
             issue,

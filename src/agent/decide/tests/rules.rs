@@ -152,10 +152,14 @@ impl History<'_> {
             "too many repairs in a row"
         );
         let commits = &self.github.now.branch.as_ref().unwrap().commits;
-if let Some(commit) = commits.iter().find(|it| it.sha == *head) {
-assert_eq!(commit.trailers.as_ref().unwrap().approval, assignment.request.trigger, "another request has taken the commit over");
-}
-if repairs > 0 {
+        if let Some(commit) = commits.iter().find(|it| it.sha == *head) {
+            assert_eq!(
+                commit.trailers.as_ref().unwrap().approval,
+                assignment.request.trigger,
+                "another request has taken the commit over"
+            );
+        }
+        if repairs > 0 {
             self.reached("a repair of a repair");
         }
         assert_eq!(assignment.grant, self.github.now.grant());
