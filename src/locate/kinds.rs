@@ -21,9 +21,6 @@ impl Kind {
         let by_folder = Self::of_folders(folders);
         let by_name = match extension {
             "json" | "jsonc" | "xml" => Self::of_data(stem, folders),
-            "txt" if stem.starts_with("requirements") || stem == "cmakelists" => Self::Settings,
-            // Anywhere else, plain text is mostly data.
-            "txt" if folders.is_empty() || by_folder == Some(Self::Document) => Self::Document,
             _ => Self::of_name(stem, extension),
         };
         match (by_name, by_folder) {
@@ -48,7 +45,8 @@ impl Kind {
             | "graphql" | "y" | "gd" | "glsl" | "v" | "sv" | "vhd" => Self::of_code(stem),
             "html" | "htm" | "css" | "scss" | "sass" | "less" | "erb" | "hbs" | "jinja" | "j2"
             | "twig" | "tpl" | "tmpl" | "xaml" | "cshtml" | "sql" => Self::Markup,
-            "md" | "mdx" | "rst" | "adoc" | "tex" => Self::Document,
+            "txt" if stem.starts_with("requirements") || stem == "cmakelists" => Self::Settings,
+            "md" | "mdx" | "rst" | "adoc" | "txt" | "tex" => Self::Document,
             "toml" | "yaml" | "yml" | "ini" | "cfg" | "conf" | "properties" | "gradle" | "kts"
             | "cmake" | "mk" | "mod" | "gemspec" | "csproj" | "bazel" | "bzl" => Self::Settings,
             "" => match stem {

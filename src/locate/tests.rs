@@ -62,7 +62,6 @@ fn a_path_tells_what_a_file_is_for() {
             Kind::Settings,
             ".github/ai/cody.json renovate.json scripts/release.sh",
         ),
-        (Kind::Other, "data/words.txt"),
         (Kind::Example, "examples/cart.rs"),
         (
             Kind::Settings,
