@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use clap_complete::Shell;
 
+use crate::config::Via;
 use crate::github::runner::Outcome;
 use crate::{console, init};
 
@@ -31,6 +32,12 @@ pub enum Mode {
         /// Let the agent write as a GitHub App, whose commits start CI without approval
         #[arg(long)]
         app: bool,
+        /// Reach the model without a stored key: by the job's OIDC token, or through a cloud
+        #[arg(long, value_name = "NAME")]
+        via: Option<Via>,
+        /// The provider that --via is for: claude, codex or gemini
+        #[arg(long, value_name = "NAME", default_value = "claude", requires = "via")]
+        provider: String,
         /// Print a patch that brings skflow's files here up to date, and change nothing
         #[arg(long, conflicts_with_all = ["migrate", "labels", "dispatch", "dev_checks"])]
         update: bool,
@@ -52,23 +59,29 @@ impl Mode {
     pub async fn run(self, command_line: fn() -> clap::Command) -> Result<Outcome> {
         match self {
             Self::Init {
-                update: true, app, ..
-            } => init::print_update(app).await,
-            Self::Init {
                 migrate,
                 labels,
                 dispatch,
                 dev_checks,
                 app,
-                update: false,
+                via,
+                provider,
+                update,
                 dry_run,
             } => {
+                let login = via
+                    .map(|via| init::Login::new(via, &provider))
+                    .transpose()?;
+                if update {
+                    return init::print_update(app, login).await;
+                }
                 init::run(init::Options {
                     migrate,
                     labels,
                     dispatch,
                     dev_checks,
                     app,
+                    login,
                     dry_run,
                 })
                 .await

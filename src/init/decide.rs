@@ -11,7 +11,7 @@ use super::workflows::{agent, dev, examples};
 use super::{projects, settings_file, words};
 use crate::config::{AGENT_PATH, Settings};
 
-pub fn decide(checkout: &Checkout, settings: &Settings, options: Options) -> Result<Plan> {
+pub fn decide(checkout: &Checkout, settings: &Settings, options: &Options) -> Result<Plan> {
     let mut decision = Decision {
         checkout,
         settings,
@@ -34,7 +34,7 @@ pub fn decide(checkout: &Checkout, settings: &Settings, options: Options) -> Res
 struct Decision<'a> {
     checkout: &'a Checkout,
     settings: &'a Settings,
-    options: Options,
+    options: &'a Options,
     plan: Plan,
 }
 
@@ -46,6 +46,9 @@ impl Decision<'_> {
         let is_set_up = only_adds && self.uses_skflow(AGENT);
         if options.app && self.uses_skflow(AGENT) {
             return Err(words::app_needs_update());
+        }
+        if options.login.is_some() && self.uses_skflow(AGENT) {
+            return Err(words::via_needs_update());
         }
 
         let mut survey = None;
@@ -88,6 +91,7 @@ impl Decision<'_> {
                 ci: &survey.ci,
                 toolchains: &survey.commands.sandbox.toolchains,
                 app: self.options.app,
+                login: self.options.login.as_ref(),
             };
             self.plan.create(AGENT, agent::new(&wanted)?);
         }
@@ -102,7 +106,10 @@ impl Decision<'_> {
         if migrate && self.checkout.is_taken(README) {
             self.plan.notes.push(words::readme_kept());
         } else {
-            self.plan.create(README, words::readme(self.settings));
+            self.plan.create(
+                README,
+                words::readme(self.settings, self.options.login.as_ref()),
+            );
         }
         Ok(survey)
     }
@@ -144,7 +151,13 @@ impl Decision<'_> {
         }
         let mut added = Vec::new();
         if let Some(survey) = survey {
-            let keys = settings_file::missing_keys(&content, &survey.commands.sandbox)?;
+            let login = self.options.login.as_ref();
+            let keys = settings_file::missing_keys(&content, &survey.commands.sandbox, login)?;
+            if let Some(login) = login
+                && !keys.contains_key("providers")
+            {
+                self.plan.notes.extend(words::set_via(self.settings, login));
+            }
             content = settings_file::add(&content, &keys)?;
             if let Some(sandbox) = keys.get("sandbox") {
                 self.plan.notes.push(words::sandbox(sandbox));

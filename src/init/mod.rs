@@ -8,6 +8,7 @@ mod decide;
 mod known_tools;
 mod labels;
 mod linters;
+mod login;
 mod migrate;
 mod plan;
 mod projects;
@@ -25,6 +26,7 @@ use crate::config::{Folder, Settings};
 use crate::github::runner::Outcome;
 use crate::{console, process};
 use checkout::Checkout;
+pub use login::Login;
 pub use plan::Options;
 use update::Update;
 
@@ -34,11 +36,11 @@ pub async fn run(options: Options) -> Result<Outcome> {
 }
 
 /// Only the patch goes to standard output, so that it can be piped to `git apply`.
-pub async fn print_update(app: bool) -> Result<Outcome> {
+pub async fn print_update(app: bool, login: Option<Login>) -> Result<Outcome> {
     let work = process::in_background(move || {
         let checkout = Checkout::find()?;
         let settings = Settings::load(&Folder(checkout.root.clone()))?;
-        Update::of(&checkout, &settings, app)
+        Update::of(&checkout, &settings, app, login.as_ref())
     });
     let update = process::until_interrupted("no patch was made", work).await?;
     if !update.patch.is_empty() {
@@ -54,11 +56,11 @@ pub async fn print_update(app: bool) -> Result<Outcome> {
 }
 
 async fn set_up(options: Options) -> Result<Outcome> {
-    let (checkout, settings, plan) = process::in_background(move || {
+    let (checkout, settings, plan, options) = process::in_background(move || {
         let checkout = Checkout::find()?;
         let settings = Settings::load(&Folder(checkout.root.clone()))?;
-        let plan = decide::decide(&checkout, &settings, options)?;
-        Ok((checkout, settings, plan))
+        let plan = decide::decide(&checkout, &settings, &options)?;
+        Ok((checkout, settings, plan, options))
     })
     .await?;
     // GitHub is the likelier to refuse. Going there first means that the same command can simply
@@ -75,7 +77,7 @@ async fn set_up(options: Options) -> Result<Outcome> {
         apply::apply(&checkout.root, &plan.changes)?;
     }
     if !plan.changes.is_empty() {
-        console::print(&words::report(&plan, &settings, options));
+        console::print(&words::report(&plan, &settings, &options));
     }
     Ok(Outcome::done(""))
 }

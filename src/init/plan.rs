@@ -1,5 +1,6 @@
 //! What `init` is asked for, and the changes that it decides on.
 
+use super::login::Login;
 use crate::config::AGENT_PATH;
 
 pub const AGENT: &str = ".github/workflows/ai-agent.yml";
@@ -9,13 +10,13 @@ pub const DISPATCH: &str = ".github/workflows/ai-dispatch.yml";
 pub const SCHEDULE: &str = ".github/workflows/ai-dispatch-schedule.yml";
 pub const README: &str = ".github/ai/README.md";
 
-#[derive(Clone, Copy)]
 pub struct Options {
     pub migrate: bool,
     pub labels: bool,
     pub dispatch: bool,
     pub dev_checks: bool,
     pub app: bool,
+    pub login: Option<Login>,
     pub dry_run: bool,
 }
 

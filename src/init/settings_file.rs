@@ -6,16 +6,27 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::commands::{Sandbox, check_lines};
+use super::login::Login;
 use crate::config::{AGENT_PATH, Document, FILE_LIMIT};
 use crate::error::invalid;
 
 pub const EMPTY: &str = "{}\n";
 
 /// The keys that `init` writes and the file lacks. One that is there stays, whatever its value.
-pub fn missing_keys(file: &str, sandbox: &Sandbox) -> Result<Map<String, Value>> {
+pub fn missing_keys(
+    file: &str,
+    sandbox: &Sandbox,
+    login: Option<&Login>,
+) -> Result<Map<String, Value>> {
     let present: Value =
         Document::decode(AGENT_PATH.into(), file.as_bytes(), FILE_LIMIT)?.json()?;
     let mut keys = Map::new();
+    if let Some(login) = login
+        && present.get("providers").is_none()
+    {
+        let providers = json!({ &login.provider: { "via": login.via } });
+        keys.insert("providers".into(), providers);
+    }
     if present.get("conversation").is_none() {
         let all = json!({ "start": true, "follow_up": true, "resume": true, "notify": true });
         keys.insert("conversation".into(), all);

@@ -7,6 +7,7 @@ use similar::TextDiff;
 
 use super::checkout::Checkout;
 use super::commands::Toolchains;
+use super::login::Login;
 use super::plan::{DEV, DISPATCH, REPORT, SCHEDULE};
 use super::survey::Survey;
 use super::workflows::{agent, dev, dispatch, examples};
@@ -21,13 +22,18 @@ pub struct Update {
 }
 
 impl Update {
-    pub fn of(checkout: &Checkout, settings: &Settings, app: bool) -> Result<Self> {
+    pub fn of(
+        checkout: &Checkout,
+        settings: &Settings,
+        app: bool,
+        login: Option<&Login>,
+    ) -> Result<Self> {
         let mut update = Self::default();
         let survey = Survey::of(checkout, &[]);
 
         let before = read(checkout, AGENT_PATH)?;
         let file = before.as_deref().unwrap_or(settings_file::EMPTY);
-        let keys = settings_file::missing_keys(file, &survey.commands.sandbox)?;
+        let keys = settings_file::missing_keys(file, &survey.commands.sandbox, login)?;
         update.add(
             AGENT_PATH,
             before.as_deref(),
@@ -49,6 +55,7 @@ impl Update {
             ci: &survey.ci,
             toolchains,
             app,
+            login,
         };
         let mut has_agent = false;
         for path in checkout.workflows() {
@@ -64,6 +71,12 @@ impl Update {
         }
         if app {
             update.notes.push(words::app_steps());
+        }
+        if let Some(login) = login {
+            update.notes.push(words::login_steps(login));
+            if !keys.contains_key("providers") {
+                update.notes.extend(words::set_via(settings, login));
+            }
         }
 
         if let Some(checks) = own_workflow(checkout, DEV)?

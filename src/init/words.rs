@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Error;
 use serde_json::Value;
 
+use super::login::Login;
 use super::plan::{AGENT, Change, DEV, DISPATCH, Options, Plan, README};
-use crate::config::{AGENT_PATH, Settings};
+use crate::config::{AGENT_PATH, Settings, Via};
 use crate::error::invalid;
 use crate::github::RepoName;
 use crate::text;
@@ -59,6 +60,13 @@ pub fn app_needs_update() -> Error {
     invalid!(
         "nothing was changed, because {AGENT} exists. `skflow init --update --app` prints the \
          patch that adds the App to it"
+    )
+}
+
+pub fn via_needs_update() -> Error {
+    invalid!(
+        "nothing was changed, because {AGENT} exists. With --update, the same command prints the \
+         patch that adds the login to it"
     )
 }
 
@@ -125,6 +133,44 @@ pub fn app_steps() -> String {
         "that they give to any branch, before a person has read it.",
     ];
     lines.join("\n     ")
+}
+
+pub fn login_steps(login: &Login) -> String {
+    let trustor = match login.via {
+        Via::Federation => "the model's vendor",
+        Via::Bedrock => "a role in AWS",
+        Via::Vertex => "a workload identity provider in Google Cloud",
+        Via::Azure => "an identity in Azure",
+    };
+    format!(
+        "Have {trustor} trust this repository's OIDC tokens, for the\n     \
+         default branch and for pull requests. Add these under Settings > Secrets and\n     \
+         variables > Actions > Variables:\n       {}",
+        login.repository_variables().join("\n       ")
+    )
+}
+
+/// For a file whose `providers` is there already, unless that has the setting.
+pub fn set_via(settings: &Settings, login: &Login) -> Option<String> {
+    if settings.agent.provider(&login.provider).via == Some(login.via) {
+        return None;
+    }
+    Some(format!(
+        "`providers` in {AGENT_PATH} stays as it is. Set providers.{}.via in it to {}.",
+        login.provider,
+        serde_json::json!(login.via)
+    ))
+}
+
+pub fn own_login(path: &str, variables: &[&str]) -> String {
+    format!(
+        "{path} already logs in to that cloud. Give skflow's step {}.",
+        variables.join(", ")
+    )
+}
+
+pub fn own_permissions(path: &str) -> String {
+    format!("{path} lists no permissions. List the job's, with `id-token: write` among them.")
 }
 
 pub fn own_conversation() -> String {
@@ -241,8 +287,16 @@ fn phrase(settings: &Settings) -> &str {
     first.map_or("/agent", |phrase| phrase.trim())
 }
 
-pub fn readme(settings: &Settings) -> String {
+pub fn readme(settings: &Settings, login: Option<&Login>) -> String {
+    let credential = match login {
+        Some(login) => format!(
+            "no key, but these variables: `{}`",
+            login.repository_variables().join("`, `")
+        ),
+        None => "one secret: `OPENAI_API_KEY`, `ANTHROPIC_API_KEY` or `GEMINI_API_KEY`".to_owned(),
+    };
     let values = [
+        ("credential", credential.as_str()),
         ("enabled", settings.cody.labels.enabled.as_str()),
         ("needs_human", &settings.agent.labels.needs_human),
         ("phrase", phrase(settings)),
@@ -250,7 +304,7 @@ pub fn readme(settings: &Settings) -> String {
     text::fill(include_str!("readme.md"), &values)
 }
 
-pub fn report(plan: &Plan, settings: &Settings, options: Options) -> String {
+pub fn report(plan: &Plan, settings: &Settings, options: &Options) -> String {
     let mut text = String::new();
     for change in &plan.changes {
         text += &format!("{}\n", describe(change, options.dry_run));
@@ -283,7 +337,7 @@ fn describe(change: &Change, dry_run: bool) -> String {
     }
 }
 
-fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String> {
+fn next_steps(plan: &Plan, settings: &Settings, options: &Options) -> Vec<String> {
     let mut steps = Vec::new();
     if plan.has_new_sandbox {
         steps.push("Try the sandbox's commands with `skflow sandbox`.".into());
@@ -292,11 +346,12 @@ fn next_steps(plan: &Plan, settings: &Settings, options: Options) -> Vec<String>
         steps.push(format!("Check the commands in {DEV}."));
     }
     if plan.creates(AGENT) {
-        steps.push(
-            "Add one key under Settings > Secrets and variables > Actions:\n     \
-             OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY."
+        steps.push(match &options.login {
+            Some(login) => login_steps(login),
+            None => "Add one key under Settings > Secrets and variables > Actions:\n     \
+                     OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY."
                 .into(),
-        );
+        });
         steps.push(if options.app {
             app_steps()
         } else {

@@ -61,7 +61,8 @@ def lint(workflows: list[Path], home: Path) -> None:
         if step["uses"] in ("org/skflow-action@v1", "./"):
             assert step.get("with", {}).keys() <= inputs.keys()
             commands = [
-                line.split(": ", 1)[1] for line in step["with"].get("checks", "").splitlines()
+                line.split(": ", 1)[1]
+                for line in step.get("with", {}).get("checks", "").splitlines()
             ]
             for command in commands:
                 shellcheck = ["shellcheck", "--shell=bash", "-"]
@@ -101,7 +102,19 @@ def test_what_init_writes(kind: str, flag: str, skflow: Skflow, tmp_path: Path) 
     lint(sorted(tmp_path.glob(".github/workflows/ai-*")), tmp_path)
 
 
-@pytest.mark.parametrize("flags", [[], ["--app"]])
+@pytest.mark.parametrize("via", ["federation", "bedrock", "vertex", "azure"])
+@pytest.mark.parametrize("flags", [[], ["--app", "--provider=codex"]])
+def test_what_init_writes_for_a_login(
+    via: str, flags: list[str], skflow: Skflow, tmp_path: Path
+) -> None:
+    commit_files(tmp_path, REPOSITORIES["every tool"])
+
+    skflow("init", "--via", via, *flags).expect(0)
+
+    lint([tmp_path / ".github/workflows/ai-agent.yml"], tmp_path)
+
+
+@pytest.mark.parametrize("flags", [[], ["--app"], ["--via=azure"]])
 def test_what_an_update_makes_of_the_first_releases_workflows(
     flags: list[str], skflow: Skflow, tmp_path: Path
 ) -> None:

@@ -393,3 +393,44 @@ fn bash_completes_commands_and_flags() {
 
     assert_eq!(String::from_utf8_lossy(&output.stdout), "--migrate\n");
 }
+
+#[test]
+fn with_via_the_workflow_holds_no_secret_and_gives_the_preflight_all_that_it_asks_for() {
+    let mut pairs = vec![("vertex", "gemini")];
+    for via in ["federation", "bedrock", "vertex", "azure"] {
+        pairs.extend([(via, "claude"), (via, "codex")]);
+    }
+    let empty = World::new();
+    for (via, provider) in pairs {
+        let world = empty.copy();
+        let init = world.skflow(&["init", "--via", via, "--provider", provider]);
+        let run = init.run().done();
+
+        let workflow = world.read(AGENT);
+        crate::support::assert_lacks(&workflow, &["secrets.", "three keys"]);
+        for rest in workflow.split("vars.").skip(1) {
+            assert_has(&run.stdout, &[rest.split(' ').next().unwrap()]);
+        }
+        let job = yaml(workflow)["jobs"]["agent"].take();
+        assert_eq!(job["permissions"]["id-token"], "write");
+        // What the permission and AWS's login step add to the environment.
+        let mut names = vec![
+            "ACTIONS_ID_TOKEN_REQUEST_URL",
+            "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+        ];
+        let steps = job["steps"].as_array().unwrap();
+        if steps[0]["with"]["role-to-assume"].is_string() {
+            names.extend(["AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
+        }
+        let given = steps.last().unwrap()["env"].as_object();
+        names.extend(given.into_iter().flatten().map(|(name, _)| name.as_str()));
+        let mut check = world.skflow(&["--check"]);
+        for name in names {
+            let is_address = name.ends_with("_URL") || name.ends_with("_ENDPOINT");
+            check = check.env(name, if is_address { world.model.url() } else { "a" });
+        }
+        check.run().done();
+    }
+    let init = empty.skflow(&["init", "--via", "azure", "--provider", "gemini"]);
+    init.run().invalid("gemini with --via vertex");
+}

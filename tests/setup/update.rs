@@ -239,3 +239,24 @@ fn what_cannot_be_patched_is_named_and_no_patch_is_printed() {
         assert_eq!(run.stdout, "");
     }
 }
+
+#[test]
+fn a_login_is_added_beside_the_keys_and_an_app_leaves_it_its_permission() {
+    let own_providers = r#"{"providers": {"claude": {"reasoning_effort": "low"}}}"#;
+    for via in ["federation", "vertex"] {
+        let world = project_with(&[(AGENT, OLD_AGENT), (CONFIG, own_providers)]);
+        let init = world.skflow(&["init", "--via", via]);
+        init.run().invalid("With --update");
+
+        let notes = update(&world, &["--via", via]);
+        update(&world, &["--app"]);
+
+        assert_has(
+            &notes,
+            &[&format!("providers.claude.via in it to \"{via}\"")],
+        );
+        assert_eq!(agent_job(&world)["permissions"]["id-token"], "write");
+        let kept = ["secrets.ANTHROPIC_API_KEY", "vars.ANTHROPIC_"];
+        assert_has(&world.read(AGENT), &kept);
+    }
+}

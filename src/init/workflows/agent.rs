@@ -1,5 +1,7 @@
 //! The agent's workflow: its triggers, its filter, its permissions and its steps.
 
+mod keyless;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -8,6 +10,7 @@ use super::{conditions, examples, steps};
 use crate::config::Settings;
 use crate::init::ci::{self, Ci};
 use crate::init::commands::{Step, Toolchains};
+use crate::init::login::Login;
 use crate::init::plan::AGENT;
 use crate::init::words;
 use crate::text;
@@ -58,18 +61,30 @@ const APP_STEP: &str = "\
     private-key: ${{ secrets.SKFLOW_AGENT_PRIVATE_KEY }}
 ";
 
+const ID_TOKEN: &str = "id-token: write # to reach the model without a stored key";
+
 /// What the workflow is fitted to.
 pub struct Wanted<'a> {
     pub settings: &'a Settings,
     pub ci: &'a Ci,
     pub toolchains: &'a Toolchains,
     pub app: bool,
+    pub login: Option<&'a Login>,
 }
 
 pub fn new(wanted: &Wanted) -> Result<String> {
     let mut editor = Editor::new(AGENT, examples::AGENT);
     // The example's name for CI is only an example.
     editor.set(&["on", "workflow_run", "workflows"], "workflows: []")?;
+    if wanted.login.is_some() {
+        editor.remove(&["jobs", JOB, "steps", "0", "with"])?;
+        let first_line = examples::AGENT.lines().next().unwrap_or_default();
+        let needs = "one of the three keys below as a secret";
+        editor.reword(
+            first_line,
+            &first_line.replace(needs, "the variables below, and no key"),
+        );
+    }
     let mut notes = Vec::new();
     Ok(update(AGENT, &editor.text(), wanted, &mut notes)?.unwrap_or_default())
 }
@@ -106,8 +121,10 @@ pub fn update(
     fitting.filter()?;
     fitting.queue()?;
     fitting.checkouts()?;
+    let login_steps = fitting.login_variables()?;
     // These add steps, so they come after all that goes by a step's place.
     fitting.token()?;
+    fitting.login(login_steps)?;
     fitting.toolchains()?;
     fitting.editor.value()?;
     Ok(Some(fitting.editor.text()))
@@ -255,18 +272,18 @@ impl<'a> Fitting<'a> {
             .iter()
             .all(|it| it == step || it["if"] == IF_MAY_CODE)
         {
-            let none = "permissions: {} # skflow has the App's token instead";
-            self.editor.set(&["jobs", self.job, "permissions"], none)?;
+            let mut rest = "permissions: {} # skflow has the App's token instead".to_owned();
+            if permissions_of(self.workflow, self.job).1["id-token"] == "write" {
+                rest = nested("permissions", ID_TOKEN);
+            }
+            self.editor.set(&["jobs", self.job, "permissions"], &rest)?;
         }
         Ok(())
     }
 
     /// Adds those that are missing, and changes none that was chosen.
     fn permissions<'n>(&mut self, needed: impl Iterator<Item = &'n String>) -> Result<()> {
-        let (place, granted) = match self.job().get("permissions") {
-            Some(granted) => (vec!["jobs", self.job, "permissions"], granted),
-            None => (vec!["permissions"], &self.workflow["permissions"]),
-        };
+        let (place, granted) = permissions_of(self.workflow, self.job);
         if !granted.is_object() || *granted == json!({}) {
             return Ok(());
         }
@@ -317,7 +334,7 @@ impl<'a> Fitting<'a> {
     /// Adds `entry` under a key of a step, such as `with`, which the step may lack.
     fn add_to_step(&mut self, job: &str, index: usize, key: &str, entry: &str) -> Result<()> {
         let place = index.to_string();
-        if self.workflow["jobs"][job]["steps"][index][key].is_null() {
+        if self.editor.value()?["jobs"][job]["steps"][index][key].is_null() {
             return self
                 .editor
                 .set(&["jobs", job, "steps", &place, key], &nested(key, entry));
@@ -325,6 +342,14 @@ impl<'a> Fitting<'a> {
         let (name, _) = entry.split_once(':').unwrap_or_default();
         self.editor
             .set(&["jobs", job, "steps", &place, key, name], entry)
+    }
+}
+
+/// Where the permissions that hold for `job` are written, and what they are.
+fn permissions_of<'a>(workflow: &'a Value, job: &'a str) -> (Vec<&'a str>, &'a Value) {
+    match workflow["jobs"][job].get("permissions") {
+        Some(granted) => (vec!["jobs", job, "permissions"], granted),
+        None => (vec!["permissions"], &workflow["permissions"]),
     }
 }
 
