@@ -27,7 +27,7 @@ pub enum Credential {
         variable: &'static str,
     },
     AwsSignature(Scope),
-    Federation(Federation),
+    Federation(Box<Federation>),
 }
 
 #[derive(Clone, Copy, Debug)]

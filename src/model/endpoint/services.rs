@@ -49,12 +49,15 @@ pub fn endpoint(
         (None, OpenaiCompatible | Offline) => compatible(vars, name)?,
         (Some(Via::Federation), Openai) => {
             let federation = Federation::openai(vars)?;
-            (Some(openai_url(vars)?), Credential::Federation(federation))
+            (
+                Some(openai_url(vars)?),
+                Credential::Federation(federation.into()),
+            )
         }
         (Some(Via::Federation), Anthropic) => {
             let url = anthropic_url(vars)?;
             let federation = Federation::anthropic(vars, &url)?;
-            (Some(url), Credential::Federation(federation))
+            (Some(url), Credential::Federation(federation.into()))
         }
         (Some(Via::Bedrock), Openai) => bedrock(vars, "AWS_BEDROCK_BASE_URL", "/openai/v1")?,
         (Some(Via::Bedrock), Anthropic) => {
