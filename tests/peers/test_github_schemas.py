@@ -18,7 +18,11 @@ from support.relay import Request
 from support.rest import Json
 
 # Between them, these stories use every route that a pull request needs.
-STORIES = ("delivery::", "strangers::", "conversation::stories", "conversation::theirs")
+STORIES = (
+    *("delivery::", "strangers::", "conversation::stories", "conversation::theirs"),
+    *("review::posting::every_kind_of_file", "review::faults::the_text_that"),
+    "review::posting::a_suggestion_for_several_lines",
+)
 WEBHOOKS = NODE_MODULES / "@octokit/webhooks-examples/api.github.com/index.json"
 
 
@@ -53,6 +57,7 @@ def test_each_rest_request_and_reply_is_as_github_describes_it(traffic: list[Jso
     missing = {
         *("pulls/list-reviews", "pulls/list-review-comments", "pulls/request-reviewers"),
         *("pulls/create-reply-for-review-comment", "pulls/update", "pulls/list"),
+        *("pulls/create-review", "pulls/update-review", "pulls/list-files"),
         *("actions/list-workflow-runs-for-repo", "actions/list-jobs-for-workflow-run"),
         *("actions/download-job-logs-for-workflow-run", "repos/get-combined-status-for-ref"),
         *("repos/get-branch", "repos/compare-commits-with-basehead"),

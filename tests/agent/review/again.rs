@@ -43,6 +43,7 @@ fn nothing_is_repeated_after_a_push_or_a_force_push() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn an_unchanged_head_costs_nothing_without_a_focus() {
     let world = reviewed_once();
     world.follow_up("/agent review").skipped("reviewed already");
@@ -60,6 +61,7 @@ fn an_unchanged_head_costs_nothing_without_a_focus() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_further_review_reaches_the_files_that_did_not_fit() {
     let config = r#"{"conversation": {"start": true}, "context": {"max_diff_chars": 400}}"#;
     let world = World::with_a_pull(&[(CONFIG, config)]);
@@ -75,6 +77,7 @@ fn a_further_review_reaches_the_files_that_did_not_fit() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn reviews_use_up_the_budget_and_a_retry_reviews_on_a_new_one() {
     let config = r#"{"conversation": {"start": true}, "budget": {"max_tokens_per_issue": 1}}"#;
     let world = World::with_a_pull(&[(CONFIG, config)]);
@@ -95,6 +98,7 @@ fn reviews_use_up_the_budget_and_a_retry_reviews_on_a_new_one() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_record_of_version_1_is_read_and_a_newer_one_is_refused() {
     let world = World::with_a_pull(&[]);
     let record = r#"{"answers":["comment-1"],"head":"0123","spend":{},

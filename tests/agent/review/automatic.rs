@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_writers_pull_request_needs_no_switch_and_each_head_is_paid_once() {
     let world = World::with_a_pull(&[(CONFIG, "{}")]);
     let event = |action| {
@@ -60,6 +61,7 @@ fn none_starts_for_a_draft_a_fork_a_bot_or_anybody_who_cannot_write() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn failures_share_one_reply_which_a_success_corrects() {
     let world = World::with_a_pull(&[]);
     world
@@ -78,6 +80,7 @@ fn failures_share_one_reply_which_a_success_corrects() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_review_under_a_persons_token_is_no_trigger_whatever_it_says() {
     let world = World::with_a_pull(&[]);
     world.github.add_token("ghp_personal", MAINTAINER, &[REPO]);

@@ -8,6 +8,7 @@ use crate::support::server::Reply;
 const POST: &str = "POST /repos/acme/shop/pulls/2/reviews";
 
 #[test]
+#[ignore = "runs with the peers"]
 fn every_fault_at_every_request_ends_in_one_review() {
     let start = World::with_a_pull(&[]);
     let command = start.repo.comment(2, MAINTAINER, "/agent review: the mean");
@@ -36,6 +37,7 @@ fn a_lost_reply_posts_no_second_review() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_head_that_moves_during_the_turn_gets_its_review_on_the_commit_that_was_read() {
     let world = World::with_a_pull(&[]);
     let read = world.repo.head("mean");
@@ -51,6 +53,7 @@ fn a_head_that_moves_during_the_turn_gets_its_review_on_the_commit_that_was_read
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn the_diff_of_a_later_head_is_not_taken_for_this_ones() {
     let world = World::with_a_pull(&[]);
     let repo = world.repo.clone();
@@ -65,6 +68,7 @@ fn the_diff_of_a_later_head_is_not_taken_for_this_ones() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn findings_whose_lines_are_refused_go_into_the_text() {
     let world = World::with_a_pull(&[]);
     // The base takes the change over, so that the line is in no diff any more.
@@ -81,6 +85,7 @@ fn findings_whose_lines_are_refused_go_into_the_text() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn the_text_that_a_refusal_leaves_behind_is_completed() {
     let world = World::with_a_pull(&[]);
     world.model.will([reviewed(&[on_the_mean()])]);
@@ -105,6 +110,7 @@ fn the_text_that_a_refusal_leaves_behind_is_completed() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_review_that_cannot_be_posted_is_kept_in_the_job_summary() {
     let world = World::with_a_pull(&[]);
     world.model.will([reviewed(&[on_the_mean()])]);

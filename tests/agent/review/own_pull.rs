@@ -56,6 +56,7 @@ fn a_follow_up_takes_up_the_open_findings() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn its_review_is_on_the_issues_budget_on_both_sides() {
     let world = own_pull(r#"{"budget": {"max_tokens_per_issue": 100000}}"#);
     let costly = Tokens::Counted {
@@ -74,6 +75,7 @@ fn its_review_is_on_the_issues_budget_on_both_sides() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn it_is_reviewed_when_a_writer_ends_its_draft_in_six_round_trips() {
     let world = own_pull("{}");
     world.repo.change_pull(2, |pull| pull.draft = false);

@@ -44,6 +44,29 @@ fn a_review_is_one_write_with_each_finding_on_its_line() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
+fn a_suggestion_for_several_lines_can_be_applied_only_within_one_hunk() {
+    let world = World::with_a_pull(&[]);
+    let range = |start: u64, mut finding: Value| {
+        finding["start_line"] = start.into();
+        finding["suggestion"] = "replaced".into();
+        finding
+    };
+    let too_wide = finding(CART, 23, "def mean(items):", "Too wide.");
+    let findings = [range(23, on_the_mean()), range(2, too_wide)];
+    world.model.will([reviewed(&findings)]);
+
+    world.follow_up("/agent review").done();
+
+    let comments = world.line_comments();
+    assert_eq!(world.anchors(), ["src/cart.py:24", "src/cart.py:23"]);
+    assert_eq!(comments[0].start_line, Some(23));
+    assert_has(&comments[0].body, &["```suggestion\nreplaced\n```"]);
+    assert_eq!(comments[1].start_line, None);
+    assert_has(&comments[1].body, &["by hand:\n\n```\nreplaced\n```"]);
+}
+
+#[test]
 fn a_wrong_quote_goes_back_once_and_is_then_dropped() {
     let start = World::with_a_pull(&[]);
     let wrong = finding(CART, 23, "def average(items):", "Misnamed.");
@@ -138,6 +161,7 @@ fn every_kind_of_file_is_anchored_or_named() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn three_thousand_files_give_a_review_that_fits_and_says_what_it_lacks() {
     let world = World::with_a_pull(&[]);
     world.repo.change_pull(2, |pull| {
@@ -163,6 +187,7 @@ fn three_thousand_files_give_a_review_that_fits_and_says_what_it_lacks() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_change_of_lock_files_alone_costs_nothing() {
     let world = World::with_a_pull(&[]);
     world.push(&[(CART, Some(&cart(TOTAL))), ("uv.lock", Some("x\n"))]);
@@ -171,6 +196,7 @@ fn a_change_of_lock_files_alone_costs_nothing() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn max_comments_keeps_the_others_in_the_text() {
     let config = r#"{"conversation": {"start": true}, "review": {"max_comments": 1}}"#;
     let world = World::with_a_pull(&[(CONFIG, config)]);
@@ -183,6 +209,7 @@ fn max_comments_keeps_the_others_in_the_text() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_dry_run_prints_the_review() {
     let world = World::with_a_pull(&[]);
     world.model.will([reviewed(&[on_the_mean()])]);
@@ -206,6 +233,7 @@ fn a_dry_run_prints_the_review() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_command_that_cannot_be_served_is_told_why() {
     let world = World::with_a_pull(&[(CONFIG, "{}")]);
     world.follow_up("/agent review").skipped("has neither");
@@ -215,6 +243,7 @@ fn a_command_that_cannot_be_served_is_told_why() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn a_hundred_files_and_their_issue_take_six_round_trips() {
     let world = World::with_a_pull(&[]);
     world.repo.edit_issue(2, "Add the mean", "Closes #1");

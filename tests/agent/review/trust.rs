@@ -76,6 +76,7 @@ fn a_copy_of_a_record_in_somebody_elses_review_counts_for_nothing() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn the_issue_that_it_closes_comes_only_as_a_writer_could_have_seen_it() {
     let world = World::with_a_pull(&[]);
     world.repo.edit_issue(2, "Add the mean", "Fixes #1");
@@ -96,6 +97,7 @@ fn the_issue_that_it_closes_comes_only_as_a_writer_could_have_seen_it() {
 }
 
 #[test]
+#[ignore = "runs with the peers"]
 fn that_issues_plan_comes_only_once_it_is_approved() {
     let world = World::new().planned();
     world.repo.open_pull(MAINTAINER, REPO, "mean");
