@@ -209,7 +209,7 @@ pub enum PullLink {
 /// How a turn ended.
 #[derive(Debug)]
 pub enum Ending {
-    Answered(Answer),
+    Answered(Box<Answer>),
     Failed(anyhow::Error),
     /// A failure that no comment can tell, because that cannot be read or written.
     Unrecorded(anyhow::Error),

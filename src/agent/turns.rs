@@ -175,7 +175,7 @@ async fn conclude(
             let delivered =
                 deliver(reader.github, &reader.issue.repo, turn, work, &mut delivery).await;
             match (result, delivered) {
-                (Ok(answer), Ok(())) => Ending::Answered(answer),
+                (Ok(answer), Ok(())) => Ending::Answered(Box::new(answer)),
                 (Err(error), Ok(())) | (Ok(_), Err(error)) => Ending::Failed(error),
                 (Err(first), Err(then)) => Ending::Failed(then.context(format!("{first:#}; then"))),
             }

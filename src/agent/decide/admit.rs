@@ -77,7 +77,7 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
         {
             Admission::Deliver(approval, result)
         }
-        (_, Ok(answer)) => Admission::End(Ending::Answered(answer)),
+        (_, Ok(answer)) => Admission::End(Ending::Answered(Box::new(answer))),
         (_, Err(error)) => Admission::End(Ending::Failed(error)),
     }
 }

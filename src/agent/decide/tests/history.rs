@@ -311,7 +311,7 @@ impl<'a> History<'a> {
                 self.github.open_pull();
                 delivery.pull = Some(PullLink::Open { url: String::new() });
                 match result {
-                    Ok(answer) => Ending::Answered(answer),
+                    Ok(answer) => Ending::Answered(Box::new(answer)),
                     Err(error) => Ending::Failed(error),
                 }
             }
