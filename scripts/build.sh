@@ -18,8 +18,7 @@ flags=()
 # Packed relocations save reading 0.7 MB at every start.
 [[ $name != *linux* ]] || flags=(-C target-feature=+crt-static -C "link-arg=-Wl,-z,pack-relative-relocs")
 if [[ $name == *linux* && $profile == release ]]; then
-  # A panic aborts, so the tables for unwinding would only add 0.3 MB to the download.
-  export RUSTFLAGS="${RUSTFLAGS:-} -C force-unwind-tables=no"
+  flags+=(-C "linker=$checkout/scripts/link.sh" -C linker-flavor=gcc)
   # Only there does Rust link with lld, which can merge functions that are the same.
   [[ $name != *x64 ]] || flags+=(-C "link-arg=-Wl,--icf=all")
 fi
