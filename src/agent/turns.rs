@@ -167,7 +167,7 @@ async fn conclude(
             let work = Work {
                 approval,
                 issue: &seen.issue,
-                answer: result.as_ref().ok(),
+                answer: result.as_deref().ok(),
                 edits: edits.as_ref(),
                 project,
                 shown_comments: &threads,
@@ -175,7 +175,7 @@ async fn conclude(
             let delivered =
                 deliver(reader.github, &reader.issue.repo, turn, work, &mut delivery).await;
             match (result, delivered) {
-                (Ok(answer), Ok(())) => Ending::Answered(Box::new(answer)),
+                (Ok(answer), Ok(())) => Ending::Answered(answer),
                 (Err(error), Ok(())) | (Ok(_), Err(error)) => Ending::Failed(error),
                 (Err(first), Err(then)) => Ending::Failed(then.context(format!("{first:#}; then"))),
             }

@@ -43,7 +43,7 @@ pub enum Admission<'a> {
     /// The turn ends so, and nothing is committed.
     End(Ending),
     /// The work goes to the branch and its pull request. With an error, it is unfinished work.
-    Deliver(&'a Approval, Result<Answer>),
+    Deliver(&'a Approval, Result<Box<Answer>>),
 }
 
 pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
@@ -67,7 +67,7 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
     if let Err(conflict) = still_holds {
         return Admission::End(Ending::Failed(conflict));
     }
-    match (turn.assignment.task.approval(), result) {
+    match (turn.assignment.task.approval(), result.map(Box::new)) {
         (Some(approval), result)
             if turn.has_edits
                 || has_undelivered_work(approval, turn)
@@ -77,7 +77,7 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
         {
             Admission::Deliver(approval, result)
         }
-        (_, Ok(answer)) => Admission::End(Ending::Answered(Box::new(answer))),
+        (_, Ok(answer)) => Admission::End(Ending::Answered(answer)),
         (_, Err(error)) => Admission::End(Ending::Failed(error)),
     }
 }

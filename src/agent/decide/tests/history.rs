@@ -311,7 +311,7 @@ impl<'a> History<'a> {
                 self.github.open_pull();
                 delivery.pull = Some(PullLink::Open { url: String::new() });
                 match result {
-                    Ok(answer) => Ending::Answered(Box::new(answer)),
+                    Ok(answer) => Ending::Answered(answer),
                     Err(error) => Ending::Failed(error),
                 }
             }
@@ -429,7 +429,7 @@ impl<'a> History<'a> {
     }
 }
 
-fn trailers(trigger: &Trigger, approval: &Approval, result: &Result<Answer>) -> Trailers {
+fn trailers(trigger: &Trigger, approval: &Approval, result: &Result<Box<Answer>>) -> Trailers {
     let progress = match result {
         Ok(answer) if answer.contract.needs_human => Progress::Unfinished,
         Ok(_) => Progress::Finished,
