@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the release and prints the tables of docs/performance.md; it fails if a goal is missed.
-# Needs Linux, GNU time, zstd, bubblewrap, Python and Node.js, whose start is the yardstick.
+# Needs Linux, GNU time, zstd, bubblewrap, bubblewrap, Python and Node.js, whose start is the yardstick.
 #
 #   scripts/bench.sh [WORD...]   only the cases whose name holds one of these
 set -euo pipefail

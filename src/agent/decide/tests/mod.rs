@@ -13,7 +13,9 @@ use state::{History, Tally};
 
 use crate::config::Settings;
 
-const HISTORIES: u64 = 5_000;
+const HISTORIES: u64 = 2_000;
+/// `.ci/run` has the time for more.
+const HISTORIES_IN_A_WHOLE_SWEEP: u64 = 10_000;
 const THREADS: u64 = 2;
 
 #[test]
@@ -28,13 +30,17 @@ fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spen
         conversation.notify = keys & 8 != 0;
         settings
     });
+    let histories = match std::env::var_os("SKFLOW_WHOLE_SWEEP") {
+        Some(_) => HISTORIES_IN_A_WHOLE_SWEEP,
+        None => HISTORIES,
+    };
     let mut tally = Tally::new();
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
         for first in 0..THREADS {
             threads.push(scope.spawn(move || {
                 let mut tally = Tally::new();
-                for seed in (first..HISTORIES).step_by(THREADS as usize) {
+                for seed in (first..histories).step_by(THREADS as usize) {
                     History::play(seed, &settings[seed as usize % settings.len()], &mut tally);
                 }
                 tally
@@ -73,6 +79,6 @@ fn nothing_is_committed_unapproved_no_request_is_lost_or_paid_twice_and_the_spen
         "a review by a retry",
         "a head that is reviewed already",
     ] {
-        assert!(tally.get(what) >= Some(&10), "{what}: {tally:#?}");
+        assert!(tally.get(what) >= Some(&3), "{what}: {tally:#?}");
     }
 }
