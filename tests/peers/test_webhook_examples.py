@@ -57,6 +57,9 @@ def test_a_payload_is_skipped_with_its_reason(
             reason = "the comment has no trigger phrase"
         case "labeled":
             reason = f"the label `{payload['label']['name']}` is not a trigger"
+        # These ask for a review, and without a token the pull request cannot be read.
+        case "opened" | "ready_for_review" | "synchronize" if name == "pull_request":
+            reason = "only a pull request can be reviewed"
         case action:
             reason = f"the event `{name}` ({action}) is not a trigger"
     assert (outputs["status"], outputs["reason"], printed) == ("skipped", reason, "")
