@@ -198,6 +198,14 @@ pub fn has_job_summary() -> bool {
     env::var("GITHUB_STEP_SUMMARY").is_some()
 }
 
+/// The file of the workflow that this job runs in, from the repository's root.
+pub fn workflow_path() -> Option<String> {
+    // It has the form OWNER/NAME/PATH@REF.
+    let reference = env::var("GITHUB_WORKFLOW_REF")?;
+    let place = reference.split('@').next()?;
+    place.splitn(3, '/').nth(2).map(str::to_owned)
+}
+
 /// The page of this workflow run.
 pub fn run_url() -> Option<String> {
     Some(format!(
