@@ -15,6 +15,7 @@ mod selection;
 mod signals;
 mod words;
 
+pub use kinds::Kind;
 pub use query::Query;
 pub use score::rank;
 pub use selection::{SOURCE_LIMIT, worth_reading};
