@@ -1,0 +1,3 @@
+# GitHub hosts this image, but actionlint does not know it yet.
+self-hosted-runner:
+  labels: [ubuntu-26.04]
