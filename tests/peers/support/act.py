@@ -20,6 +20,7 @@ _ARTIFACT_ACTIONS = {
     "actions/upload-artifact": SUPPORT / "artifact_actions" / "upload",
     "actions/download-artifact": SUPPORT / "artifact_actions" / "download",
 }
+_RUNNERS = ("ubuntu-latest", "ubuntu-24.04", "ubuntu-26.04", "ubuntu-24.04-arm")
 _KEYS_ACT_REJECTS = re.compile(r"^ *(queue|cache-mode):.*\n?", re.MULTILINE)
 _REMOTE_USES = re.compile(r"""uses:\s*["']?([\w.-]+/[\w.-]+)[\w./-]*@([\w./-]+)""")
 
@@ -78,7 +79,7 @@ class Act:
             *("act", event_name, "--eventpath", event_path),
             *("--workflows", self._copy_workflows(workflow)),
             *("--actor", event.get("sender", {}).get("login", "nektos/act")),
-            *("--platform", "ubuntu-latest=-self-hosted"),
+            *_assignments("--platform", dict.fromkeys(_RUNNERS, "-self-hosted")),
             *("--container-daemon-socket", "-", "--no-cache-server"),
             *("--artifact-server-addr", LOOPBACK, "--artifact-server-port", str(free_port())),
             *(("--artifact-server-path", self.artifacts) if artifacts else ()),

@@ -3,7 +3,7 @@
 import json
 from base64 import b64decode
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +22,8 @@ class Site:
     github: Emulator
     skflow: Skflow
     folder: Path
+    # The objects that `origin` has.
+    _stored: set[str] = field(default_factory=set)
 
     @property
     def origin(self) -> Path:
@@ -68,11 +70,16 @@ class Site:
         """Rebuilds each of the emulator's branches in `origin`, under the same commit ids."""
         git(self.folder, "init", "--bare", "--initial-branch=main", str(self.origin))
         git(self.origin, "config", "uploadpack.allowFilter", "true")
+        updates = ""
         for branch in self.github.repo().api.get_all("/branches"):
             head = self._copy_commit(branch["commit"]["sha"])
-            git(self.origin, "update-ref", f"refs/heads/{branch['name']}", head)
+            updates += f"update refs/heads/{branch['name']} {head}\n"
+        command = ["git", "update-ref", "--stdin"]
+        run(command, cwd=self.origin, env=clean_environment(self.folder), stdin=updates).expect(0)
 
     def _copy_commit(self, sha: str) -> str:
+        if sha in self._stored:
+            return sha
         commit = self.github.repo().api.get(f"/git/commits/{sha}")
         headers = [
             f"tree {self._copy_tree(commit['tree']['sha'])}",
@@ -86,7 +93,8 @@ class Site:
         copy = {"tree": self._copy_tree, "blob": self._copy_blob}
         listing = ""
         for entry in self.github.repo().api.get(f"/git/trees/{sha}")["tree"]:
-            copy[entry["type"]](entry["sha"])
+            if entry["sha"] not in self._stored:
+                copy[entry["type"]](entry["sha"])
             listing += "{mode} {type} {sha}\t{path}\0".format_map(entry)
         return self._store(sha, listing, "mktree", "-z")
 
@@ -99,6 +107,7 @@ class Site:
         env = clean_environment(self.folder)
         stored = run(["git", *command], cwd=self.origin, env=env, stdin=text).expect(0)
         assert stored.stdout.strip() == sha, f"git gives this object another id:\n{text}"
+        self._stored.add(sha)
         return sha
 
 

@@ -27,7 +27,7 @@ class Supplement:
     storage: Relay = field(init=False)
     # The first comment of each thread that is resolved.
     resolved: set[int] = field(default_factory=set)
-    _runs: list[Json] = field(default_factory=list)
+    runs: list[Json] = field(default_factory=list)
     _logs: dict[int, str] = field(default_factory=dict)
 
     def env(self) -> dict[str, str]:
@@ -61,8 +61,8 @@ class Supplement:
         """A workflow ends on the branch's head. Returns the `workflow_run` event."""
         api = self.github.repo().api
         repository = api.get("")
-        number = len(self._runs) + 1
-        names = [run["name"] for run in self._runs] + [workflow]
+        number = len(self.runs) + 1
+        names = [run["name"] for run in self.runs] + [workflow]
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         pulls = [pull for pull in api.get("/pulls") if pull["head"]["ref"] == branch]
         run = {
@@ -84,8 +84,8 @@ class Supplement:
             "repository": repository,
             "head_repository": repository,
         }
-        self._runs.append(run)
-        self._logs[number] = "".join(f"{_LOG_TIME} {line}\n" for line in log.splitlines())
+        self.runs.append(run)
+        self.keep_log(number, log)
         return {
             "action": "completed",
             "workflow": {"name": workflow, "path": run["path"]},
@@ -94,30 +94,33 @@ class Supplement:
             "sender": {"login": BOT, "type": "Bot"},
         }
 
+    def keep_log(self, run: int, log: str) -> None:
+        self._logs[run] = "".join(f"{_LOG_TIME} {line}\n" for line in log.splitlines())
+
     def answer(self, request: Request) -> Reply:
         target = urlsplit(request.target)
         if target.path == "/graphql":
-            return _json(200, {"data": self._graphql(self._login(request), request.json())})
+            return json_reply(200, {"data": self._graphql(self.login(request), request.json())})
         match re.sub(r"^/repos/[^/]+/[^/]+/", "", target.path).split("/"):
             case ["actions", "runs"]:
                 (commit,) = parse_qs(target.query)["head_sha"]
-                runs = [run for run in reversed(self._runs) if run["head_sha"] == commit]
-                return _json(200, {"total_count": len(runs), "workflow_runs": runs})
+                runs = [run for run in reversed(self.runs) if run["head_sha"] == commit]
+                return json_reply(200, {"total_count": len(runs), "workflow_runs": runs})
             case ["actions", "runs", number, "jobs"]:
-                run = self._runs[int(number) - 1]
+                run = self.runs[int(number) - 1]
                 job = {key: run[key] for key in ("id", "status", "conclusion", "html_url")}
-                return _json(200, {"total_count": 1, "jobs": [job | {"name": "test"}]})
+                return json_reply(200, {"total_count": 1, "jobs": [job | {"name": "test"}]})
             case ["actions", "jobs", number, "logs"]:
                 headers = HTTPMessage()
                 headers["Location"] = f"{self.storage.url}/{number}"
                 return 302, headers, b""
             case ["commits", _, "status"]:
-                return _json(200, {"total_count": 0, "statuses": []})
+                return json_reply(200, {"total_count": 0, "statuses": []})
             case ["pulls", number, "comments", first, "replies"]:
-                api = self.github.repo(by=self._login(request)).api
+                api = self.github.repo(by=self.login(request)).api
                 path = api.get(f"/pulls/comments/{first}")["path"]
                 reply = request.json() | {"in_reply_to_id": int(first), "path": path}
-                return _json(201, api.post(f"/pulls/{number}/comments", reply))
+                return json_reply(201, api.post(f"/pulls/{number}/comments", reply))
         return forward_to(self.github.url)(request)
 
     def serve_log(self, request: Request) -> Reply:
@@ -125,7 +128,7 @@ class Supplement:
             return 403, HTTPMessage(), b""
         return 200, HTTPMessage(), self._logs[int(request.target[1:])].encode()
 
-    def _login(self, request: Request) -> str:
+    def login(self, request: Request) -> str:
         token = request.headers["Authorization"].split()[-1]
         (login,) = (login for login, known in self.github.tokens.items() if known == token)
         return login
@@ -146,7 +149,7 @@ class Supplement:
             self.resolved.add(int(variables["id"]))
             return {"resolveReviewThread": {"clientMutationId": None}}
         (mutation,) = (name for name in _DRAFT_AFTER if name in query)
-        (pull,) = (pull for pull in api.get("/pulls") if pull["node_id"] == variables["id"])
+        (pull,) = (pull for pull in api.get_all("/pulls") if pull["node_id"] == variables["id"])
         api.request("PATCH", f"/pulls/{pull['number']}", {"draft": _DRAFT_AFTER[mutation]})
         return {mutation: {"clientMutationId": None}}
 
@@ -167,7 +170,7 @@ def start_supplement(github: Emulator) -> Iterator[Supplement]:
         yield supplement
 
 
-def _json(status: int, body: Json) -> Reply:
+def json_reply(status: int, body: object) -> Reply:
     headers = HTTPMessage()
     headers["Content-Type"] = "application/json"
     return status, headers, json.dumps(body).encode()
