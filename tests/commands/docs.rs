@@ -91,6 +91,14 @@ fn the_example_files_load() {
         &world.skflow(&["plan", "Ship it today"]).run().done().stdout,
         &["For Ship it today"],
     );
+
+    for name in ["sandbox", "providers", "dispatch"] {
+        for example in blocks(&page(&format!("docs/{name}.md")), "json") {
+            world.write(CONFIG, &example);
+            let check = world.skflow(&["--check", "--provider", "offline"]);
+            check.with_keys().run().done();
+        }
+    }
 }
 
 #[test]
@@ -147,13 +155,12 @@ fn the_skills_operations_run() {
     );
     let values = [
         ("goal", "--fix it"),
+        ("text", "--fix it"),
         ("file", &format!("{ROOT}/tests/fixtures/dag-v1.yaml")),
         ("bundle", "bundle"),
         ("workspace_root", "."),
     ];
-    for operation in
-        ["plan", "visualize", "list-recipes", "dispatch"].map(|name| &manifest["operations"][name])
-    {
+    for operation in manifest["operations"].as_object().unwrap().values() {
         let command: Vec<String> = operation["command"]
             .as_array()
             .unwrap()
@@ -187,7 +194,8 @@ fn the_skills_operations_run() {
 fn every_link_between_pages_leads_somewhere() {
     let pages = std::fs::read_dir(Path::new(ROOT).join("docs"))
         .unwrap()
-        .map(|entry| entry.unwrap().path());
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|it| it == "md"));
     for file in pages.chain(["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name))) {
         let text = std::fs::read_to_string(&file).unwrap();
         for link in text
