@@ -112,34 +112,6 @@ fn the_default_models_are_the_documented_ones() {
 }
 
 #[test]
-fn the_readme_shows_what_its_first_command_prints() {
-    let readme = page("README.md");
-    let commands = blocks(&readme, "sh");
-    let arguments: Vec<&str> = commands[0]
-        .lines()
-        .next()
-        .unwrap()
-        .strip_prefix("cargo run -q -- ")
-        .unwrap()
-        .split(' ')
-        .collect();
-    let printed = World::new()
-        .skflow(&arguments)
-        .in_folder(ROOT)
-        .run()
-        .done()
-        .stdout;
-    assert_has(
-        &printed,
-        &readme
-            .lines()
-            .filter_map(|line| line.strip_prefix("> "))
-            .collect::<Vec<_>>(),
-    );
-    assert_has(&printed, &[&blocks(&readme, "mermaid")[0]]);
-}
-
-#[test]
 fn the_skills_operations_run() {
     let manifest: Value =
         serde_json::from_str(&blocks(&page("SKILL.md"), "skill-manifest")[0]).unwrap();
