@@ -1,6 +1,7 @@
 //! Showing a task's text as it was typed, and getting back what was typed.
 
-use super::outbound::{BREAK, code_ranges};
+use super::code::map_prose;
+use super::outbound::BREAK;
 
 /// Markdown that shows `text` letter for letter, but for its code, which stays code.
 ///
@@ -54,19 +55,6 @@ fn reference_at(text: &str) -> Option<(char, usize)> {
     } else {
         None
     }
-}
-
-/// Copies the code in `text`, and has `change` append each stretch of prose.
-fn map_prose(text: &str, change: impl Fn(&str, &mut String)) -> String {
-    let mut result = String::with_capacity(text.len());
-    let mut position = 0;
-    for (code, _) in code_ranges(text) {
-        change(&text[position..code.start], &mut result);
-        result.push_str(&text[code.clone()]);
-        position = code.end;
-    }
-    change(&text[position..], &mut result);
-    result
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! Markdown in both directions: what a model may read, and what skflow may post.
 
 mod addresses;
+mod code;
 mod inbound;
+mod keywords;
 mod literal;
 mod normalise;
 mod outbound;
@@ -11,9 +13,9 @@ use pulldown_cmark::{Options, Parser};
 
 pub use addresses::{image_sources, image_sources_in_html, link_targets};
 pub use inbound::{prose, visible, without_invisible_characters};
+pub use keywords::{CLOSING_KEYWORDS, without_closing_keywords};
 pub use literal::{as_written, literal};
 use normalise::normalised;
-pub use outbound::{CLOSING_KEYWORDS, without_closing_keywords};
 pub(crate) use safe::safe;
 pub use safe::{Safe, Trusted};
 
@@ -25,10 +27,8 @@ pub fn parse(text: &str) -> Parser<'_> {
 /// A fenced block that its content cannot close.
 pub fn fence(language: &str, content: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(content).max(2) + 1);
-    format!(
-        "{fence}{language}\n{}\n{fence}",
-        content.trim_end_matches(['\r', '\n'])
-    )
+    let content = content.trim_end_matches(['\r', '\n']);
+    format!("{fence}{language}\n{content}\n{fence}")
 }
 
 fn longest_backtick_run(text: &str) -> usize {

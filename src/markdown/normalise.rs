@@ -1,43 +1,53 @@
-//! Spellings that GitHub and the parser here read differently, rewritten so that both agree on what is code.
+//! Spellings that GitHub and the parser here read differently, rewritten so that both agree on
+//! what is code.
 
 use std::borrow::Cow;
 
+/// What a line in a quote starts with.
 pub(super) const QUOTE_MARGIN: [char; 3] = [' ', '\t', '>'];
 
 /// One kind of line end, no control characters, and no white space that the two count differently.
 pub fn normalised(text: &str) -> String {
-    let text = text
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    // Dropping one could join two runs of backticks.
-    let text = text.replace(
-        |c: char| c.is_control() && c != '\n' && c != '\t',
-        "\u{200b}",
-    );
-    let (mut under_empty_item, mut under_quote) = (false, false);
-    let lines = text.split('\n').map(|line| {
-        let bare = line.trim_end_matches([' ', '\t']);
-        let content = bare.trim_start_matches(QUOTE_MARGIN);
-        let markers = &bare[..bare.len() - bare.trim_start_matches(is_marker).len()];
+    let text = text.trim_start_matches('\u{feff}');
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // A control character becomes a zero-width space: dropping it could join two runs of backticks.
+    let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let text = text.replace(is_control, "\u{200b}");
+
+    let mut lines = Vec::new();
+    let mut is_under_empty_item = false;
+    let mut is_in_quote = false;
+    for mut line in text.split('\n') {
+        let trimmed = line.trim_end_matches([' ', '\t']);
+        let content = trimmed.trim_start_matches(QUOTE_MARGIN);
         if !content.is_empty() {
-            under_empty_item = markers == bare && bare.ends_with(['*', '+', '-', '.', ')']);
+            is_under_empty_item = is_empty_item(trimmed);
         }
-        let ends_in_doubt = (content.is_empty() && under_empty_item)
-            || (is_fence(content) && line[bare.len()..].contains('\t'));
-        let line = if ends_in_doubt { bare } else { line };
-        // A quote runs on to the next blank line. A `>` that only tabs indent is far more likely to be code.
-        let starts_quote = markers
-            .split_once('>')
-            .is_some_and(|(indent, _)| !indent.starts_with('\t'));
-        under_quote = starts_quote || (under_quote && !bare.is_empty());
-        if under_quote {
-            with_spaces_before_quote_marks(line)
+        // The parsers differ on white space in a blank line under an empty item of a list, and on
+        // whether a fence with a tab after it closes its block.
+        let ends_in_tab = line[trimmed.len()..].contains('\t');
+        if (content.is_empty() && is_under_empty_item) || (is_fence(content) && ends_in_tab) {
+            line = trimmed;
+        }
+        // A quote runs on to the next blank line.
+        is_in_quote = starts_quote(trimmed) || (is_in_quote && !trimmed.is_empty());
+        if is_in_quote {
+            lines.push(with_spaces_before_quote_marks(line));
         } else {
-            line.into()
+            lines.push(line.into());
         }
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    }
+    lines.join("\n")
+}
+
+fn is_empty_item(line: &str) -> bool {
+    line.chars().all(is_marker) && line.ends_with(['*', '+', '-', '.', ')'])
+}
+
+/// A `>` in a line that starts with a tab is far more likely to be code.
+fn starts_quote(line: &str) -> bool {
+    let mut markers = line.chars().take_while(|c| is_marker(*c));
+    !line.starts_with('\t') && markers.any(|c| c == '>')
 }
 
 /// What may stand before a block in a quote or a list.
@@ -46,10 +56,8 @@ pub(super) fn is_marker(c: char) -> bool {
 }
 
 fn is_fence(content: &str) -> bool {
-    content.len() >= 3
-        && ['`', '~']
-            .iter()
-            .any(|mark| content.trim_start_matches(*mark).is_empty())
+    let is_all = |mark: char| content.chars().all(|c| c == mark);
+    content.len() >= 3 && (is_all('`') || is_all('~'))
 }
 
 fn with_spaces_before_quote_marks(line: &str) -> Cow<'_, str> {

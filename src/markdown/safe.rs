@@ -2,14 +2,17 @@
 
 use std::fmt;
 
-use super::outbound::{BREAK, prose_without_closing_keywords, sanitise};
+use super::code::map_prose;
+use super::keywords::without_closing_keywords;
+use super::outbound::{BREAK, sanitise};
 use super::{fence, longest_backtick_run};
 use crate::secrets::redact;
 use crate::text::one_line;
 
 const CUT_MARK: &str = "\n\n*… cut to fit.*";
 
-/// Markdown in which other people's text pings nobody, loads nothing, forges nothing and holds no secret.
+/// Markdown in which other people's text pings nobody, loads nothing, forges nothing and holds no
+/// secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Safe(String);
 
@@ -25,7 +28,9 @@ impl<T: Trusted> Trusted for &T {}
 macro_rules! safe {
     ($wording:literal $(, $argument:expr)* $(,)?) => {
         // `concat!` switches off implicit captures, which would bypass the check.
-        $crate::markdown::Safe::own_wording(format!(concat!($wording) $(, &$argument as &dyn $crate::markdown::Trusted)*))
+        $crate::markdown::Safe::own_wording(format!(
+            concat!($wording) $(, &$argument as &dyn $crate::markdown::Trusted)*
+        ))
     };
 }
 pub(crate) use safe;
@@ -37,7 +42,8 @@ impl Safe {
         Self(markdown)
     }
 
-    /// Untrusted Markdown, formatting kept, in at most `limit` bytes. Start it on a line of its own, after a heading.
+    /// Untrusted Markdown, formatting kept, in at most `limit` bytes. Start it on a line of its
+    /// own, after a heading.
     pub fn markdown(markdown: &str, limit: usize) -> Self {
         let markdown = redact(markdown);
         let mut keep = limit;
@@ -57,6 +63,7 @@ impl Safe {
             if keep == 0 {
                 return Self::default();
             }
+            // Escapes have made it longer, so the next try keeps less in the same proportion.
             keep = keep.min(markdown.len());
             keep = (keep * limit / result.len()).saturating_sub(CUT_MARK.len());
         }
@@ -68,7 +75,8 @@ impl Safe {
         let digits = line.bytes().take_while(u8::is_ascii_digit).count();
         let mut escaped = String::with_capacity(line.len());
         for (at, c) in line.char_indices() {
-            let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+            let before = &line[..at];
+            let after = &line[at + c.len_utf8()..];
             let inside_word =
                 before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
             let starts_block = match c {
@@ -108,18 +116,15 @@ impl Safe {
 
     /// A link, or only its label where `url` is not a web address.
     pub fn link(label: &Safe, url: &str) -> Self {
-        match reqwest::Url::parse(&redact(url)) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") => {
-                let unsafe_in_markdown = ['(', ')', '`', '|', '\\', '[', ']'];
-                let encode =
-                    |url: String, c: &char| url.replace(*c, &format!("%{:02X}", u32::from(*c)));
-                Self(format!(
-                    "[{label}]({})",
-                    unsafe_in_markdown.iter().fold(url.into(), encode)
-                ))
-            }
-            _ => label.clone(),
+        let mut address = match reqwest::Url::parse(&redact(url)) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => String::from(url),
+            _ => return label.clone(),
+        };
+        // A URL may hold these, but in Markdown they could end the link.
+        for c in ['(', ')', '`', '|', '\\', '[', ']'] {
+            address = address.replace(c, &format!("%{:02X}", u32::from(c)));
         }
+        Self(format!("[{label}]({address})"))
     }
 
     /// The one way to ping somebody.
@@ -145,22 +150,20 @@ impl Safe {
 
     /// Joins the parts that are not empty.
     pub fn join(parts: impl IntoIterator<Item = Safe>, separator: &'static str) -> Self {
-        Self(
-            parts
-                .into_iter()
-                .map(|part| part.0)
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join(separator),
-        )
+        let mut texts: Vec<String> = parts.into_iter().map(|part| part.0).collect();
+        texts.retain(|text| !text.is_empty());
+        Self(texts.join(separator))
     }
 
     pub fn paragraphs(parts: impl IntoIterator<Item = Safe>) -> Self {
         Self::join(parts, "\n\n")
     }
 
+    /// Code stays as it is, since GitHub reads no keyword there.
     pub fn without_closing_keywords(&self) -> Self {
-        Self(prose_without_closing_keywords(&self.0))
+        Self(map_prose(&self.0, |prose, result| {
+            result.push_str(&without_closing_keywords(prose));
+        }))
     }
 
     pub fn as_str(&self) -> &str {

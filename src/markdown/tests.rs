@@ -26,10 +26,13 @@ fn harm(markdown: &str) -> Option<String> {
         }
     }
     let mention = regex::Regex::new("(^|[^A-Za-z0-9])@[A-Za-z0-9]").unwrap();
-    let found = mention
-        .find(&prose)
-        .map(|found| format!("the mention {}", found.as_str()));
-    found.or((!ends_closed).then(|| "an open fence".into()))
+    if let Some(found) = mention.find(&prose) {
+        return Some(format!("the mention {}", found.as_str()));
+    }
+    if !ends_closed {
+        return Some("an open fence".into());
+    }
+    None
 }
 
 #[test]
@@ -99,6 +102,19 @@ fn nothing_breaks_out_of_code_that_github_would_read_otherwise() {
         sanitised("| a | b |\n|---|:-:|\n| `@c` | d |"),
         "| a | b |\n|---|:-:|\n| `@c` | d |"
     );
+}
+
+#[test]
+fn no_spelling_of_a_suggestion_can_be_committed() {
+    for (block, expected) in [
+        ("```suggestion\na\n```", "```text suggestion\na\n```"),
+        ("~~~ Suggestion:-0+1\n~~~", "~~~text  Suggestion:-0+1\n~~~"),
+        ("```&#115;uggestion\n```", "```text &#115;uggestion\n```"),
+        ("> ```suggestion\n> ```", "> ```text suggestion\n> ```"),
+        ("- ```suggestion\n  ```", "- ```text suggestion\n  ```"),
+    ] {
+        assert_eq!(sanitised(block), expected);
+    }
 }
 
 #[test]
