@@ -56,8 +56,11 @@ impl Dialogue<'_> {
 
     /// The answer, or `None` once the next request is ready.
     async fn after_reply(&mut self, reply: Reply) -> Result<Option<Value>, Failure> {
+        if self.session.wanted == Wanted::Notes {
+            self.session.hand_over(reply).await?;
+            return Ok(None);
+        }
         match reply.ending {
-            _ if self.session.wanted == Wanted::Notes => self.session.hand_over(reply).await?,
             Ending::Failed(failure) => return Err(failure),
             Ending::Garbled(reason) => self.ask_again(&reason)?,
             Ending::CutOff => self.after_cut_off(reply.usage).await?,
@@ -109,7 +112,8 @@ impl Dialogue<'_> {
             Err(faults) => faults,
         };
         self.count_repair(&faults.join("; "))?;
-        // Amid edits, prose is often a remark between two calls, so the tools stay if they can.
+        // Without tools the server enforces the schema. But while a model edits, its prose is often
+        // only a remark between two calls, so it keeps its tools until the last repair.
         let is_last_repair = self.mishaps.count(Mishap::Invalid) == Mishap::Invalid.forgiven();
         if self.session.tools_hold_schema_back() && (is_last_repair || !self.turn.makes_edits) {
             self.session.wanted = Wanted::Answer;
@@ -126,10 +130,9 @@ impl Dialogue<'_> {
             return Ok(Some(answer));
         };
         let can_go_on = self.session.has_tool_calls_left() && self.turn.meter.check().is_ok();
-        let remark = match tools.inspect(&answer, can_go_on).await {
-            Ok(None) => return Ok(Some(answer)),
-            Ok(Some(remark)) => remark,
-            Err(error) => return Err(Failure::unanswered(format!("{error:#}"))),
+        let remark = tools.inspect(&answer, can_go_on).await;
+        let Some(remark) = remark.map_err(Failure::of_tools)? else {
+            return Ok(Some(answer));
         };
         self.mishaps.clear();
         self.session.wanted = Wanted::Work;

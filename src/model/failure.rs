@@ -40,16 +40,27 @@ impl Failure {
         Self::new(FailureKind::Unanswered, message)
     }
 
+    pub(super) fn unset(variables: &[String]) -> Self {
+        let verb = if variables.len() == 1 { "is" } else { "are" };
+        let names = variables.join(" and ");
+        Self::unavailable(format!("{names} {verb} not set, or {verb} empty"))
+    }
+
+    /// A fault of the tools' own, such as a git server that went away.
+    pub(super) fn of_tools(error: anyhow::Error) -> Self {
+        Self::unanswered(format!("{error:#}"))
+    }
+
     pub(super) fn refusal(reason: &str) -> Self {
         Self::unanswered(format!(
             "the model refused to answer, or a safety filter blocked it ({reason})"
         ))
     }
 
-    pub(super) fn too_long(said: &str) -> Self {
+    pub(super) fn too_long(detail: &str) -> Self {
         Self::unanswered(format!(
             "the prompt is too long for this model; give it a larger context window, or lower \
-             the `context` limits ({said})"
+             the `context` limits ({detail})"
         ))
     }
 }

@@ -13,7 +13,7 @@ mod dialogue;
 mod endpoint;
 mod failover;
 mod failure;
-mod feature;
+pub mod feature;
 mod image;
 mod json;
 mod live;
@@ -29,13 +29,15 @@ mod spend;
 mod tools;
 mod turn;
 mod window;
-mod wire;
+pub mod wire;
 
 pub use failover::{Answer, take_turn};
 pub use failure::{Failure, FailureKind};
 pub use image::Image;
 pub use meter::Meter;
 pub use provider::Provider;
+#[cfg(test)]
+pub use remarks::shortened;
 pub use schema::Schema;
 pub use spend::{Charge, Spend, Usage};
 pub use tools::{ToolResult, ToolSpec, Tools};

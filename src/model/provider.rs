@@ -76,8 +76,9 @@ impl Provider {
         self.via.is_some_and(Via::is_cloud)
     }
 
-    /// `trouble`, which in a cloud may come of a wrong region, project or resource.
-    pub(super) fn with_place(&self, trouble: String) -> String {
+    /// In a cloud, `trouble` may come from a wrong region, project or resource, so their variables
+    /// are named.
+    pub(super) fn with_address_advice(&self, trouble: String) -> String {
         if self.is_in_cloud() {
             format!("{trouble}; check {}", self.endpoint.address_variables)
         } else {
@@ -111,10 +112,7 @@ impl Provider {
         if missing.is_empty() {
             return Ok(());
         }
-        let names = missing.join(" and ");
-        Err(Failure::unavailable(format!(
-            "{names} is not set, or is empty"
-        )))
+        Err(Failure::unset(&missing))
     }
 
     pub fn has_retired_model(&self) -> bool {

@@ -18,7 +18,7 @@ use crate::http::{self as client, Broken, Incoming, Retry, header};
 /// How long failures that may pass are retried.
 pub(super) const RETRY_TIME: Duration = Duration::from_secs(300);
 /// How long to wait for the usage, once the model has finished.
-const AFTERMATH: Duration = Duration::from_secs(30);
+const WAIT_FOR_USAGE: Duration = Duration::from_secs(30);
 /// An event for each token takes a few hundred bytes, so a stream is much larger than its reply.
 const STREAM_BYTES_PER_TOKEN: usize = 1_000;
 /// The growing reply is measured after every so many bytes of the stream.
@@ -141,7 +141,7 @@ pub(super) async fn stream(
                 Flow::Open => {}
                 Flow::Complete => {
                     is_complete = true;
-                    incoming.silence = incoming.silence.min(AFTERMATH);
+                    incoming.silence = incoming.silence.min(WAIT_FOR_USAGE);
                 }
                 Flow::Closed if body.is_null() => {
                     return Err(interrupted(incoming, "it was empty"));
@@ -174,6 +174,7 @@ fn add_data(
         Err(_) if parser.is_over_limit() => return Err(too_large()),
         Err(_) => return Err(interrupted(incoming, "an event is not JSON")),
     };
+    // An event may be megabytes long, and folding it makes another copy.
     drop(data);
     add_event(provider, incoming, body, event)
 }
@@ -184,24 +185,16 @@ fn add_event(
     body: &mut Value,
     event: Value,
 ) -> Received<Flow> {
+    let rejection =
+        |error: &Value| classify(provider, incoming.status(), incoming.headers(), error);
     if is_error(&event) {
-        return Err(classify(
-            provider,
-            incoming.status(),
-            incoming.headers(),
-            &event,
-        ));
+        return Err(rejection(&event));
     }
     let Ok(flow) = provider.wire.fold(body, event) else {
         return Err(interrupted(incoming, "an event does not fit the API"));
     };
     if is_error(body) {
-        return Err(classify(
-            provider,
-            incoming.status(),
-            incoming.headers(),
-            body,
-        ));
+        return Err(rejection(body));
     }
     Ok(flow)
 }
@@ -239,10 +232,6 @@ fn interrupted(incoming: &Incoming, reason: &str) -> Retry<Rejection> {
 }
 
 fn broken(provider: &Provider, error: Broken) -> Retry<Rejection> {
-    let failure = Failure::unavailable(provider.with_place(error.to_string()));
-    if error.transient {
-        Retry::Later(failure.into(), None)
-    } else {
-        lasting(failure)
-    }
+    let failure = Failure::unavailable(provider.with_address_advice(error.to_string()));
+    error.verdict(failure.into())
 }

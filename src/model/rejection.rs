@@ -119,7 +119,7 @@ pub(super) fn classify(
     headers: &HeaderMap,
     body: &Value,
 ) -> Retry<Rejection> {
-    let error = Error::new(status, body);
+    let error = ServerError::new(status, body);
     if let Some(failure) = error.of_the_account(provider) {
         return Retry::Never(failure.into());
     }
@@ -127,12 +127,12 @@ pub(super) fn classify(
         return Retry::Never(rejection);
     }
     if error.contains(FILTERED) {
-        return Retry::Never(Failure::refusal(&error.said).into());
+        return Retry::Never(Failure::refusal(&error.summary).into());
     }
     if error.may_pass() || header(headers, "x-should-retry") == Some("true") {
         let failure = Failure::unavailable(format!(
             "the provider is overloaded, limiting requests or down ({})",
-            error.said
+            error.summary
         ));
         return match passing(failure, headers) {
             Retry::Later(rejection, None) => Retry::Later(rejection, error.wait),
@@ -142,10 +142,10 @@ pub(super) fn classify(
     Retry::Never(error.lasting(provider).into())
 }
 
-struct Error {
+struct ServerError {
     status: u16,
     /// For people: the status and the server's message.
-    said: String,
+    summary: String,
     /// For matching: the start of the whole error, in lower case and without quotes.
     words: String,
     has_error_field: bool,
@@ -153,7 +153,7 @@ struct Error {
     wait: Option<Duration>,
 }
 
-impl Error {
+impl ServerError {
     fn new(status: StatusCode, body: &Value) -> Self {
         let has_error_field = !body["error"].is_null();
         let error = if has_error_field {
@@ -165,10 +165,8 @@ impl Error {
             Some(code @ 400..600) if status.is_success() => code as u16,
             _ => status.as_u16(),
         };
-        let message = message(error)
-            .or_else(|| message(body))
-            .unwrap_or("no explanation".into());
-        let message = secrets::redact(&message);
+        let message = message(error).or_else(|| message(body));
+        let message = secrets::redact(message.as_deref().unwrap_or("no explanation"));
         let message = cut(&message, 400);
         let words = format!("{message} {}", cut(&error.to_string(), 4_000));
         let wait = items(&error["details"]).iter().find_map(|detail| {
@@ -177,7 +175,7 @@ impl Error {
         });
         Self {
             status,
-            said: format!("HTTP {status}: {message}"),
+            summary: format!("HTTP {status}: {message}"),
             words: words.to_lowercase().replace(['"', '\'', '`', '\\'], ""),
             has_error_field,
             wait,
@@ -202,15 +200,19 @@ impl Error {
     fn of_the_account(&self, provider: &Provider) -> Option<Failure> {
         let is_bad_for_aws = self.status == 403 && self.contains(BAD_AWS_KEYS);
         let trouble = if self.status == 401 || self.contains(BAD_KEY) || is_bad_for_aws {
-            provider.with_place(provider.endpoint.credential.rejected())
+            provider.with_address_advice(provider.endpoint.credential.rejected())
         } else if self.status == 402 || self.contains(OUT_OF_MONEY) {
             "the account's quota or credit is exhausted".to_owned()
         } else if self.contains(ACCOUNT_BARRED) {
-            provider.with_place("the account is on hold, or may not use this API".to_owned())
+            provider
+                .with_address_advice("the account is on hold, or may not use this API".to_owned())
         } else {
             return None;
         };
-        Some(Failure::unavailable(format!("{trouble} ({})", self.said)))
+        Some(Failure::unavailable(format!(
+            "{trouble} ({})",
+            self.summary
+        )))
     }
 
     /// Trouble that a changed request may not have.
@@ -223,19 +225,20 @@ impl Error {
             };
             return Some(Rejection {
                 cause,
-                failure: Failure::too_long(&self.said),
+                failure: Failure::too_long(&self.summary),
             });
         }
         let mut features = Feature::ALL.to_vec();
         features.retain(|feature| self.names(feature.signs()));
-        // Servers without tools say so under any status. Otherwise an outage's words mean nothing.
+        // A server without tools says so under any status. Other features count only if the status
+        // blames the request, since an outage's message may name them by chance.
         let is_about_request = matches!(self.status, 400 | 404 | 422 | 501);
         let cause = if features.contains(&Feature::Tools) {
             Cause::Features(vec![Feature::Tools])
         } else if !is_about_request {
             return None;
         } else if self.names(CAP_FIELDS) && !features.contains(&Feature::OldCapField) {
-            let numbers = self.said.split(|c: char| !c.is_ascii_digit());
+            let numbers = self.summary.split(|c: char| !c.is_ascii_digit());
             Cause::Cap {
                 numbers: numbers.filter_map(|digits| digits.parse().ok()).collect(),
             }
@@ -281,7 +284,7 @@ impl Error {
             provider.model_advice()
         } else if self.status == 403 {
             let credential = provider.endpoint.credential.name();
-            provider.with_place(format!("{credential} may not do this"))
+            provider.with_address_advice(format!("{credential} may not do this"))
         } else if matches!(self.status, 300..400 | 404 | 405) {
             format!(
                 "the API is not there; check {}",
@@ -290,7 +293,7 @@ impl Error {
         } else {
             return self.refused();
         };
-        Failure::unavailable(format!("{trouble} ({})", self.said))
+        Failure::unavailable(format!("{trouble} ({})", self.summary))
     }
 
     /// It is the model that must be gone, and not a parameter that "is deprecated for this model".
@@ -321,7 +324,7 @@ impl Error {
     }
 
     fn refused(&self) -> Failure {
-        Failure::unanswered(format!("the request was refused ({})", self.said))
+        Failure::unanswered(format!("the request was refused ({})", self.summary))
     }
 }
 

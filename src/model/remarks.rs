@@ -81,8 +81,9 @@ pub(super) fn handover(notes: &str, diff: &str, limit: usize) -> String {
     parts.join("\n\n")
 }
 
-/// At most `limit` bytes of `text`, and a mark if that is not all.
-pub(super) fn shortened(text: &str, limit: usize) -> String {
+/// At most `limit` bytes of `text`, and a mark if that is not all. The editing tools know the mark,
+/// and refuse to write it into a file.
+pub fn shortened(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }

@@ -21,7 +21,7 @@ const LOWEST_CAP: u32 = 1_000;
 pub(super) struct Progress {
     had_good_reply: bool,
     has_used_tools: bool,
-    pub notes: String,
+    notes: String,
     pub images: Images,
 }
 
@@ -48,7 +48,7 @@ pub(super) enum Wanted {
 pub(super) struct Session<'a> {
     turn: &'a Turn<'a>,
     provider: &'a Provider,
-    pub progress: &'a mut Progress,
+    progress: &'a mut Progress,
     pub wanted: Wanted,
     features: Features,
     window: Window,
@@ -92,7 +92,7 @@ impl<'a> Session<'a> {
     }
 
     /// Begins from the prompt and, if work was done before, from the notes and the changes.
-    pub async fn start_conversation(&mut self) -> Result<(), Failure> {
+    async fn start_conversation(&mut self) -> Result<(), Failure> {
         self.wanted = Wanted::Work;
         let frame = self.wire().frame(&self.request());
         self.frame_bytes = Conversation::default().body(&frame).len();
@@ -111,7 +111,7 @@ impl<'a> Session<'a> {
         if self.progress.has_used_tools
             && let Some(tools) = self.turn.tools
         {
-            let diff = tools.changes().await.map_err(tools_failed)?;
+            let diff = tools.changes().await.map_err(Failure::of_tools)?;
             let prompt_bytes = self.frame_bytes + prompt.shared.len() + prompt.task.len();
             let limit = self.window.handover_limit(prompt_bytes);
             task.push(remarks::handover(&self.progress.notes, &diff, limit));
@@ -122,19 +122,9 @@ impl<'a> Session<'a> {
         let images = self.choose_images(&mut task);
 
         let text_bytes: usize = shared.iter().chain(&task).map(String::len).sum();
-        let mut bytes = self.frame_bytes + text_bytes + images.len() * IMAGE_BYTES;
-        let mut fits = |excerpts: &str| {
-            bytes += excerpts.len();
-            self.shows_excerpts && !excerpts.is_empty() && self.window.takes_opening(bytes)
-        };
-        let shows_shared = fits(&prompt.extras.shared_excerpts);
-        let shows_task = fits(&prompt.extras.task_excerpts);
-        self.shows_excerpts = shows_shared || shows_task;
-        if shows_shared {
-            shared.push(prompt.extras.shared_excerpts.clone());
-        }
-        if shows_task {
-            task.insert(0, prompt.extras.task_excerpts.clone());
+        let bytes = self.frame_bytes + text_bytes + images.len() * IMAGE_BYTES;
+        if self.shows_excerpts {
+            self.shows_excerpts = self.add_excerpts(bytes, &mut shared, &mut task);
         }
         let opening = Opening {
             system: prompt.system,
@@ -148,6 +138,23 @@ impl<'a> Session<'a> {
         self.answered_bytes = 0;
         self.was_told_to_wind_up = false;
         Ok(())
+    }
+
+    /// Adds the excerpts that fit beside the opening's other `bytes`, and tells whether any did.
+    fn add_excerpts(&self, bytes: usize, shared: &mut Vec<String>, task: &mut Vec<String>) -> bool {
+        let extras = &self.turn.prompt.extras;
+        let with_shared = bytes + extras.shared_excerpts.len();
+        let with_both = with_shared + extras.task_excerpts.len();
+        let mut has_added = false;
+        if !extras.shared_excerpts.is_empty() && self.window.takes_opening(with_shared) {
+            shared.push(extras.shared_excerpts.clone());
+            has_added = true;
+        }
+        if !extras.task_excerpts.is_empty() && self.window.takes_opening(with_both) {
+            task.insert(0, extras.task_excerpts.clone());
+            has_added = true;
+        }
+        has_added
     }
 
     /// The images to send. Each of the others is named in `task`, and in the log.
@@ -329,7 +336,7 @@ impl<'a> Session<'a> {
             .collect();
         self.tool_calls_left -= allowed.len();
         self.progress.has_used_tools = true;
-        tools.run(&allowed).await.map_err(tools_failed)
+        tools.run(&allowed).await.map_err(Failure::of_tools)
     }
 
     /// Takes the reply as notes, and starts a new conversation. Without notes the old ones serve.
@@ -435,8 +442,4 @@ impl<'a> Session<'a> {
         }
         Ok(())
     }
-}
-
-fn tools_failed(error: anyhow::Error) -> Failure {
-    Failure::unanswered(format!("{error:#}"))
 }

@@ -9,7 +9,7 @@ const LONGEST_CONVERSATION: u64 = 200_000;
 /// The percentage of the window at which notes are asked for.
 const FULL: u64 = 70;
 /// The percentage of the window that tool results may fill. The rest is for the notes.
-const BRIM: u64 = 90;
+const FULL_WITH_RESULTS: u64 = 90;
 /// The percentage of the window up to which a prompt is filled with excerpts.
 const FULL_OPENING: u64 = 50;
 /// On the safe side for code, and for scripts other than Latin.
@@ -60,7 +60,7 @@ impl Window {
     pub fn note_request(&mut self, bytes: usize, usage: Usage) {
         if !usage.is_estimated {
             self.counted = Counted {
-                bytes: self.plain(bytes),
+                bytes: self.without_padding(bytes),
                 tokens: usage.input,
             };
         }
@@ -73,12 +73,12 @@ impl Window {
         }
     }
 
-    fn plain(&self, bytes: usize) -> usize {
+    fn without_padding(&self, bytes: usize) -> usize {
         bytes.saturating_sub(self.padding)
     }
 
     fn tokens(&self, bytes: usize) -> u64 {
-        let bytes = self.plain(bytes);
+        let bytes = self.without_padding(bytes);
         let added = bytes.saturating_sub(self.counted.bytes) as u64;
         let tokens = self.counted.tokens + added / BYTES_PER_NEW_TOKEN;
         // A count may be wrong: some servers leave out what they had cached, or cut off.
@@ -94,7 +94,8 @@ impl Window {
 
     /// Whether it is time for a new conversation. It is not if that would be hardly shorter.
     pub fn is_full(&self, bytes: usize) -> bool {
-        let gain = self.plain(bytes).saturating_sub(self.opening) as u64 / BYTES_PER_NEW_TOKEN;
+        let gain =
+            self.without_padding(bytes).saturating_sub(self.opening) as u64 / BYTES_PER_NEW_TOKEN;
         self.tokens(bytes) > self.threshold() && gain > self.threshold() / 8
     }
 
@@ -110,7 +111,7 @@ impl Window {
         let Some(size) = self.size else {
             return usize::MAX;
         };
-        let tokens = (size * BRIM / 100).saturating_sub(self.tokens(bytes));
+        let tokens = (size * FULL_WITH_RESULTS / 100).saturating_sub(self.tokens(bytes));
         (tokens * BYTES_PER_NEW_TOKEN) as usize
     }
 
@@ -126,6 +127,7 @@ impl Window {
             return cap;
         };
         let free = size.saturating_sub(self.tokens(bytes) + size / 50);
+        // The estimate may be too high, so even a window that seems full leaves a small cap.
         u64::from(cap).min(free.max(size / 16).max(1)) as u32
     }
 
@@ -149,6 +151,7 @@ impl Window {
             (_, Some(cap)) => self.tokens(bytes) + u64::from(cap) / 2,
             (_, None) => self.tokens(bytes) * 3 / 4,
         };
+        // It shrinks by a tenth at least, so that the next request differs, and it never grows.
         self.size = Some(size.min(known / 10 * 9).max(SMALLEST_WINDOW).min(known));
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::providers::refusing;
 use super::*;
 use crate::support::server::{Reply, Request, Server};
 
@@ -90,10 +91,6 @@ fn write(path: &str) -> Say {
     Say::tool("write_file", json!({ "path": path, "content": "a" }))
 }
 
-fn refusal(status: u16, message: &str) -> Say {
-    Say::error(status, json!({ "message": message }))
-}
-
 fn changed_files(world: &World) -> String {
     git(&world.origin(), &["diff", "--name-only", "main", BRANCH])
 }
@@ -156,8 +153,8 @@ fn a_turn_outlives_two_tokens_and_none_shows_in_a_log_a_comment_a_prompt_or_a_ch
     world.model.will([
         write("a.txt"),
         write("b.txt"),
-        refusal(401, "Revoked"),
-        refusal(500, &leak),
+        refusing(401, "Revoked"),
+        refusing(500, &leak),
         answer(&leak, "READY_TO_CODE"),
     ]);
     let (step, children) = watching_children(&world, tokens.serve(coding(&world)));
@@ -239,7 +236,7 @@ fn an_exchange_that_is_refused_in_mid_turn_names_the_identity_and_keeps_the_edit
 fn a_new_token_that_is_rejected_too_ends_the_turn_and_so_does_a_reply_without_one() {
     let world = world_with("codex", "federation");
     let tokens = Tokens::lasting(3_600);
-    world.model.always(|_| refusal(401, "No"));
+    world.model.always(|_| refusing(401, "No"));
     let turn = tokens.serve(world.turn("codex"));
     turn.run().failed("OPENAI_SERVICE_ACCOUNT_ID was rejected");
     assert_eq!(bearers(&world), [0, 1].map(minted));
@@ -279,7 +276,7 @@ fn a_clouds_refusal_names_the_setting() {
         ),
         (
             ("codex", "azure"),
-            refusal(401, "Expired"),
+            refusing(401, "Expired"),
             "AZURE_OPENAI_AD_TOKEN was rejected, or has expired",
         ),
         (
@@ -289,12 +286,12 @@ fn a_clouds_refusal_names_the_setting() {
         ),
         (
             ("claude", "bedrock"),
-            refusal(400, "The provided model identifier is invalid."),
+            refusing(400, "The provided model identifier is invalid."),
             "providers.claude.model in agent.config.json, or check AWS_REGION",
         ),
         (
             ("claude", "bedrock"),
-            refusal(403, "No policy allows this"),
+            refusing(403, "No policy allows this"),
             "may not do this; check AWS_REGION",
         ),
     ];
@@ -326,7 +323,7 @@ fn two_providers_of_one_kind_stand_in_for_each_other_each_with_its_own_credentia
     ]);
     world.model.will([
         write("a.txt"),
-        refusal(401, "Expired"),
+        refusing(401, "Expired"),
         answer("Added a.", "READY_TO_CODE"),
     ]);
 

@@ -6,15 +6,15 @@ use super::*;
 mod errors;
 mod streams;
 
+pub(super) fn refusing(status: u16, message: &str) -> Say {
+    Say::error(status, json!({ "message": message }))
+}
+
 fn good_text() -> String {
     let Say::Text(text) = good() else {
         unreachable!()
     };
     text
-}
-
-fn refusing(status: u16, message: &str) -> Say {
-    Say::error(status, json!({ "message": message }))
 }
 
 fn good() -> Say {
@@ -52,13 +52,11 @@ fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
         .to_string(),
     );
     world.model.always(|_| good());
-    PROVIDERS.into_iter().for_each(|provider| {
-        _ = world
-            .turn(provider)
-            .env("OPENAI_API_KEY", format!(" {OPENAI_KEY}\n"))
-            .run()
-            .done()
-    });
+    for provider in PROVIDERS {
+        let padded_key = format!(" {OPENAI_KEY}\n");
+        let turn = world.turn(provider).env("OPENAI_API_KEY", padded_key);
+        turn.run().done();
+    }
 
     let requests = world.model.requests();
     let sent: Vec<_> = requests
@@ -82,20 +80,11 @@ fn each_key_goes_trimmed_in_its_own_header_to_its_own_endpoint() {
         ("/v1/chat/completions", String::new()),
     ];
     assert_eq!(sent, expected);
-    assert_eq!(
-        (
-            requests[1].header("anthropic-beta"),
-            requests[1].header("anthropic-version")
-        ),
-        ("a,b", "2026-10-21")
-    );
-    assert_eq!(
-        (
-            &requests[3].json()["max_completion_tokens"],
-            &requests[3].json()["response_format"]["type"]
-        ),
-        (&json!(6000), &json!("json_schema"))
-    );
+    assert_eq!(requests[1].header("anthropic-beta"), "a,b");
+    assert_eq!(requests[1].header("anthropic-version"), "2026-10-21");
+    let local = requests[3].json();
+    assert_eq!(local["max_completion_tokens"], 6000);
+    assert_eq!(local["response_format"]["type"], "json_schema");
 }
 
 #[test]
@@ -161,30 +150,34 @@ fn a_cut_off_answer_is_asked_for_once_more_at_the_ceiling() {
 
 #[test]
 fn passing_trouble_is_retried() {
+    let world = World::new();
     let in_body = json!({ "error": { "code": 429, "details": [{ "retryDelay": "0.01s" }] } });
+    let bad_gateway = Reply::bytes(502, "<html>Bad gateway").header("retry-after", "0");
     for trouble in [
         Say::error(429, json!({ "code": "rate_limit_exceeded" })),
         Say::error(529, json!({ "type": "overloaded_error" })),
         Say::error(200, json!({ "code": 502, "message": "Upstream error" })),
         Say::Raw(Reply::json(429, &in_body)),
-        Say::Raw(Reply::bytes(502, "<html>Bad gateway")),
+        Say::Raw(bad_gateway),
         Say::Raw(Reply::Cut),
-        Say::Raw(Reply::Hang),
         Say::Text(String::new()),
     ] {
-        let world = World::new();
+        let earlier = world.model.calls();
         world.model.will([trouble, good()]);
-        world.model.always(|_| good());
-        assert_has(
-            &world
-                .turn("gemini")
-                .env("SKFLOW_MODEL_TIMEOUT", "1")
-                .run()
-                .done()
-                .stderr,
-            &["again"],
-        );
+        let run = world.turn("gemini").run().done();
+        assert_has(&run.stderr, &["again"]);
+        assert_eq!(world.model.calls(), earlier + 2);
     }
+}
+
+#[test]
+fn a_server_that_never_answers_is_asked_again() {
+    let world = World::new();
+    world.model.will([Say::Raw(Reply::Hang)]);
+    // On a busy machine, a good reply may be late too.
+    world.model.always(|_| good());
+    let turn = world.turn("gemini").env("SKFLOW_MODEL_TIMEOUT", "0.3");
+    assert_has(&turn.run().done().stderr, &["did not answer in time"]);
 }
 
 #[test]
@@ -294,6 +287,14 @@ fn commentary_and_thoughts_are_not_the_answer() {
         .will([Say::Text(format!("Perhaps {draft}? No.</think>{valid}"))]);
     world.turn("local").run().done();
     assert_eq!(world.result()["comment_markdown"], "Fine.");
+}
+
+#[test]
+fn every_variable_that_a_provider_lacks_is_named() {
+    let world = World::new();
+    let turn = world.turn("local").without("LOCAL_BASE_URL");
+    let run = turn.without("LOCAL_MODEL").run();
+    run.failed("LOCAL_BASE_URL and LOCAL_MODEL are not set, or are empty");
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub enum Credential {
     /// It is sent if it is set.
     Key {
         variable: String,
-        place: Place,
+        header: Header,
     },
     /// A bearer token that a cloud's login step has made, and that skflow cannot renew.
     Token {
@@ -30,20 +30,23 @@ pub enum Credential {
     Federation(Box<Federation>),
 }
 
+/// The header that carries a secret.
 #[derive(Clone, Copy, Debug)]
-pub enum Place {
+pub enum Header {
+    /// `Authorization: Bearer …`
     Bearer,
-    Headers(&'static [&'static str]),
+    /// The bare secret, under each of these names.
+    Named(&'static [&'static str]),
 }
 
 impl Credential {
     pub async fn add_to(&self, request: &mut Request<Bytes>) -> Result<(), Retry<Failure>> {
         let added = match self {
-            Self::Key { variable, place } => add(request, secrets::from_env(variable), *place),
-            Self::Token { variable } => add(request, secrets::from_env(variable), Place::Bearer),
+            Self::Key { variable, header } => add(request, secrets::from_env(variable), *header),
+            Self::Token { variable } => add(request, secrets::from_env(variable), Header::Bearer),
             Self::AwsSignature(scope) => scope.sign(request, &aws_keys(), Utc::now()),
             Self::Federation(federation) => {
-                add(request, Some(federation.token().await?), Place::Bearer)
+                add(request, Some(federation.token().await?), Header::Bearer)
             }
         };
         added.map_err(|_| {
@@ -101,15 +104,15 @@ impl Credential {
 fn add(
     request: &mut Request<Bytes>,
     secret: Option<SecretString>,
-    place: Place,
+    header: Header,
 ) -> Result<(), http::Error> {
     let Some(secret) = secret else {
         return Ok(());
     };
     let secret = secret.expose_secret();
-    let (names, text) = match place {
-        Place::Bearer => (&["authorization"][..], format!("Bearer {secret}")),
-        Place::Headers(names) => (names, secret.to_owned()),
+    let (names, text) = match header {
+        Header::Bearer => (&["authorization"][..], format!("Bearer {secret}")),
+        Header::Named(names) => (names, secret.to_owned()),
     };
     let mut value = HeaderValue::try_from(text)?;
     value.set_sensitive(true);

@@ -165,12 +165,14 @@ impl Federation {
 }
 
 fn job_url(variables: &mut Variables, audience: &str) -> Result<Option<Url>> {
-    let (Some(mut url), true) = (variables.url(JOB_URL)?, variables.has(JOB_TOKEN)) else {
-        variables.missing.push(PERMISSION.to_owned());
-        return Ok(None);
-    };
-    url.query_pairs_mut().append_pair("audience", audience);
-    Ok(Some(url))
+    if let Some(mut url) = variables.url(JOB_URL)?
+        && variables.has(JOB_TOKEN)
+    {
+        url.query_pairs_mut().append_pair("audience", audience);
+        return Ok(Some(url));
+    }
+    variables.missing.push(PERMISSION.to_owned());
+    Ok(None)
 }
 
 /// Whoever reads the job's token on its way can act as the job.
@@ -198,10 +200,7 @@ async fn ask(
         .map_err(|error| Retry::Never(failure(&error.to_string())))?;
     let response = match client::exchange(request, TIMEOUT, REPLY_LIMIT).await {
         Ok(response) => response,
-        Err(broken) if broken.transient => {
-            return Err(Retry::Later(failure(&broken.to_string()), None));
-        }
-        Err(broken) => return Err(Retry::Never(failure(&broken.to_string()))),
+        Err(broken) => return Err(broken.verdict(failure(&broken.to_string()))),
     };
     let status = response.status();
     let reply: Value = serde_json::from_slice(response.body()).unwrap_or_default();

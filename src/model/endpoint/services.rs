@@ -6,7 +6,7 @@ use anyhow::Result;
 use reqwest::Url;
 
 use super::address::below;
-use super::credential::{AWS_KEY_ID, AWS_SECRET, Credential, Place};
+use super::credential::{AWS_KEY_ID, AWS_SECRET, Credential, Header};
 use super::federation::Federation;
 use super::sigv4::Scope;
 use super::value::Endpoint;
@@ -32,15 +32,15 @@ pub fn endpoint(
     let vars = &mut variables;
     let (mut base_url, credential) = match (config.via, kind) {
         (None, Openai) => {
-            let key = key(vars, "OPENAI_API_KEY", Place::Bearer);
+            let key = key(vars, "OPENAI_API_KEY", Header::Bearer);
             (Some(openai_url(vars)?), key)
         }
         (None, Anthropic) => {
-            let key = key(vars, "ANTHROPIC_API_KEY", Place::Headers(&["x-api-key"]));
+            let key = key(vars, "ANTHROPIC_API_KEY", Header::Named(&["x-api-key"]));
             (Some(anthropic_url(vars)?), key)
         }
         (None, Gemini) => {
-            let key = key(vars, "GEMINI_API_KEY", Place::Headers(&["x-goog-api-key"]));
+            let key = key(vars, "GEMINI_API_KEY", Header::Named(&["x-goog-api-key"]));
             let default = "https://generativelanguage.googleapis.com";
             let gateway = vars.address("GOOGLE_GEMINI_BASE_URL")?;
             let url = vars.gateway_or(gateway, default)?;
@@ -104,10 +104,10 @@ fn anthropic_url(vars: &mut Variables) -> Result<Url> {
     vars.gateway_or(gateway, "https://api.anthropic.com")
 }
 
-fn key(vars: &mut Variables, variable: &str, place: Place) -> Credential {
+fn key(vars: &mut Variables, variable: &str, header: Header) -> Credential {
     vars.required(variable);
     let variable = variable.to_owned();
-    Credential::Key { variable, place }
+    Credential::Key { variable, header }
 }
 
 fn token(vars: &mut Variables, variable: &'static str) -> Credential {
@@ -119,7 +119,7 @@ fn token_or_key(
     vars: &mut Variables,
     token_variable: &'static str,
     key_variable: &str,
-    place: Place,
+    header: Header,
 ) -> Credential {
     if vars.has(token_variable) {
         return token(vars, token_variable);
@@ -129,7 +129,7 @@ fn token_or_key(
         vars.missing.push(either);
     }
     let variable = key_variable.to_owned();
-    Credential::Key { variable, place }
+    Credential::Key { variable, header }
 }
 
 fn compatible(vars: &mut Variables, name: &str) -> Result<Service> {
@@ -137,7 +137,7 @@ fn compatible(vars: &mut Variables, name: &str) -> Result<Service> {
     vars.required(&address);
     let key = Credential::Key {
         variable: own_variable(name, "API_KEY"),
-        place: Place::Bearer,
+        header: Header::Bearer,
     };
     Ok((vars.address(&address)?, key))
 }
@@ -153,7 +153,7 @@ fn bedrock(vars: &mut Variables, gateway: &str, path: &str) -> Result<Service> {
     let gateway = vars.gateway(gateway)?;
     let url = vars.gateway_or(gateway, &default)?;
     if vars.has(BEARER) {
-        return Ok((Some(url), key(vars, BEARER, Place::Bearer)));
+        return Ok((Some(url), key(vars, BEARER, Header::Bearer)));
     }
     if vars.has(AWS_KEY_ID) || vars.has(AWS_SECRET) {
         vars.required(AWS_KEY_ID);
@@ -218,7 +218,7 @@ fn azure_openai(vars: &mut Variables) -> Result<Service> {
         url = Some(below(root, PATH));
     }
     let token = "AZURE_OPENAI_AD_TOKEN";
-    let credential = token_or_key(vars, token, "AZURE_OPENAI_API_KEY", Place::Bearer);
+    let credential = token_or_key(vars, token, "AZURE_OPENAI_API_KEY", Header::Bearer);
     Ok((url, credential))
 }
 
@@ -232,7 +232,7 @@ fn foundry(vars: &mut Variables) -> Result<Service> {
         }
     };
     let token = "ANTHROPIC_FOUNDRY_AUTH_TOKEN";
-    let place = Place::Headers(&["x-api-key", "api-key"]);
-    let credential = token_or_key(vars, token, "ANTHROPIC_FOUNDRY_API_KEY", place);
+    let header = Header::Named(&["x-api-key", "api-key"]);
+    let credential = token_or_key(vars, token, "ANTHROPIC_FOUNDRY_API_KEY", header);
     Ok((Some(url), credential))
 }

@@ -30,8 +30,7 @@ impl Endpoint {
         body: Bytes,
     ) -> Result<http::Request<Bytes>, Failure> {
         let Some(base_url) = &self.base_url else {
-            let names = self.missing.join(" and ");
-            return Err(Failure::unavailable(format!("{names} is not set")));
+            return Err(Failure::unset(&self.missing));
         };
         let mut request = http::Request::builder()
             .method(method)

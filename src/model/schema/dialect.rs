@@ -235,9 +235,10 @@ pub(super) fn restore(value: &mut Value, node: &Value) {
 /// The allowed value that `word` is, or else is but for its case.
 fn spelling<'a>(word: &str, node: &'a Value) -> Option<&'a str> {
     let allowed = || allowed_values(node).iter().filter_map(Value::as_str);
-    allowed()
-        .find(|choice| *choice == word)
-        .or_else(|| allowed().find(|choice| choice.eq_ignore_ascii_case(word)))
+    if let Some(exact) = allowed().find(|choice| *choice == word) {
+        return Some(exact);
+    }
+    allowed().find(|choice| choice.eq_ignore_ascii_case(word))
 }
 
 /// Whether `value` seems to have been written for this one of several choices.

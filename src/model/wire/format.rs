@@ -69,8 +69,10 @@ impl Request<'_> {
 
     /// The schema for a vendor, whose enforcement would refuse or mangle an open one.
     pub fn closed_schema(&self, dialect: Dialect) -> Option<Value> {
-        let schema = self.schema.filter(|schema| schema.is_closed())?;
-        Some(schema.for_dialect(dialect))
+        match self.schema {
+            Some(schema) if schema.is_closed() => Some(schema.for_dialect(dialect)),
+            _ => None,
+        }
     }
 
     /// `auto` or `none`, if it is to be sent.

@@ -62,6 +62,18 @@ struct FunctionCall {
     args: Value,
 }
 
+impl Response {
+    /// Why the prompt was blocked, if it was.
+    fn block_reason(&self) -> Option<&str> {
+        self.prompt_feedback.as_ref()?.block_reason.as_deref()
+    }
+
+    /// Only one is ever asked for.
+    fn take_candidate(&mut self) -> Option<Candidate> {
+        self.candidates.take()?.into_iter().next()
+    }
+}
+
 impl Wire for GenerateContent {
     /// With both, models have been seen to call tools without end.
     fn takes_schema_with_tools(&self) -> bool {
@@ -149,19 +161,16 @@ impl Wire for GenerateContent {
     }
 
     fn fold(&self, body: &mut Value, event: Value) -> serde_json::Result<Flow> {
-        let event: Response = serde_json::from_value(event)?;
+        let mut event: Response = serde_json::from_value(event)?;
         let mut flow = Flow::Open;
-        if let Some(Value::Object(totals)) = event.usage_metadata {
+        if let Some(Value::Object(totals)) = event.usage_metadata.take() {
             update(field(body, "usageMetadata"), totals);
         }
-        if let Some(reason) = event
-            .prompt_feedback
-            .and_then(|feedback| feedback.block_reason)
-        {
+        if let Some(reason) = event.block_reason() {
             *field(body, "promptFeedback") = json!({ "blockReason": reason });
             flow = Flow::Complete;
         }
-        if let Some(new) = event.candidates.into_iter().flatten().next() {
+        if let Some(new) = event.take_candidate() {
             let candidates = list(field(body, "candidates"));
             candidates.resize(1, Map::new().into());
             let parts = list(field(field(&mut candidates[0], "content"), "parts"));
@@ -188,24 +197,16 @@ impl Wire for GenerateContent {
 
     fn reply(&self, body: Value, _features: &Features) -> serde_json::Result<Reply> {
         let usage = self.usage(&body);
-        let response: Response = serde_json::from_value(body)?;
+        let mut response: Response = serde_json::from_value(body)?;
         if response.candidates.is_none()
             && response.prompt_feedback.is_none()
             && response.usage_metadata.is_none()
         {
             return Err(Error::missing_field("candidates"));
         }
-        let candidate = response
-            .candidates
-            .into_iter()
-            .flatten()
-            .next()
-            .unwrap_or_default();
-        let ending = match response
-            .prompt_feedback
-            .and_then(|feedback| feedback.block_reason)
-        {
-            Some(reason) => Ending::Failed(Failure::refusal(&reason)),
+        let candidate = response.take_candidate().unwrap_or_default();
+        let ending = match response.block_reason() {
+            Some(reason) => Ending::Failed(Failure::refusal(reason)),
             None => ending(candidate.finish_reason.as_deref().unwrap_or("STOP")),
         };
         let parts = candidate.content.unwrap_or_default().parts;

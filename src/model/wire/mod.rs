@@ -10,12 +10,11 @@ mod gemini;
 mod messages;
 mod responses;
 
-pub(super) use chat::ChatCompletions;
-pub(super) use format::{Ending, Flow, Frame, Opening, Reply, Request, ToolCall, Wire};
-pub use format::{Extras, Prompt};
-pub(super) use gemini::GenerateContent;
-pub(super) use messages::Messages;
-pub(super) use responses::Responses;
+pub use chat::ChatCompletions;
+pub use format::{Ending, Extras, Flow, Frame, Opening, Prompt, Reply, Request, ToolCall, Wire};
+pub use gemini::GenerateContent;
+pub use messages::Messages;
+pub use responses::Responses;
 
 #[cfg(test)]
 mod tests;

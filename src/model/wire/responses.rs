@@ -250,10 +250,8 @@ fn tool(spec: &ToolSpec, is_strict: bool) -> Value {
 fn ending(response: &Response) -> Ending {
     let status = response.status.as_deref().unwrap_or("completed");
     let details = response.incomplete_details.as_ref();
-    match (
-        status,
-        details.and_then(|details| details.reason.as_deref()),
-    ) {
+    let reason = details.and_then(|details| details.reason.as_deref());
+    match (status, reason) {
         ("completed", _) => Ending::Complete,
         ("incomplete", Some("max_output_tokens") | None) => Ending::CutOff,
         (_, Some("content_filter")) => Ending::Failed(Failure::refusal("content_filter")),
