@@ -9,7 +9,8 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-const STARS: &str = "***";
+/// What is left of a secret.
+pub const STARS: &str = "***";
 
 /// Shorter values are placeholders such as `ollama`; masking them would mangle ordinary words.
 const SHORTEST_SECRET: usize = 8;
@@ -50,7 +51,7 @@ impl Mask {
             return;
         }
         self.secrets.push(secret.to_owned());
-        for part in telling_parts(secret) {
+        for part in distinctive_parts(secret) {
             for spelling in spellings(&part) {
                 self.spellings.push(Finder::new(&spelling).into_owned());
             }
@@ -155,12 +156,12 @@ fn shift_in(piece: u128, byte: u8) -> u128 {
 
 /// A secret of one line is looked for whole. A longer one, such as a PEM key or a JSON file that
 /// holds one, is looked for by those of its lines that are not ordinary text.
-fn telling_parts(secret: &str) -> Vec<String> {
+fn distinctive_parts(secret: &str) -> Vec<String> {
     let unescaped = secret.replace("\\r", "\r").replace("\\n", "\n");
     let mut parts = Vec::new();
     if unescaped.contains(['\n', '\r']) {
         let lines = unescaped.split(['\n', '\r']);
-        parts.extend(lines.filter_map(telling_part).map(String::from));
+        parts.extend(lines.filter_map(distinctive_part).map(String::from));
     }
     if parts.is_empty() || !secret.contains(['\n', '\r']) {
         parts.push(secret.to_owned());
@@ -168,7 +169,7 @@ fn telling_parts(secret: &str) -> Vec<String> {
     parts
 }
 
-fn telling_part(line: &str) -> Option<&str> {
+fn distinctive_part(line: &str) -> Option<&str> {
     let line = line.trim();
     if line.contains("-----") {
         return None;

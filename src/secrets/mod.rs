@@ -10,5 +10,6 @@ mod variables;
 
 pub use children::{Child, erase_own_copies, withheld_names, withhold};
 pub use known::{from_env, holds_secret, is_none_known, learn, redact};
+pub use mask::STARS;
 pub use masker::{hand_over, run_masker};
 pub use stream::read_masked;

@@ -1,10 +1,9 @@
 //! Ranking a commit's files for a text: reading those that [`crate::locate`] asks for, on every
 //! core and within limits. Doc comments on arguments are for the model.
 
-use std::num::NonZero;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,6 +11,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::threads::{on_every_core, within};
 use super::tool::Reading;
 use super::view;
 use crate::locate::{self, File, Query, SOURCE_LIMIT, Text};
@@ -27,7 +27,6 @@ const LIMITS: Limits = Limits {
 };
 /// Fewer files than this are not worth another git process.
 const FILES_PER_WORKER: usize = 250;
-const WORKER_LIMIT: usize = 8;
 
 /// Past either of these, only paths are ranked.
 #[derive(Clone, Copy)]
@@ -154,20 +153,13 @@ fn find_within(
         started: Instant::now(),
         bytes: AtomicU64::new(0),
     });
-    // A fetch cannot be interrupted, so the work has a thread of its own. When time is up that is
-    // left behind, and what it fetches still serves later reads.
-    let (sender, receiver) = mpsc::channel();
+    // A fetch that is late goes on, and what it brings still serves later reads.
     let scanning = scan.clone();
-    thread::spawn(move || sender.send(scanning.run(length)));
-    match receiver.recv_timeout(limits.time) {
-        Ok(ranking) => ranking,
-        Err(_) => Ok(find_by_paths(
-            overlay,
-            &scan.query,
-            length,
-            &scan.too_slow(),
-        )),
+    if let Some(ranking) = within(limits.time, move || scanning.run(length)) {
+        return ranking;
     }
+    let cause = scan.too_slow();
+    Ok(find_by_paths(overlay, &scan.query, length, &cause))
 }
 
 /// The stored files, and after them those that the model wrote.
@@ -242,7 +234,10 @@ impl Scan {
         };
         let (indices, entries) = stored(&self.overlay, &chosen);
         self.overlay.base.fetch_many(&entries)?;
-        let texts = self.read_on_every_core(&entries)?;
+        let mut texts = Vec::new();
+        for share in on_every_core(&entries, FILES_PER_WORKER, |share| self.read(share)) {
+            texts.extend(share?);
+        }
         if let Some(cause) = self.passed_limit() {
             return Ok(by_paths(&self.query, &files, length, &cause));
         }
@@ -268,22 +263,6 @@ impl Scan {
             ));
         }
         Ok(ranking)
-    }
-
-    fn read_on_every_core(&self, entries: &[Entry<'_>]) -> Result<Vec<Text>, GitError> {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let share = entries.len().div_ceil(cores.min(WORKER_LIMIT));
-        thread::scope(|scope| {
-            let mut workers = Vec::new();
-            for entries in entries.chunks(share.max(FILES_PER_WORKER)) {
-                workers.push(scope.spawn(|| self.read(entries)));
-            }
-            let mut texts = Vec::new();
-            for worker in workers {
-                texts.extend(worker.join().expect("a ranking does not panic")?);
-            }
-            Ok(texts)
-        })
     }
 
     /// One text for each entry.

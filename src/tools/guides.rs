@@ -23,7 +23,7 @@ const CONTRIBUTING: [&str; 3] = [
 /// In characters: for one guide, and for all that are given at once.
 const GUIDE_LIMIT: usize = 16_000;
 const TOTAL_LIMIT: usize = 48_000;
-/// For the guides that are given at once.
+/// How many further files the guides that are given at once may include, as `@path`.
 const INCLUDE_LIMIT: usize = 20;
 
 /// Gives each guide once.
@@ -56,8 +56,8 @@ impl Guides {
 
     /// Whether the model gets this file as a guide.
     pub fn is_guide(&self, path: &str) -> bool {
-        let is_folders = path.rsplit('/').next() == Some(FOLDER_GUIDE) && self.is_new(path);
-        is_folders || self.known_paths.contains(path)
+        let is_named_as_guide = path.rsplit('/').next() == Some(FOLDER_GUIDE);
+        self.known_paths.contains(path) || (is_named_as_guide && self.is_new(path))
     }
 
     /// Whether [`Self::of_folders_above`] has anything to give. It runs no git.
@@ -85,6 +85,7 @@ impl Guides {
         paths
     }
 
+    /// Whether the default branch has this file, and the model has not been given it.
     fn is_new(&self, path: &str) -> bool {
         let commit = self.default_branch.as_ref();
         commit.is_some_and(|it| it.entry(path).is_some()) && !self.known_paths.contains(path)
@@ -172,7 +173,7 @@ fn texts(source: &dyn Source, paths: &[String]) -> Vec<(String, String)> {
             Ok(bytes) => {
                 let text = decode(&bytes).0.replace("\r\n", "\n");
                 // A stray NUL does not make Markdown worthless.
-                if !path.ends_with(".md") && view::is_binary(text.as_bytes()) {
+                if !path.ends_with(".md") && view::is_binary(&bytes) {
                     tracing::warn!("the model will not see {path}, which is not text");
                 } else {
                     guides.push((path.clone(), visible(&text).trim().to_owned()));

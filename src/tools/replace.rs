@@ -70,7 +70,7 @@ fn find(file: &str, old: &str, all: bool) -> Result<Vec<usize>> {
     );
     let starts: Vec<usize> = file.match_indices(old).map(|(start, _)| start).collect();
     let Some(first) = starts.first() else {
-        if old.contains("***") && secrets::holds_secret(file) {
+        if old.contains(secrets::STARS) && secrets::holds_secret(file) {
             bail!("a hidden secret cannot be part of `old`; edit the text before or after it");
         }
         bail!(

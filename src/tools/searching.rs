@@ -1,10 +1,8 @@
 //! Searching the files with one regular expression, on every core, within a time limit. Doc
 //! comments on arguments are for the model.
 
-use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::reading::Selection;
+use super::threads::{on_every_core, within};
 use super::tool::Reading;
 use super::view;
 use crate::repo::{Content, Entry, GitError, Overlay, TEXT_FILE_LIMIT};
@@ -26,7 +25,6 @@ const HIT_WIDTH: usize = 240;
 const CONTEXT_LIMIT: usize = 10;
 /// Fewer files than this are not worth another git process.
 const FILES_PER_WORKER: usize = 1_000;
-const WORKER_LIMIT: usize = 8;
 
 /// Find the lines that match a regular expression, as path:line: text.
 #[derive(Deserialize, JsonSchema)]
@@ -64,17 +62,14 @@ impl Search {
         });
         overlay.base.fetch_text_files(scan.stored_files())?;
 
-        // Neither compiling nor a match can be interrupted, and one file can take minutes. So the
-        // scan has threads of its own. When time is up they are left behind, and stop once their
-        // match has ended.
-        let (sender, receiver) = mpsc::channel();
+        // Neither compiling nor a match can be interrupted, and one file can take minutes. When
+        // time is up, `is_late` stops each thread once its match has ended.
         let scanning = scan.clone();
-        thread::spawn(move || sender.send(scanning.run(&self.pattern)));
-        let ending = match receiver.recv_timeout(limit) {
-            Ok(selected) => Ending::Finished {
+        let ending = match within(limit, move || scanning.run(&self.pattern)) {
+            Some(selected) => Ending::Finished {
                 selected: selected?,
             },
-            Err(_) => {
+            None => {
                 scan.is_late.store(true, Ordering::Relaxed);
                 Ending::OutOfTime
             }
@@ -137,18 +132,11 @@ impl Scan {
         }
 
         let stored: Vec<Entry<'_>> = self.stored_files().collect();
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let share = stored.len().div_ceil(cores.min(WORKER_LIMIT));
-        thread::scope(|scope| {
-            let mut workers = Vec::new();
-            for files in stored.chunks(share.max(FILES_PER_WORKER)) {
-                workers.push(scope.spawn(|| Worker::new(self, &pattern).search_stored(files)));
-            }
-            for worker in workers {
-                worker.join().expect("a search does not panic")?;
-            }
-            Ok(written + stored.len())
-        })
+        let search = |files: &[Entry<'_>]| Worker::new(self, &pattern).search_stored(files);
+        for result in on_every_core(&stored, FILES_PER_WORKER, search) {
+            result?;
+        }
+        Ok(written + stored.len())
     }
 
     fn report(&self, ending: Ending) -> String {
@@ -237,8 +225,8 @@ impl<'a> Worker<'a> {
     }
 
     fn search(&mut self, path: &str, content: &[u8]) {
-        if !view::is_binary(content) {
-            self.search_text(path, content);
+        if let Some(text) = view::decoded(content) {
+            self.search_text(path, text.as_bytes());
         }
         self.scan.searched.fetch_add(1, Ordering::Relaxed);
     }
@@ -303,6 +291,31 @@ fn lines_around(
 mod tests {
     use super::*;
     use crate::repo::testing::Sample;
+
+    #[test]
+    fn a_file_is_searched_as_it_is_read_however_it_was_saved() {
+        let utf16 = "\u{feff}using Shop;\r\n".encode_utf16();
+        let utf16: Vec<u8> = utf16.flat_map(u16::to_le_bytes).collect();
+        let files: [(&str, &[u8]); 4] = [
+            ("binary", b"using Shop;\n\0"),
+            ("latin1", b"using Caf\xe9;\n"),
+            ("marked", b"\xef\xbb\xbfusing Shop;\r\n"),
+            ("utf16", &utf16),
+        ];
+        let sample = Sample::new("sha1", &files);
+        let search = Search {
+            pattern: "^using .+;$".into(),
+            glob: None,
+            context: None,
+        };
+        let overlay = Arc::new(Overlay::new(sample.commit.clone()));
+        assert_eq!(
+            search
+                .run_within(Duration::from_secs(600), &overlay)
+                .unwrap(),
+            "latin1:1: using Caf\u{fffd};\nmarked:1: using Shop;\nutf16:1: using Shop;\n"
+        );
+    }
 
     #[test]
     fn a_search_that_runs_out_of_time_within_one_file_says_so() {

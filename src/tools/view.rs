@@ -10,15 +10,17 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use crate::secrets;
+use crate::secrets::{self, STARS};
 use crate::text::{cut, decode};
 
 /// For one result, in bytes: about 5,000 tokens.
 const RESULT_LIMIT: usize = 20_000;
 const LINE_LIMIT: usize = 2_000;
 
-/// What `secrets::redact` leaves of a secret. Markdown and comments hold the same stars.
-const STARS: &str = "***";
+/// How much of a file git looks at to tell whether it is binary.
+const BINARY_PROBE: usize = 8_000;
+
+/// Stars alone would be no mark, since Markdown and comments hold them too.
 const HIDDEN_SECRET: &str = "***[… secret hidden]";
 
 /// Call it before cutting text: half a secret would slip through.
@@ -36,11 +38,15 @@ pub fn without_secrets(text: &str) -> Cow<'_, str> {
 
 /// A file's text as the model sees it, unless it is binary.
 pub fn text(bytes: &[u8]) -> Option<String> {
-    let (content, _) = decode(bytes);
-    if is_binary(content.as_bytes()) {
+    Some(without_secrets(&decoded(bytes)?).into_owned())
+}
+
+/// A file's text with its secrets still in it, unless it is binary.
+pub fn decoded(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    if is_binary(bytes) {
         return None;
     }
-    Some(without_secrets(&content).into_owned())
+    Some(decode(bytes).0)
 }
 
 pub fn numbered(number: usize, line: &str) -> String {
@@ -61,15 +67,17 @@ pub fn fit(lines: impl IntoIterator<Item = impl AsRef<str>>) -> (String, usize) 
     (text, count)
 }
 
-/// By git's rule: a NUL in the first 8,000 bytes.
+/// Git's rule is a NUL near the start. Here the start is decoded first, since UTF-16 is full of NUL
+/// bytes.
 pub fn is_binary(bytes: &[u8]) -> bool {
-    memchr::memchr(0, &bytes[..bytes.len().min(8_000)]).is_some()
+    let (start, _) = decode(&bytes[..bytes.len().min(BINARY_PROBE)]);
+    start.contains('\0')
 }
 
 /// Fails if a file's new text has more of the view's marks than its old text had.
 pub fn refuse_marks(before: &str, after: &str) -> Result<()> {
     static CUT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\[… ([0-9]+ more [a-z]+ cut|cut: continue|the file is larger)")
+        Regex::new(r"\[… ([0-9]+ more [a-z]+ cut|cut: continue|cut to fit|the file is larger)")
             .expect("the pattern is valid")
     });
     let gains = |mark: &str| after.matches(mark).count() > before.matches(mark).count();
@@ -93,4 +101,17 @@ pub fn refuse_marks(before: &str, after: &str) -> Result<()> {
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::shortened;
+
+    #[test]
+    fn a_result_that_was_cut_to_fit_the_window_cannot_be_written_back() {
+        let file = "first\nsecond\n";
+        let refusal = refuse_marks(file, &shortened(file, 6)).unwrap_err();
+        assert!(refusal.to_string().contains("cut from your view"));
+    }
 }
