@@ -16,10 +16,8 @@ pub(super) fn with_caps<'a>(
 ) -> Candidate<'a> {
     let config = settings.agent.provider(&provider.name);
     let is_vendor = provider.kind.is_vendor();
-    let ceiling = match config
-        .max_output_tokens_ceiling
-        .or(settings.agent.max_output_tokens_ceiling)
-    {
+    let for_all = settings.agent.max_output_tokens_ceiling;
+    let ceiling = match config.max_output_tokens_ceiling.or(for_all) {
         Some(ceiling) => ceiling.get(),
         None if is_vendor => VENDORS_CEILING,
         None => COMPATIBLE_CEILING,
@@ -31,7 +29,7 @@ pub(super) fn with_caps<'a>(
         .or(config.max_tokens_by_state.get(&step));
     let first_cap = match (step, configured) {
         (Step::Code, _) => ceiling,
-        // The ceiling takes from the room, but never from a cap that was asked for.
+        // A low ceiling shrinks the room for reasoning, but never the configured cap itself.
         (_, Some(cap)) => cap.get().saturating_add(room).min(ceiling).max(cap.get()),
         (Step::Planning | Step::Review, None) => ceiling.min(6_000 + room),
         (_, None) => ceiling.min(2_000 + room),

@@ -6,7 +6,7 @@ mod caps;
 mod choice;
 mod map;
 mod parts;
-pub mod ranking;
+mod ranking;
 mod template;
 
 pub use briefing::{Briefing, Focus, Topic};

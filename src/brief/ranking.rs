@@ -15,7 +15,6 @@ const WHOLE_FILE_LIMIT: usize = 10_000;
 /// How many lines are shown of each of the best files otherwise.
 const LINES_SHOWN: [usize; 4] = [120, 40, 40, 40];
 
-#[derive(Clone)]
 pub struct Ranking {
     /// A part of the prompt with the files' paths and sizes, and none of their content.
     pub list: String,
@@ -29,15 +28,14 @@ pub fn rank(commit: &Arc<Commit>, title: &str, body: &str) -> Option<Ranking> {
     let overlay = Arc::new(Overlay::new(commit.clone()));
     let body = visible(body);
     let query = || Query::new(title, &body);
-    let ranking = finding::find(&overlay, query(), USUAL_LENGTH).unwrap_or_else(|error| {
-        tracing::warn!("{error}");
-        finding::find_by_paths(
-            &overlay,
-            &query(),
-            USUAL_LENGTH,
-            "git could not give the files",
-        )
-    });
+    let ranking = match finding::find(&overlay, query(), USUAL_LENGTH) {
+        Ok(ranking) => ranking,
+        Err(error) => {
+            tracing::warn!("{error}");
+            let cause = "git could not give the files";
+            finding::find_by_paths(&overlay, &query(), USUAL_LENGTH, cause)
+        }
+    };
     if let Some(shortfall) = &ranking.shortfall {
         tracing::info!("{shortfall}");
     }

@@ -1,8 +1,10 @@
 //! Prompt templates.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use handlebars::template::{Parameter, TemplateElement};
-use handlebars::{Handlebars, no_escape};
+use handlebars::{Handlebars, TemplateError, TemplateErrorReason, no_escape};
 
 use crate::config::Document;
 use crate::error::did_you_mean;
@@ -40,13 +42,8 @@ impl Template {
         if source.len() > SIZE_LIMIT || source.matches("{{").count() > TAG_LIMIT {
             return Err(document.error("the template is past the limit of 200 kB and 1,000 tags"));
         }
-        let compiled = handlebars::Template::compile(&source).map_err(|error| {
-            let line = error
-                .pos()
-                .map(|(line, _)| format!("line {line}: "))
-                .unwrap_or_default();
-            document.error(format!("{line}not a valid template: {}", error.reason()))
-        })?;
+        let compiled = handlebars::Template::compile(&source)
+            .map_err(|error| document.error(describe(&error)))?;
         check(&compiled, variables).map_err(|fault| document.error(fault))?;
         let mut engine = Handlebars::new();
         engine.set_strict_mode(true);
@@ -56,10 +53,25 @@ impl Template {
     }
 
     pub fn render(&self, values: &[(&str, &str)]) -> Result<String> {
-        let values: std::collections::BTreeMap<_, _> = values.iter().copied().collect();
+        let values: BTreeMap<_, _> = values.iter().copied().collect();
         self.engine
             .render("prompt", &values)
             .map_err(|error| self.document.error(error))
+    }
+}
+
+fn describe(error: &TemplateError) -> String {
+    let reason = match error.reason() {
+        // The library's own words are a list of its grammar's rules.
+        TemplateErrorReason::InvalidSyntax(_) => {
+            "a tag is malformed, or a tag or a block is not closed; for plain braces, write \\{{"
+                .to_owned()
+        }
+        reason => reason.to_string(),
+    };
+    match error.pos() {
+        Some((line, _)) => format!("line {line}: not a valid template: {reason}"),
+        None => format!("not a valid template: {reason}"),
     }
 }
 
@@ -154,6 +166,7 @@ mod tests {
 
     #[test]
     fn values_and_workflow_expressions_stay_text() {
+        assert_eq!(render("\\{{ a }}").unwrap(), "{{ a }}");
         assert_eq!(
             render("{{TITLE}} ${{ github.sha }}{{#if TITLE}}!{{/if}}").unwrap(),
             "a < {{TITLE}} & b ${{ github.sha }}!"
@@ -168,36 +181,23 @@ mod tests {
             "t.md: line 3: unknown variable `TITEL` (did you mean `TITLE`?); \
              the variables are TITLE"
         );
-        assert!(
-            render("{{#if (eq NOPE 1)}}{{/if}}")
-                .unwrap_err()
-                .contains("`NOPE`")
-        );
-        assert!(
-            render("{{#iff TITLE}}{{/iff}}")
-                .unwrap_err()
-                .contains("unknown helper `iff` (did you mean `if`?)")
-        );
-        assert!(
-            render(&"{{TITLE}}".repeat(1_001))
-                .unwrap_err()
-                .contains("1,000 tags")
-        );
-        assert!(render(" \n").unwrap_err().contains("the file is empty"));
-        assert!(
-            render("{{#if TITLE}}")
-                .unwrap_err()
-                .contains("not a valid template")
-        );
-        assert!(
-            render("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}")
-                .unwrap_err()
-                .contains("partials")
-        );
-        assert!(
-            render(&"{{#if TITLE}}".repeat(100_000))
-                .unwrap_err()
-                .contains("limit of 64")
-        );
+        let many_tags = "{{TITLE}}".repeat(1_001);
+        let deep_blocks = "{{#if TITLE}}".repeat(100_000);
+        for (source, fault) in [
+            ("{{#if (eq NOPE 1)}}{{/if}}", "`NOPE`"),
+            (
+                "{{#iff TITLE}}{{/iff}}",
+                "unknown helper `iff` (did you mean `if`?)",
+            ),
+            (&many_tags, "1,000 tags"),
+            (" \n", "the file is empty"),
+            ("{{#if TITLE}}", "a block is not closed"),
+            ("{{#if TITLE}}{{/unless}}", "\"unless\" is closing"),
+            ("{{#*inline \"a\"}}{{> a}}{{/inline}}{{> a}}", "partials"),
+            (&deep_blocks, "limit of 64"),
+        ] {
+            let error = render(source).unwrap_err();
+            assert!(error.contains(fault), "{error}");
+        }
     }
 }
