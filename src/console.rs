@@ -8,6 +8,7 @@ use std::time::Duration;
 use console::Term;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, TermLike};
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::prelude::*;
 
 use crate::{env, secrets};
 
@@ -73,21 +74,17 @@ impl TermLike for Closable {
 }
 
 pub fn start_logging() {
-    let default = if env::var("RUNNER_DEBUG").is_some() {
-        LevelFilter::DEBUG
-    } else {
-        LevelFilter::INFO
+    let level = match env::var("SKFLOW_LOG").map(|level| level.parse()) {
+        Some(Ok(level)) => level,
+        _ if env::var("RUNNER_DEBUG").is_some() => LevelFilter::DEBUG,
+        _ => LevelFilter::INFO,
     };
-    let level = env::var("SKFLOW_LOG")
-        .and_then(|level| level.parse().ok())
-        .unwrap_or(default);
     // Libraries' debug output holds request headers, so only skflow's own events are shown.
     let own_events = tracing_subscriber::filter::Targets::new().with_target("skflow", level);
     let lines = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)
         .with_writer(|| Log);
-    use tracing_subscriber::prelude::*;
     tracing_subscriber::registry()
         .with(lines)
         .with(own_events)
@@ -149,10 +146,8 @@ pub fn inert(text: &str) -> String {
     plain.retain(|c| !c.is_control() || c == '\n' || c == '\t');
     let mut result = String::with_capacity(plain.len());
     for line in secrets::redact(&plain).split_inclusive('\n') {
-        if line
-            .trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
-            .starts_with("::")
-        {
+        let start = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        if start.starts_with("::") {
             result.push_str("| ");
         }
         result.push_str(&line.replace("##[", "## ["));

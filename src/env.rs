@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::error::invalid;
 
-/// A trimmed variable. An empty one is unset, because that is what Actions makes of a missing secret.
+/// A trimmed variable. An empty one counts as unset, since Actions makes a missing secret empty.
 pub fn var(name: &str) -> Option<String> {
     match std::env::var(name).ok()?.trim() {
         "" => None,
@@ -25,7 +25,7 @@ pub fn seconds(name: &str, default: u64) -> Result<Duration> {
     match value.parse() {
         Ok(seconds @ 0.001..=86_400.0) => Ok(Duration::from_secs_f64(seconds)),
         _ => Err(invalid!(
-            "{name} must be a number of seconds, not `{value}`"
+            "{name} must be a number of seconds, above 0 and up to 86400, not `{value}`"
         )),
     }
 }

@@ -1,5 +1,8 @@
 //! The one distinction that errors carry: the caller's mistake (exit 2) or failed work (exit 1).
 
+/// From 0 to 1. A choice that is less like what was typed is not suggested.
+const LEAST_LIKENESS: f64 = 0.5;
+
 /// Invalid arguments, configuration or input.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -18,22 +21,22 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
 /// The choice that `typed` most resembles, if any is close.
 pub fn nearest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    choices
-        .into_iter()
-        .map(|choice| {
-            (
-                strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase()),
-                choice,
-            )
-        })
-        .filter(|(likeness, _)| *likeness >= 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, choice)| choice)
+    let mut best = None;
+    let mut best_likeness = LEAST_LIKENESS;
+    for choice in choices {
+        let likeness = strsim::normalized_damerau_levenshtein(&typed, &choice.to_lowercase());
+        if likeness >= best_likeness {
+            best = Some(choice);
+            best_likeness = likeness;
+        }
+    }
+    best
 }
 
 /// A clause to append to a message, or nothing.
 pub fn did_you_mean<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(typed, choices)
-        .map(|choice| format!(" (did you mean `{choice}`?)"))
-        .unwrap_or_default()
+    match nearest(typed, choices) {
+        Some(choice) => format!(" (did you mean `{choice}`?)"),
+        None => String::new(),
+    }
 }

@@ -28,9 +28,9 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Like [`write`], for content that is not all in memory.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    match Place::of(path).with_context(|| cannot_write(path))? {
-        Place::File(file) => Draft::beside(file, fill)?.replace(),
-        Place::Stream => {
+    match Destination::of(path).with_context(|| cannot_write(path))? {
+        Destination::File(file) => Draft::beside(file, fill)?.replace(),
+        Destination::Stream => {
             let stream = File::options().append(true).open(path);
             match stream.and_then(|mut stream| fill(&mut stream)) {
                 // A reader that closed the pipe, such as `head`, has what it wanted.
@@ -61,9 +61,11 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(path: &Path, content: &str) -> Result<Self> {
-        match Place::of(path).with_context(|| cannot_write(path))? {
-            Place::File(place) => Self::beside(place, |file| file.write_all(content.as_bytes())),
-            Place::Stream => anyhow::bail!("{}: it is not a file", cannot_write(path)),
+        match Destination::of(path).with_context(|| cannot_write(path))? {
+            Destination::File(place) => {
+                Self::beside(place, |file| file.write_all(content.as_bytes()))
+            }
+            Destination::Stream => anyhow::bail!("{}: it is not a file", cannot_write(path)),
         }
     }
 
@@ -91,14 +93,14 @@ impl Draft {
 }
 
 /// What a path leads to.
-enum Place {
+enum Destination {
     /// An ordinary file, or nothing yet. Links are followed, so that they stay links.
     File(PathBuf),
     /// A device, a pipe or an open descriptor, which can only be written to.
     Stream,
 }
 
-impl Place {
+impl Destination {
     fn of(path: &Path) -> io::Result<Self> {
         let mut path = std::path::absolute(path)?;
         for _ in 0..MOST_LINKS {

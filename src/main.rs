@@ -1,11 +1,13 @@
+//! The executable. All of skflow is in the library, where the tests reach it.
+
 fn main() -> std::process::ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_lookup();
     skflow::main()
 }
 
-/// A static glibc still loads the modules that the machine's `nsswitch.conf` names, and crashes on those of another
-/// glibc version. `/etc/hosts` and DNS are built in.
+/// A static glibc still loads the modules that the machine's `nsswitch.conf` names, and crashes on
+/// those of another glibc version. `/etc/hosts` and DNS are built in.
 #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
 #[allow(unsafe_code)]
 fn use_built_in_name_lookup() {

@@ -26,7 +26,8 @@ pub fn hostile_markdown() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(PIECES), 0..24).prop_map(|pieces| pieces.concat())
 }
 
-/// Holds a file under `schema/` equal to the schema of `T`. `UPDATE_SCHEMAS=1 cargo test` rewrites it.
+/// Holds a file under `schema/` equal to the schema of `T`.
+/// `UPDATE_SCHEMAS=1 cargo test` rewrites it.
 pub fn assert_schema_file<T: schemars::JsonSchema>(name: &str) {
     let schema = schemars::schema_for!(T);
     let path = format!("{}/schema/{name}", env!("CARGO_MANIFEST_DIR"));

@@ -15,15 +15,11 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
 
 /// The first `limit` characters, with a mark that says how much is missing.
 pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!(
-            "{}[… {} more characters cut]",
-            &text[..end],
-            text[end..].chars().count()
-        )
-        .into(),
-        None => text.into(),
-    }
+    let Some((end, _)) = text.char_indices().nth(limit) else {
+        return text.into();
+    };
+    let (kept, rest) = text.split_at(end);
+    format!("{kept}[… {} more characters cut]", rest.chars().count()).into()
 }
 
 pub fn one_line(text: &str) -> String {
@@ -65,12 +61,10 @@ impl fmt::Display for Fingerprint {
 /// Text to print beside a patch. `git apply` would take a quoted diff in it for part of that patch,
 /// so the lines that could start one are indented.
 pub fn without_patch_headers(text: &str) -> String {
+    const HEADERS: [&str; 4] = ["diff --git ", "--- ", "+++ ", "@@ -"];
     let mut result = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
-        if ["diff --git ", "--- ", "+++ ", "@@ -"]
-            .iter()
-            .any(|header| line.starts_with(header))
-        {
+        if HEADERS.iter().any(|header| line.starts_with(header)) {
             result.push(' ');
         }
         result.push_str(line);
@@ -88,7 +82,13 @@ pub fn thousands(number: u64) -> String {
 pub fn continues_word(c: char) -> bool {
     let thai_lao_myanmar_khmer =
         matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
-    let han_or_kana = matches!(c, '\u{3000}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}');
+    let han_or_kana = matches!(
+        c,
+        '\u{3000}'..='\u{9fff}'
+            | '\u{f900}'..='\u{faff}'
+            | '\u{ff66}'..='\u{ff9f}'
+            | '\u{20000}'..='\u{3ffff}'
+    );
     (c.is_alphanumeric() || c == '_') && !thai_lao_myanmar_khmer && !han_or_kana
 }
 
@@ -97,12 +97,13 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut pieces = template.split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let known = values
-            .iter()
-            .find_map(|(name, value)| Some((*value, piece.strip_prefix(name)?.strip_prefix('}')?)));
-        let (value, rest) = known.unwrap_or(("{", piece));
-        filled.push_str(value);
-        filled.push_str(rest);
+        if let Some((name, rest)) = piece.split_once('}')
+            && let Some((_, value)) = values.iter().find(|(known, _)| *known == name)
+        {
+            filled.extend([*value, rest]);
+        } else {
+            filled.extend(["{", piece]);
+        }
     }
     filled
 }
