@@ -37,17 +37,28 @@ pub struct Cancel(watch::Receiver<Option<&'static str>>);
 
 impl Cancel {
     pub fn listen() -> io::Result<Self> {
-        let interruption = interruption()?;
+        Self::listen_with_last_act(|| {})
+    }
+
+    /// `last_act` runs just before skflow is ended by force.
+    pub fn listen_with_last_act(last_act: impl FnOnce() + Send + 'static) -> io::Result<Self> {
+        // The main thread may be stuck in printing to a reader that has stopped, such as a pager.
+        // So the signal is heard on another.
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_io()
+            .build()?;
+        let interruption = {
+            let _context = runtime.enter();
+            interruption()?
+        };
         let (sender, receiver) = watch::channel(None);
-        tokio::spawn(async move {
-            let signal = interruption.await;
+        thread::Builder::new().spawn(move || {
+            let signal = runtime.block_on(interruption);
             sender.send_replace(Some(signal));
-            // The runtime's own thread may be stuck in printing to a reader that has stopped.
-            thread::spawn(move || {
-                thread::sleep(WIND_UP);
-                abandon(&format!("interrupted by {signal}"));
-            });
-        });
+            thread::sleep(WIND_UP);
+            last_act();
+            abandon(&format!("interrupted by {signal}"));
+        })?;
         Ok(Self(receiver))
     }
 
@@ -91,21 +102,18 @@ pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
     })
 }
 
-/// As `nohup` leaves it. The first call sets it to be ignored, until a handler takes over.
+/// Whether skflow was started with SIGHUP ignored, as `nohup` does it. The only way to ask is to set
+/// it, so it is ignored from the first call until a handler takes over.
 #[cfg(unix)]
 #[allow(
     unsafe_code,
     reason = "only the C library tells a signal's disposition"
 )]
 fn was_hangup_ignored() -> bool {
-    const IGNORE: usize = 1;
     static WAS_IGNORED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    unsafe extern "C" {
-        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
-    }
     // SAFETY: SIG_IGN runs no code, and this happens once, before any handler is installed.
     *WAS_IGNORED
-        .get_or_init(|| unsafe { signal(rustix::process::Signal::HUP.as_raw(), IGNORE) } == IGNORE)
+        .get_or_init(|| unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN)
 }
 
 #[cfg(windows)]

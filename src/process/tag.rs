@@ -41,7 +41,6 @@ pub fn kill_tagged(tag: &str) {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::collections::HashSet;
-    use std::ffi::c_int;
 
     use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
     use tokio::process::Command;
@@ -94,15 +93,20 @@ mod linux {
 
     #[allow(unsafe_code, reason = "rustix cannot read it without setting it")]
     fn limit_of(id: Pid) -> Option<u64> {
-        type Limits = [u64; 2];
-        unsafe extern "C" {
-            fn prlimit(id: c_int, resource: c_int, new: *const Limits, old: *mut Limits) -> c_int;
-        }
-        let mut limits = [0; 2];
-        let resource = Resource::Locks as c_int;
-        // SAFETY: nothing is set, and `limits` has room for the two numbers of a `struct rlimit`.
-        match unsafe { prlimit(id.as_raw_pid(), resource, std::ptr::null(), &mut limits) } {
-            0 => Some(limits[0]),
+        let mut limit = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: the null pointer sets nothing, and `limit` is there to be written.
+        match unsafe {
+            libc::prlimit(
+                id.as_raw_pid(),
+                libc::RLIMIT_LOCKS,
+                std::ptr::null(),
+                &mut limit,
+            )
+        } {
+            0 => Some(limit.rlim_cur),
             _ => None,
         }
     }

@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::tag::{self, kill_tagged, new_tag};
 
 /// How long a process has to stop when it is asked to.
+#[cfg(unix)]
 const GRACE: Duration = Duration::from_secs(2);
 /// How long a killed process may take to go.
 const DYING: Duration = Duration::from_secs(1);
