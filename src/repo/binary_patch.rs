@@ -29,13 +29,13 @@ pub fn delta(before: &[&str], after: &[&str], steps: &[DiffOp]) -> String {
         }
         position += old_size;
     }
-    let encoded = base85_lines(&zlib_stream(&delta.0));
+    let encoded = encode(&delta.0);
     format!("GIT binary patch\ndelta {}\n{encoded}\n", delta.0.len())
 }
 
 /// The body of a patch that gives a file's whole content.
 pub fn literal(bytes: &[u8]) -> String {
-    let encoded = base85_lines(&zlib_stream(bytes));
+    let encoded = encode(bytes);
     format!("GIT binary patch\nliteral {}\n{encoded}\n", bytes.len())
 }
 
@@ -82,33 +82,10 @@ impl Delta {
     }
 }
 
-/// Without compression (RFC 1950, and section 3.2.4 of RFC 1951).
-fn zlib_stream(bytes: &[u8]) -> Vec<u8> {
-    const ADLER_MODULUS: u32 = 65_521;
-    let mut stream = vec![0x78, 0x01];
-    let mut blocks: Vec<&[u8]> = bytes.chunks(u16::MAX.into()).collect();
-    // There must be a last block even without bytes, so an empty one always ends the stream.
-    blocks.push(&[]);
-    for block in blocks {
-        let is_last = block.is_empty();
-        let length = block.len() as u16;
-        stream.push(is_last.into());
-        stream.extend(length.to_le_bytes());
-        stream.extend((!length).to_le_bytes());
-        stream.extend(block);
-    }
-    let mut low = 1;
-    let mut high = 0;
-    for byte in bytes {
-        low = (low + u32::from(*byte)) % ADLER_MODULUS;
-        high = (high + low) % ADLER_MODULUS;
-    }
-    stream.extend((high << 16 | low).to_be_bytes());
-    stream
-}
-
-/// Each line starts with a letter for its number of bytes. Four bytes make five digits.
-fn base85_lines(bytes: &[u8]) -> String {
+/// Each line starts with a letter for its number of bytes. Four bytes make five digits, and unlike
+/// other users of base 85, git pads the last four.
+fn encode(bytes: &[u8]) -> String {
+    let bytes = miniz_oxide::deflate::compress_to_vec_zlib(bytes, 1);
     let letters = &DIGITS[10..62];
     let mut text = String::new();
     for line in bytes.chunks(BYTES_PER_LINE) {

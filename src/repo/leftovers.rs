@@ -90,17 +90,21 @@ impl Drop for Listed {
     }
 }
 
+/// Where temporary folders go. A runner empties its own after each job.
+pub fn temporary_files() -> PathBuf {
+    match env::var("RUNNER_TEMP") {
+        Some(folder) => PathBuf::from(folder),
+        None => std::env::temp_dir(),
+    }
+}
+
 /// A temporary folder, which is deleted when this is dropped.
 pub struct Scratch(TempDir);
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
-        let parent = match env::var("RUNNER_TEMP") {
-            Some(folder) => PathBuf::from(folder),
-            None => std::env::temp_dir(),
-        };
         let mut list = open_list()?;
-        let folder = TempDir::with_prefix_in("skflow-", parent)?;
+        let folder = TempDir::with_prefix_in("skflow-", temporary_files())?;
         list.folders.push(folder.path().to_owned());
         Ok(Self(folder))
     }

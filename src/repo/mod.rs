@@ -4,6 +4,7 @@
 //! `process::in_background`.
 
 mod binary_patch;
+mod blobs;
 mod commit;
 mod fetch;
 mod filters;
@@ -22,7 +23,7 @@ mod store;
 pub use commit::{Commit, Entry, Mode, TEXT_FILE_LIMIT};
 pub use filters::check_filters;
 pub use git::GitError;
-pub use leftovers::stop_git;
+pub use leftovers::{stop_git, temporary_files};
 pub use merge::{CannotMerge, Merge, Merged, Sides};
 pub use origin::Origin;
 pub use overlay::{Content, File, Overlay};

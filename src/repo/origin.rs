@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::fetch::Remote;
 use super::store::Store;
-use super::{Commit, GitError, Mode, Sha};
+use super::{Commit, Entry, GitError, Mode, Sha};
 use crate::config::{Folder, WORKFLOW_PATH};
 use crate::error::invalid;
 use crate::{env, secrets};
 
 /// What nearly every event reads, by the start of its path. It is fetched in one request.
-pub(super) const READ_FIRST: [&str; 6] = [
+const READ_FIRST: [&str; 6] = [
     ".github/ai/",
     WORKFLOW_PATH,
     "AGENTS.md",
@@ -105,12 +105,17 @@ pub(super) fn fetch_settings(commit: &Commit) -> Result<(), GitError> {
     if !commit.is_fetched() {
         return Ok(());
     }
+    commit.prefetch(&settings_files(commit))
+}
+
+/// The files of [`READ_FIRST`] that a commit has.
+pub(super) fn settings_files(commit: &Commit) -> Vec<Entry<'_>> {
     let mut files = Vec::new();
     for prefix in READ_FIRST {
         files.extend(commit.entries(prefix).take(READ_FIRST_LIMIT));
     }
     files.retain(|entry| entry.mode != Mode::Submodule);
-    commit.prefetch(&files)
+    files
 }
 
 /// A token for another server's API must not be sent to github.com just because that is the

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 
 pub use self::trees::Sides;
 use self::trees::{Change, Conflict, Conflicted};
-use super::origin::READ_FIRST;
+use super::origin::settings_files;
 use super::store::Store;
 use super::{
     Commit, Content, File, GitError, Mode, Origin, Overlay, Protection, Sha, TEXT_FILE_LIMIT,
@@ -72,10 +72,13 @@ fn merge_in(store: Store, sides: &Sides) -> Result<Merged> {
     let mut outcome = None;
     if trees::may_conflict(&ours, &theirs) {
         store.fetch_blobs(&sides.head, &trees::blobs_to_merge(&ours, &theirs))?;
-        outcome = trees::merge(&store, sides).map_err(|error| match trees::check_version() {
-            Ok(()) => anyhow::Error::new(error),
-            Err(too_old) => CannotMerge(too_old.to_string()).into(),
-        })?;
+        let merged = trees::merge(&store, sides);
+        if merged.is_err()
+            && let Err(too_old) = trees::check_version()
+        {
+            return Err(CannotMerge(too_old.to_string()).into());
+        }
+        outcome = merged?;
     }
     let Some(Conflicted {
         commit: id,
@@ -83,14 +86,14 @@ fn merge_in(store: Store, sides: &Sides) -> Result<Merged> {
     }) = outcome
     else {
         let head = Commit::open(store, sides.head.clone())?;
-        fetch_first_reads(&head)?;
+        fetch_settings(&head)?;
         return Ok(Merged::Needless(head));
     };
 
     let base_tree = Sha::new(store.line(&["rev-parse", &format!("{}^{{tree}}", sides.base)])?);
     let from_base = trees::changes(&store, &sides.base, &id)?;
     let commit = Commit::open(store, id)?;
-    fetch_first_reads(&commit)?;
+    fetch_settings(&commit)?;
     let mut merge = Merge {
         marked: marked_files(&commit, &conflicts)?,
         commit: Arc::new(commit),
@@ -104,11 +107,10 @@ fn merge_in(store: Store, sides: &Sides) -> Result<Merged> {
     Ok(Merged::Conflicted(merge))
 }
 
-/// Reading asks the server only for what is not here. It would refuse a blob that the merge made.
-fn fetch_first_reads(commit: &Commit) -> Result<()> {
-    let entries = READ_FIRST.iter().flat_map(|prefix| commit.entries(prefix));
-    let files: Vec<_> = entries.filter(|it| it.mode.is_file()).take(100).collect();
-    commit.read_all(&files, 0)?;
+/// The server would refuse a request for a blob that the merge made. Reading asks it only for those
+/// that are not here.
+fn fetch_settings(commit: &Commit) -> Result<()> {
+    commit.read_all(&settings_files(commit), 0)?;
     Ok(())
 }
 

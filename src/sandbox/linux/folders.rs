@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::env;
+use crate::repo::temporary_files;
 
 /// A cancelled job has only a few seconds, and better uses for them.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -18,11 +18,10 @@ pub struct PrivateFolder(PathBuf);
 
 impl PrivateFolder {
     pub fn new() -> io::Result<Self> {
-        let parent = env::var("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
         let folder = tempfile::Builder::new()
             .prefix("skflow-sandbox-")
             .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(parent.canonicalize()?)?;
+            .tempdir_in(temporary_files().canonicalize()?)?;
         Ok(Self(folder.keep()))
     }
 
