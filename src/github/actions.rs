@@ -72,6 +72,16 @@ impl GitHub {
             .await
     }
 
+    /// When a workflow run was first started, however often it was re-run.
+    pub async fn run_started_at(&self, repo: &RepoName, run: u64) -> Result<Timestamp> {
+        #[derive(Deserialize)]
+        struct Created {
+            created_at: Timestamp,
+        }
+        let route = format!("/repos/{repo}/actions/runs/{run}");
+        Ok(self.get::<Created>(&route).await?.created_at)
+    }
+
     /// Each job's latest attempt.
     pub async fn jobs(&self, repo: &RepoName, run: u64) -> Result<Vec<Job>> {
         self.list(&format!(

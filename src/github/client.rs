@@ -21,7 +21,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use tower::BoxError;
 
-use super::error::{API_VERSION, ApiError, Complaint};
+use super::error::{API_VERSION, ApiError, ErrorBody};
 use crate::error::invalid;
 use crate::http::{Broken, Retry, base_url, exchange, github_timeout, header, with_retries};
 use crate::secrets;
@@ -214,9 +214,9 @@ impl GitHub {
             let status = reply.status();
             let headers = reply.headers().clone();
             let body = bytes_of(reply).await;
-            let complaint = Complaint::read(&body);
-            if complaint.has_errors() {
-                return Err(complaint.into_error("a GraphQL query", status, &headers));
+            let error_body = ErrorBody::read(&body);
+            if error_body.has_errors() {
+                return Err(error_body.into_error("a GraphQL query", status, &headers));
             }
             Ok(parse::<Answer<T>>(url, &body)?.data)
         })
@@ -329,7 +329,7 @@ impl GitHub {
             return Ok(reply);
         }
         let headers = reply.headers().clone();
-        Err(Complaint::read(&bytes_of(reply).await).into_error(&name, status, &headers))
+        Err(ErrorBody::read(&bytes_of(reply).await).into_error(&name, status, &headers))
     }
 }
 

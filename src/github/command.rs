@@ -35,12 +35,12 @@ pub fn find_command(comment: &str, phrases: &[String]) -> Option<Command> {
         return None;
     }
     calls.sort_by_key(|(at, _)| *at);
-    let mut commands = calls.into_iter().map(|(_, command)| command);
-    Some(
-        commands
-            .find(|command| *command != Command::Plain)
-            .unwrap_or(Command::Plain),
-    )
+    for (_, command) in calls {
+        if command != Command::Plain {
+            return Some(command);
+        }
+    }
+    Some(Command::Plain)
 }
 
 /// Whether the comment says nothing besides a phrase and its command.
@@ -201,18 +201,18 @@ mod tests {
     }
 
     proptest! {
-    #![proptest_config(seeded(500))]
+        #![proptest_config(seeded(500))]
 
-            #[test]
-            fn code_and_quotes_never_trigger(
-                before in hostile_markdown(),
-                after in hostile_markdown(),
-            ) {
-                let text = format!("{before}\n\n/agent code\n\n{after}").replace('\r', "\n");
-                let quote: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
-                prop_assert_eq!(command(&markdown::fence("", &text)), None);
-                prop_assert_eq!(command(&quote.join("\n")), None);
-                prop_assert_eq!(command(&format!("/agent retry\n\n{text}")), Some(Retry));
-            }
+        #[test]
+        fn code_and_quotes_never_trigger(
+            before in hostile_markdown(),
+            after in hostile_markdown(),
+        ) {
+            let text = format!("{before}\n\n/agent code\n\n{after}").replace('\r', "\n");
+            let quote: Vec<String> = text.lines().map(|line| format!("> {line}")).collect();
+            prop_assert_eq!(command(&markdown::fence("", &text)), None);
+            prop_assert_eq!(command(&quote.join("\n")), None);
+            prop_assert_eq!(command(&format!("/agent retry\n\n{text}")), Some(Retry));
         }
+    }
 }

@@ -70,7 +70,7 @@ pub fn left_out(what: &str, permission: &str, error: &anyhow::Error) -> String {
 /// The part of a reply that says what went wrong. GraphQL sends it with the status 200.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Complaint {
+pub(super) struct ErrorBody {
     message: Option<String>,
     errors: Vec<Cause>,
 }
@@ -86,7 +86,7 @@ enum Cause {
     },
 }
 
-impl Complaint {
+impl ErrorBody {
     /// A proxy's error page is no JSON, and then the status is all that is known.
     pub(super) fn read(body: &[u8]) -> Self {
         serde_json::from_slice(body).unwrap_or_default()

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
+use super::labels::Label;
 use super::{Comment, Issue, Pull, RepoName, Repository, Timestamp, User};
 use crate::config::{Document, EVENT_LIMIT};
 use crate::env;
@@ -81,11 +82,6 @@ enum Input {
     Null,
 }
 
-#[derive(Deserialize)]
-struct Label {
-    name: String,
-}
-
 impl Event {
     /// The event in `file`, or else the runner's.
     pub fn load(file: Option<&Path>) -> Result<Self> {
@@ -139,7 +135,7 @@ impl Event {
             pull_request: payload.pull_request,
             comment: payload.comment,
             review: payload.review,
-            label: payload.label.map(|label| label.name),
+            label: payload.label.map(Label::name),
             inputs,
             workflow_run: payload.workflow_run,
         })
@@ -161,33 +157,23 @@ impl Event {
 
 impl Payload {
     fn likely_name(&self) -> &'static str {
-        match self {
-            Self {
-                issue: Some(_),
-                comment: Some(_),
-                ..
-            } => "issue_comment",
-            Self { issue: Some(_), .. } => "issues",
-            Self {
-                pull_request: Some(_),
-                comment: Some(_),
-                ..
-            } => "pull_request_review_comment",
-            Self {
-                review: Some(_), ..
-            } => "pull_request_review",
-            Self {
-                pull_request: Some(_),
-                ..
-            } => "pull_request",
-            Self {
-                workflow_run: Some(_),
-                ..
-            } => "workflow_run",
-            Self {
-                inputs: Some(_), ..
-            } => "workflow_dispatch",
-            _ => "unknown",
+        let has_comment = self.comment.is_some();
+        if self.issue.is_some() && has_comment {
+            "issue_comment"
+        } else if self.issue.is_some() {
+            "issues"
+        } else if self.pull_request.is_some() && has_comment {
+            "pull_request_review_comment"
+        } else if self.review.is_some() {
+            "pull_request_review"
+        } else if self.pull_request.is_some() {
+            "pull_request"
+        } else if self.workflow_run.is_some() {
+            "workflow_run"
+        } else if self.inputs.is_some() {
+            "workflow_dispatch"
+        } else {
+            "unknown"
         }
     }
 }

@@ -4,12 +4,16 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{GitHub, IssueRef, Login, RepoName, Timestamp, User};
+use super::labels::Label;
+use super::{GitHub, IssueRef, Login, Timestamp, User};
 use crate::config::{or_default, same_name};
 
-/// Who added which label and when, and then the same for those that were taken off.
+/// Who changed which label, and when.
 #[derive(Clone, Debug, Default)]
-pub struct IssueHistory(pub Vec<Labelling>, pub Vec<Labelling>);
+pub struct IssueHistory {
+    pub added: Vec<Labelling>,
+    pub removed: Vec<Labelling>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Labelling {
@@ -21,7 +25,7 @@ pub struct Labelling {
 impl IssueHistory {
     /// The latest adding of this label, by the given person or else by anybody.
     pub fn last_added(&self, label: &str, by: Option<&Login>) -> Option<&Labelling> {
-        let addings = self.0.iter().filter(|it| same_name(&it.label, label));
+        let addings = self.added.iter().filter(|it| same_name(&it.label, label));
         addings
             .filter(|it| by.is_none_or(|login| *login == it.by.login))
             .max_by_key(|it| it.at)
@@ -32,7 +36,7 @@ impl IssueHistory {
     }
 
     pub fn last_removed_at(&self, label: &str) -> Option<Timestamp> {
-        let removals = self.1.iter().filter(|it| same_name(&it.label, label));
+        let removals = self.removed.iter().filter(|it| same_name(&it.label, label));
         removals.map(|it| it.at).max()
     }
 }
@@ -46,11 +50,6 @@ struct IssueEvent {
     created_at: Timestamp,
 }
 
-#[derive(Deserialize)]
-struct Label {
-    name: String,
-}
-
 impl GitHub {
     async fn events(&self, issue: &IssueRef) -> Result<Vec<IssueEvent>> {
         self.list(&format!("{}/events", issue.route())).await
@@ -60,13 +59,13 @@ impl GitHub {
         let mut history = IssueHistory::default();
         for event in self.events(issue).await? {
             let list = match event.event.as_str() {
-                "labeled" => &mut history.0,
-                "unlabeled" => &mut history.1,
+                "labeled" => &mut history.added,
+                "unlabeled" => &mut history.removed,
                 _ => continue,
             };
             if let Some(label) = event.label {
                 list.push(Labelling {
-                    label: label.name,
+                    label: label.name(),
                     by: event.actor,
                     at: event.created_at,
                 });
@@ -109,17 +108,5 @@ impl GitHub {
         });
         let data: Data = self.query(QUERY, variables).await?;
         Ok(data.repository.issue.at)
-    }
-
-    /// When a workflow run was first started. It needs `actions: read`.
-    pub async fn run_started_at(&self, repo: &RepoName, run: u64) -> Result<Timestamp> {
-        #[derive(Deserialize)]
-        struct Run {
-            created_at: Timestamp,
-        }
-        let run: Run = self
-            .get(&format!("/repos/{repo}/actions/runs/{run}"))
-            .await?;
-        Ok(run.created_at)
     }
 }

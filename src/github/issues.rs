@@ -75,11 +75,13 @@ impl GitHub {
             .buffered(LOOKUPS_AT_ONCE)
             .try_collect()
             .await?;
-        let writers = people
-            .into_iter()
-            .zip(answers)
-            .filter(|(_, can_write)| *can_write);
-        Ok(writers.map(|(login, _)| login.clone()).collect())
+        let mut writers = Vec::new();
+        for (login, can_write) in people.into_iter().zip(answers) {
+            if can_write {
+                writers.push(login.clone());
+            }
+        }
+        Ok(writers)
     }
 
     /// All requests go out together, and each runs to its end even if another fails.

@@ -12,17 +12,22 @@ pub struct Labels(Vec<String>);
 /// GitHub sends objects, and the kit's context files have names.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a label, or its name")]
-enum Label {
+pub(super) enum Label {
     Object { name: String },
     Name(String),
 }
 
+impl Label {
+    pub(super) fn name(self) -> String {
+        match self {
+            Self::Object { name } | Self::Name(name) => name,
+        }
+    }
+}
+
 impl From<Vec<Label>> for Labels {
     fn from(labels: Vec<Label>) -> Self {
-        let name = |label| match label {
-            Label::Object { name } | Label::Name(name) => name,
-        };
-        labels.into_iter().map(name).collect()
+        labels.into_iter().map(Label::name).collect()
     }
 }
 

@@ -67,11 +67,6 @@ impl GitHub {
             .await
     }
 
-    /// Without their comments, oldest first.
-    pub async fn bare_reviews(&self, pull: &IssueRef) -> Result<Vec<Review>> {
-        self.list(&format!("{}/reviews", route(pull))).await
-    }
-
     /// Gives the review's address, which is empty in a dry run. It never posts twice.
     pub async fn post_review(
         &self,

@@ -191,10 +191,9 @@ mod page {
 impl GitHub {
     /// One round trip for up to 100 each of reviews, comments and threads, and four at most.
     pub async fn reviews(&self, pull: &IssueRef) -> Result<Reviews> {
-        let reviews_route = format!("{}/reviews", route(pull));
         let mut threads = Vec::new();
         let (reviews, comments, read_threads) = tokio::join!(
-            self.list::<Review>(&reviews_route),
+            self.bare_reviews(pull),
             self.line_comments(pull),
             self.read_threads(pull, &mut threads),
         );
@@ -215,6 +214,11 @@ impl GitHub {
             threads,
             note,
         })
+    }
+
+    /// Without their comments, oldest first.
+    pub async fn bare_reviews(&self, pull: &IssueRef) -> Result<Vec<Review>> {
+        self.list(&format!("{}/reviews", route(pull))).await
     }
 
     async fn line_comments(&self, pull: &IssueRef) -> Result<Vec<LineComment>> {

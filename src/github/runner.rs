@@ -129,7 +129,7 @@ impl Outcome {
         }
         let outputs = append("GITHUB_OUTPUT", || self.outputs_file(status, &reason));
         let summary = append("GITHUB_STEP_SUMMARY", || self.summary_file(status, &reason));
-        if let Err(error) = outputs.and(summary) {
+        if let (Err(error), _) | (_, Err(error)) = (outputs, summary) {
             tracing::error!("{error:#}");
             return exit_code.max(1);
         }
@@ -141,23 +141,23 @@ impl Outcome {
             ("status", status.to_owned()),
             ("reason", text::one_line(reason)),
         ];
-        let entry = |(name, value): &(&str, String)| {
+        let mut file = String::new();
+        for (name, value) in own.iter().chain(&self.outputs) {
             let value = secrets::redact(value);
             if value.encode_utf16().count() > OUTPUT_LIMIT {
                 tracing::warn!(
                     "the output `{name}` is too large for the runner and is left unset; write it \
                      to a file instead"
                 );
-                return String::new();
+            } else if value.contains(['\n', '\r']) {
+                // A text cannot hold its own hash, so it cannot end the value early.
+                let delimiter = format!("skflow_{}", text::fingerprint(&value));
+                file += &format!("{name}<<{delimiter}\n{value}\n{delimiter}\n");
+            } else {
+                file += &format!("{name}={value}\n");
             }
-            if !value.contains(['\n', '\r']) {
-                return format!("{name}={value}\n");
-            }
-            // A text cannot hold its own hash, so it cannot end the value early.
-            let delimiter = format!("skflow_{}", text::fingerprint(&value));
-            format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
-        };
-        own.iter().chain(&self.outputs).map(entry).collect()
+        }
+        file
     }
 
     fn summary_file(&self, status: &'static str, reason: &str) -> String {

@@ -107,14 +107,14 @@ impl FakeGitHub {
         let at = self.tick();
         let labels = &mut self.now.issue.labels;
         if is_wanted && !labels.has(label) {
-            self.now.history.0.push(Labelling {
+            self.now.history.added.push(Labelling {
                 label: label.to_owned(),
                 by: User::named(Login::new(actor)),
                 at: time(at).unwrap(),
             });
         }
         if !is_wanted && labels.has(label) {
-            self.now.history.1.push(Labelling {
+            self.now.history.removed.push(Labelling {
                 label: label.to_owned(),
                 by: User::named(Login::new(actor)),
                 at: time(at).unwrap(),
