@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::Deserialize;
 use tokio::process::Command;
 
-use super::room::{Room, USER_ID};
+use super::environment::{Environment, USER_ID};
 use super::variables::Network;
 use super::watch::Watch;
 use super::{output, seccomp};
@@ -36,8 +36,8 @@ const ISOLATION: [&str; 10] = [
 /// How long the kernel may take to end what a command left running.
 const DYING: Duration = Duration::from_secs(30);
 
-pub struct Job<'a> {
-    pub script: &'a str,
+pub struct Script<'a> {
+    pub text: &'a str,
     pub network: Network,
 }
 
@@ -58,7 +58,12 @@ struct Status {
 
 impl Bubblewrap {
     /// When this returns, no process of the command is left.
-    pub async fn run(&self, room: &Room, job: Job<'_>, options: &Options) -> Result<Ran> {
+    pub async fn run(
+        &self,
+        environment: &Environment,
+        script: Script<'_>,
+        options: &Options,
+    ) -> Result<Ran> {
         let (limit, when_late) = options.time_limit();
         if limit.is_zero() {
             return Ok(Ran {
@@ -68,8 +73,8 @@ impl Bubblewrap {
             });
         }
         let (status_pipe, status_writer) = io::pipe()?;
-        let command = self.command(room, &job, status_writer.into())?;
-        let watch = Watch::start(&room.work());
+        let command = self.command(environment, &script, status_writer.into())?;
+        let watch = Watch::start(&environment.work());
         let mut ran = output::run(command, limit, watch.alarm(), options.prints)
             .await
             .with_context(|| format!("cannot run {}", self.program.display()))?;
@@ -91,45 +96,57 @@ impl Bubblewrap {
         Ok(ran)
     }
 
-    fn command(&self, room: &Room, job: &Job<'_>, status: OwnedFd) -> Result<Command> {
+    fn command(
+        &self,
+        environment: &Environment,
+        script: &Script<'_>,
+        status: OwnedFd,
+    ) -> Result<Command> {
         let mut command = Command::new(&self.program);
         // Its own `--clearenv` would leave the variables readable in the first process.
-        command.env_clear().envs(room.variables(job.network));
+        command
+            .env_clear()
+            .envs(environment.variables(script.network));
         command.stdin(Stdio::null()).args(ISOLATION);
-        if job.network == Network::Loopback {
+        if script.network == Network::Loopback {
             command.arg("--unshare-net");
         }
         command.args(["--uid", USER_ID, "--gid", USER_ID, "--hostname", "sandbox"]);
-        command.args(room.mounts(job.network));
+        command.args(environment.mounts(script.network));
 
         let (filter, mut filter_writer) = io::pipe()?;
         filter_writer.write_all(&seccomp::filter()?)?;
         let [filter, status] = process::pass_only(&mut command, [filter.into(), status])?;
         command.args(["--seccomp", &filter, "--json-status-fd", &status]);
         command.args(["--", "/bin/bash"]).args(BASH_OPTIONS);
-        command.arg(job.script);
+        command.arg(script.text);
         Ok(command)
     }
 
     /// Fails unless a command runs, and finds itself cut off from this machine.
-    pub async fn probe(&self, room: &Room, options: &Options) -> Result<()> {
+    pub async fn probe(&self, environment: &Environment, options: &Options) -> Result<()> {
         const NAMESPACES: [&str; 3] = ["net", "pid", "mnt"];
-        let canary = room.work().display().to_string().replace('\'', r"'\''");
-        let script = format!(
+        // The working copy's path on this machine must lead nowhere inside.
+        let canary = environment
+            .work()
+            .display()
+            .to_string()
+            .replace('\'', r"'\''");
+        let text = format!(
             "[[ -e '{canary}' ]] || echo hidden
              grep -E '^(CapEff|Seccomp):' /proc/self/status
              readlink /proc/self/ns/{{{}}}",
             NAMESPACES.join(",")
         );
-        let job = Job {
-            script: &script,
+        let script = Script {
+            text: &text,
             network: Network::Loopback,
         };
         let quietly = Options {
             prints: false,
             ..options.clone()
         };
-        let ran = self.run(room, job, &quietly).await?;
+        let ran = self.run(environment, script, &quietly).await?;
         let program = self.program.display();
         ensure!(ran.end.is_success(), "the probe of {program} {}", ran.end);
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::bubblewrap::Bubblewrap;
+use super::environment::Environment;
 use super::output;
-use super::room::Room;
 use crate::process;
 use crate::sandbox::{Options, is_hosted_runner};
 use crate::secrets::{self, Child};
@@ -39,14 +39,14 @@ const REFUSED: [&str; 3] = [
     "No permissions",
 ];
 
-enum Trouble {
+enum Unusable {
     Missing,
     Old,
     Refused(Bubblewrap, anyhow::Error),
     Other(anyhow::Error),
 }
 
-impl Trouble {
+impl Unusable {
     fn into_error(self) -> anyhow::Error {
         match self {
             Self::Missing => anyhow!("`bwrap` is not on PATH; install bubblewrap 0.8 or later"),
@@ -59,13 +59,16 @@ impl Trouble {
     }
 }
 
-pub async fn working_bubblewrap(room: &Room, options: &Options) -> Result<Bubblewrap> {
+pub async fn working_bubblewrap(
+    environment: &Environment,
+    options: &Options,
+) -> Result<Bubblewrap> {
     let limit = TIME_LIMIT.min(options.time_limit().0);
     // This limit alone counts, so that the message is the same whichever step stalls.
     let mut unlimited = options.clone();
     unlimited.config.timeout_minutes = 60.0;
     unlimited.deadline = None;
-    match tokio::time::timeout(limit, get(room, &unlimited)).await {
+    match tokio::time::timeout(limit, get(environment, &unlimited)).await {
         Ok(result) => result,
         Err(_) => bail!(
             "bubblewrap was not installed and working within {:.0} s",
@@ -74,40 +77,40 @@ pub async fn working_bubblewrap(room: &Room, options: &Options) -> Result<Bubble
     }
 }
 
-async fn get(room: &Room, options: &Options) -> Result<Bubblewrap> {
-    let mut found = find(room, options).await;
+async fn get(environment: &Environment, options: &Options) -> Result<Bubblewrap> {
+    let mut found = find(environment, options).await;
     if is_hosted_runner() {
-        if let Err(Trouble::Missing | Trouble::Old) = found {
+        if let Err(Unusable::Missing | Unusable::Old) = found {
             tracing::info!("installing bubblewrap");
             as_administrator(INSTALL, Path::new(""))
                 .await
                 .context("cannot install bubblewrap")?;
-            found = find(room, options).await;
+            found = find(environment, options).await;
         }
-        if let Err(Trouble::Refused(bubblewrap, error)) = &found {
+        if let Err(Unusable::Refused(bubblewrap, error)) = &found {
             tracing::info!("loading an AppArmor profile for bubblewrap");
             as_administrator(ALLOW_NAMESPACES, &bubblewrap.program.canonicalize()?)
                 .await
                 .with_context(|| format!("{error:#}; and no AppArmor profile could be loaded"))?;
-            found = find(room, options).await;
+            found = find(environment, options).await;
         }
     }
-    found.map_err(Trouble::into_error)
+    found.map_err(Unusable::into_error)
 }
 
-async fn find(room: &Room, options: &Options) -> Result<Bubblewrap, Trouble> {
-    let program = which::which_global("bwrap").map_err(|_| Trouble::Missing)?;
+async fn find(environment: &Environment, options: &Options) -> Result<Bubblewrap, Unusable> {
+    let program = which::which_global("bwrap").map_err(|_| Unusable::Missing)?;
     let bubblewrap = Bubblewrap { program };
-    let Err(error) = bubblewrap.probe(room, options).await else {
+    let Err(error) = bubblewrap.probe(environment, options).await else {
         return Ok(bubblewrap);
     };
     let message = format!("{error:#}");
     if message.contains("Unknown option") {
-        Err(Trouble::Old)
+        Err(Unusable::Old)
     } else if REFUSED.iter().any(|words| message.contains(words)) {
-        Err(Trouble::Refused(bubblewrap, error))
+        Err(Unusable::Refused(bubblewrap, error))
     } else {
-        Err(Trouble::Other(error))
+        Err(Unusable::Other(error))
     }
 }
 

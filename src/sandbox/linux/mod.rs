@@ -3,11 +3,12 @@
 //! - `sandbox` puts a tree into the working `copy`, runs a command, and gets a `listing` of what
 //!   changed.
 //! - `install` gets a `bubblewrap` that passes its probe.
-//! - A command sees the `room`, the `tool_folders` and the `variables`. `seccomp` and `watch` limit
-//!   it, and `output` reads it.
+//! - A command sees only its `environment`, which has the `tool_folders` and the `variables`.
+//!   `seccomp` and `watch` limit it, and `output` reads it.
 
 mod bubblewrap;
 mod copy;
+mod environment;
 mod etc;
 mod folders;
 mod ignores;
@@ -15,7 +16,6 @@ mod install;
 mod listing;
 mod output;
 mod placed;
-mod room;
 mod sandbox;
 mod seccomp;
 mod tool_folders;

@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
-use super::bubblewrap::{Bubblewrap, Job};
+use super::bubblewrap::{Bubblewrap, Script};
 use super::copy::WorkingCopy;
-use super::room::{Room, TRACKED};
+use super::environment::{Environment, TRACKED};
 use super::variables::Network;
 use super::{install, output};
 use crate::process::in_background;
@@ -20,21 +20,21 @@ pub struct Sandbox {
     copy: Arc<Mutex<WorkingCopy>>,
     /// What was last checked out.
     head: Mutex<Option<Arc<Overlay>>>,
-    room: Room,
+    environment: Environment,
 }
 
 impl Sandbox {
     /// An empty sandbox that has passed its probe, or why none can be had.
     pub async fn get(options: Options) -> Result<Self> {
         let read_only = options.config.read_only.clone();
-        let room = in_background(move || Room::new(&read_only)).await?;
-        let bubblewrap = install::working_bubblewrap(&room, &options).await?;
+        let environment = in_background(move || Environment::new(&read_only)).await?;
+        let bubblewrap = install::working_bubblewrap(&environment, &options).await?;
         Ok(Self {
             options,
             bubblewrap,
-            copy: Arc::new(Mutex::new(WorkingCopy::new(room.work()))),
+            copy: Arc::new(Mutex::new(WorkingCopy::new(environment.work()))),
             head: Mutex::default(),
-            room,
+            environment,
         })
     }
 
@@ -58,15 +58,17 @@ impl Sandbox {
     /// Makes `files` the `HEAD` of the copy's own repository, as a checkout in CI would have them.
     /// That repository is only for the commands: skflow never reads it.
     pub async fn check_out(&self, files: &Arc<Overlay>) -> Result<()> {
-        if let Some(head) = self.head().replace(files.clone())
+        if let Some(head) = &*self.head()
             && head.differences(files).is_empty()
         {
             return Ok(());
         }
-        let files = files.clone();
-        let list = self.room.outside(TRACKED);
+        // If this fails midway, the next call must start again.
+        *self.head() = None;
+        let shown = files.clone();
+        let list = self.environment.outside(TRACKED);
         self.with_copy(move |copy| {
-            copy.show(&files)?;
+            copy.show(&shown)?;
             Ok(std::fs::write(list, copy.tracked_paths())?)
         })
         .await
@@ -84,6 +86,7 @@ impl Sandbox {
             let reason = output::last_words(&ran);
             tracing::warn!("the sandbox's git repository is out of date: {reason}");
         }
+        *self.head() = Some(files.clone());
         Ok(())
     }
 
@@ -104,8 +107,13 @@ impl Sandbox {
     }
 
     async fn start(&self, script: &str, network: Network) -> Result<Ran> {
-        let job = Job { script, network };
-        self.bubblewrap.run(&self.room, job, &self.options).await
+        let script = Script {
+            text: script,
+            network,
+        };
+        self.bubblewrap
+            .run(&self.environment, script, &self.options)
+            .await
     }
 
     async fn with_copy<T: Send + 'static>(

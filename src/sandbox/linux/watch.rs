@@ -14,7 +14,7 @@ const RESERVE: u64 = 512 << 20;
 
 /// What the machine has at one moment. A figure that cannot be read is absent.
 #[derive(Clone, Copy)]
-struct Reading {
+struct Resources {
     processes: Option<u64>,
     free_memory: Option<u64>,
     free_disk: Option<u64>,
@@ -22,14 +22,14 @@ struct Reading {
 
 pub struct Watch {
     folder: PathBuf,
-    first: Reading,
+    first: Resources,
 }
 
 impl Watch {
     pub fn start(folder: &Path) -> Self {
         Self {
             folder: folder.to_owned(),
-            first: Reading::take(folder),
+            first: Resources::take(folder),
         }
     }
 
@@ -37,14 +37,14 @@ impl Watch {
     pub async fn alarm(&self) -> &'static str {
         loop {
             tokio::time::sleep(INTERVAL).await;
-            if let Some(why) = Reading::take(&self.folder).danger(self.first) {
+            if let Some(why) = Resources::take(&self.folder).danger(self.first) {
                 return why;
             }
         }
     }
 }
 
-impl Reading {
+impl Resources {
     fn take(folder: &Path) -> Self {
         let disk = rustix::fs::statvfs(folder).ok();
         Self {
@@ -116,8 +116,8 @@ ulimit -u {HARD_PROCESS_LIMIT} 2>/dev/null || true
 mod tests {
     use super::*;
 
-    fn reading(processes: u64, memory_mb: u64, disk_mb: u64) -> Reading {
-        Reading {
+    fn reading(processes: u64, memory_mb: u64, disk_mb: u64) -> Resources {
+        Resources {
             processes: Some(processes),
             free_memory: Some(memory_mb << 20),
             free_disk: Some(disk_mb << 20),
@@ -127,7 +127,7 @@ mod tests {
     #[test]
     fn a_command_is_stopped_for_what_it_took_and_not_for_what_was_short_before() {
         let roomy = reading(9_000, 8_000, 8_000);
-        let danger = |now: Reading| now.danger(roomy).unwrap_or_default();
+        let danger = |now: Resources| now.danger(roomy).unwrap_or_default();
         assert_eq!(danger(reading(13_000, 512, 512)), "");
         assert!(danger(reading(13_001, 512, 512)).contains("processes"));
         assert!(danger(reading(13_000, 511, 512)).contains("memory"));
@@ -140,7 +140,7 @@ mod tests {
 
     #[test]
     fn every_figure_can_be_read_here() {
-        let now = Reading::take(Path::new("/"));
+        let now = Resources::take(Path::new("/"));
         assert!(now.processes > Some(0) && now.free_memory > Some(0) && now.free_disk.is_some());
     }
 }

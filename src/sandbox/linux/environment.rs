@@ -30,29 +30,30 @@ pub const USER_ID: &str = "1000";
 const SHARED_MEMORY: u64 = 512 << 20;
 const GIT_SETTINGS: &str = "[user]\nname = sandbox\nemail = sandbox@localhost\n[gc]\nauto = 0\n";
 
-pub struct Room {
+pub struct Environment {
     tools: ToolFolders,
     variables: Variables,
-    /// Holds each of the room's own folders under its path inside.
+    /// Holds each of the environment's own folders under its path inside.
     folder: PrivateFolder,
 }
 
-impl Room {
+impl Environment {
     pub fn new(read_only: &[String]) -> Result<Self> {
         let folder = PrivateFolder::new().context("cannot make the sandbox's folder")?;
         let tools = ToolFolders::find(read_only, folder.path())?;
-        let mut room = Self {
+        let mut environment = Self {
             variables: Variables::new(HOME, &tools),
             tools,
             folder,
         };
-        room.variables.set("BASH_ENV", LIMITS);
-        room.furnish()
+        environment.variables.set("BASH_ENV", LIMITS);
+        environment
+            .write_files()
             .context("cannot write the sandbox's folder")?;
-        Ok(room)
+        Ok(environment)
     }
 
-    fn furnish(&mut self) -> Result<()> {
+    fn write_files(&mut self) -> Result<()> {
         for inside in WRITABLE {
             fs::create_dir_all(self.outside(inside))?;
         }
@@ -88,7 +89,7 @@ impl Room {
         Ok(())
     }
 
-    /// Where one of the room's own paths is on this machine.
+    /// Where one of the environment's own paths is on this machine.
     pub fn outside(&self, inside: &str) -> PathBuf {
         self.folder.path().join(inside.trim_start_matches('/'))
     }
