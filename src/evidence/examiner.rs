@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::intake::take_in;
-use super::judge::{self, Next, Run, Runs, Showing, Verdict};
+use super::judge::{self, Next, ProofResult, RunResult, Runs, Verdict};
 use super::output;
 use super::value::{Proof, Row};
 use crate::checks::Check;
+use crate::locate::Kind;
 use crate::process::in_background;
 use crate::repo::{Commit, Origin, Overlay, Patterns, Protection, Sha};
 use crate::sandbox::{Changes, End, Found, Ran, Sandbox};
@@ -117,10 +118,10 @@ impl Examiner {
         command: &str,
     ) -> Result<(Row, Arc<Overlay>)> {
         let (ran, mut changes) = run_as_committed(sandbox, &files, command).await?;
-        let verdict = match Run::from(ran.end) {
-            Run::Passed => Verdict::Passed,
-            Run::Failed | Run::Stopped => Verdict::Failed,
-            Run::Skipped => Verdict::NotRun,
+        let verdict = match RunResult::from(ran.end) {
+            RunResult::Passed => Verdict::Passed,
+            RunResult::Failed | RunResult::Stopped => Verdict::Failed,
+            RunResult::Skipped => Verdict::NotRun,
         };
         let row = row("Format", command, verdict, &ran);
         // One that mends what it can may still fail, but one that was stopped may have written
@@ -163,7 +164,10 @@ impl Examiner {
                 }
                 Next::RunOnBase => {
                     on_base = self.run_on_base(sandbox, files, &check.command).await?;
-                    runs.on_base = Some(on_base.as_ref().map_or(Run::Skipped, |it| it.end.into()));
+                    runs.on_base = Some(match &on_base {
+                        Some(ran) => ran.end.into(),
+                        None => RunResult::Skipped,
+                    });
                 }
             }
         };
@@ -230,14 +234,14 @@ impl Examiner {
         let mut proof = Proof {
             command: claim.command,
             files: claim.files,
-            showing: Showing::NotRun,
+            result: ProofResult::NotRun,
             before: String::new(),
             after: String::new(),
         };
         if let Err(error) = self.run_proof(sandbox, files, &mut proof).await {
             proof.after = format!("[Not run: {}]", cut(&format!("{error:#}"), PROOF_ROOM));
         }
-        tracing::info!("the model's test: {:?}", proof.showing);
+        tracing::info!("the model's test: {:?}", proof.result);
         proof
     }
 
@@ -262,8 +266,8 @@ impl Examiner {
         }
         let (after, _) = run_as_committed(sandbox, files, &proof.command).await?;
         proof.after = output::with_ending(&after, PROOF_ROOM);
-        let has_only_tests = proof.files.iter().all(|path| is_named_like_a_test(path));
-        proof.showing = judge::showing(before, after.end.into(), has_only_tests);
+        let has_only_tests = are_tests(&proof.files);
+        proof.result = judge::proof_result(before, after.end.into(), has_only_tests);
         Ok(())
     }
 }
@@ -297,9 +301,11 @@ fn with_tests(base: &Overlay, files: &Overlay, named: &[String]) -> Result<Optio
     Ok(Some(tests_only))
 }
 
-fn is_named_like_a_test(path: &str) -> bool {
-    let path = path.to_lowercase();
-    path.contains("test") || path.contains("spec")
+/// Whether these are tests and their data, by their names, so that the fix cannot be among them.
+fn are_tests(paths: &[String]) -> bool {
+    paths
+        .iter()
+        .all(|path| matches!(Kind::of(path), Kind::Test | Kind::Other))
 }
 
 fn row(name: &str, command: &str, verdict: Verdict, ran: &Ran) -> Row {
@@ -314,5 +320,24 @@ fn row(name: &str, command: &str, verdict: Verdict, ran: &Ran) -> Row {
         verdict,
         took: ran.took,
         excerpt,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::are_tests;
+
+    #[test]
+    fn source_is_not_taken_for_a_test_by_a_part_of_its_name() {
+        for (path, expected) in [
+            ("tests/cart.rs", true),
+            ("web/cart.spec.ts", true),
+            ("test_cart.py", true),
+            ("pkg/testdata/order.json", true),
+            ("src/latest.rs", false),
+            ("src/inspector.rs", false),
+        ] {
+            assert_eq!(are_tests(&[path.to_owned()]), expected, "{path}");
+        }
     }
 }

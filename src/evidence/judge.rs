@@ -8,7 +8,7 @@ use crate::sandbox::End;
 pub const REPAIRS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Run {
+pub enum RunResult {
     Passed,
     Failed,
     /// By its time-out or another limit, so it never said whether it passes.
@@ -17,7 +17,7 @@ pub enum Run {
     Skipped,
 }
 
-impl From<End> for Run {
+impl From<End> for RunResult {
     fn from(end: End) -> Self {
         match end {
             End::Exited(0) => Self::Passed,
@@ -42,9 +42,9 @@ pub enum Verdict {
 /// What is known of one check so far.
 #[derive(Clone, Copy, Debug)]
 pub struct Runs {
-    pub first: Run,
-    pub second: Option<Run>,
-    pub on_base: Option<Run>,
+    pub first: RunResult,
+    pub second: Option<RunResult>,
+    pub on_base: Option<RunResult>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -58,20 +58,20 @@ impl Runs {
     /// A failure stands unless a further run excuses it, so a lack of time cannot hide one.
     pub fn next(self, dependencies_differ: bool) -> Next {
         match (self.first, self.second) {
-            (Run::Passed, _) => return Next::Done(Verdict::Passed),
-            (Run::Skipped, _) => return Next::Done(Verdict::NotRun),
-            (Run::Failed, None) => return Next::RunAgain,
-            (Run::Failed, Some(Run::Passed)) => return Next::Done(Verdict::Flaky),
+            (RunResult::Passed, _) => return Next::Done(Verdict::Passed),
+            (RunResult::Skipped, _) => return Next::Done(Verdict::NotRun),
+            (RunResult::Failed, None) => return Next::RunAgain,
+            (RunResult::Failed, Some(RunResult::Passed)) => return Next::Done(Verdict::Flaky),
             // One that was stopped is not run again, which would take the whole time-out once more.
-            (Run::Failed, Some(_)) | (Run::Stopped, _) => {}
+            (RunResult::Failed, Some(_)) | (RunResult::Stopped, _) => {}
         }
         if dependencies_differ {
             return Next::Done(Verdict::OtherDependencies);
         }
         match self.on_base {
             None => Next::RunOnBase,
-            Some(Run::Failed | Run::Stopped) => Next::Done(Verdict::FailsOnBaseToo),
-            Some(Run::Passed | Run::Skipped) => Next::Done(Verdict::Failed),
+            Some(RunResult::Failed | RunResult::Stopped) => Next::Done(Verdict::FailsOnBaseToo),
+            Some(RunResult::Passed | RunResult::Skipped) => Next::Done(Verdict::Failed),
         }
     }
 }
@@ -114,7 +114,7 @@ impl Repairs {
 
 /// What the model's own test showed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Showing {
+pub enum ProofResult {
     FailsBeforePassesAfter,
     NotSeparable,
     PassesBeforeToo,
@@ -124,16 +124,22 @@ pub enum Showing {
 }
 
 /// `before` is absent if the test's files are the whole change. `has_only_tests` tells whether all
-/// of them are named like tests.
-pub fn showing(before: Option<Run>, after: Run, has_only_tests: bool) -> Showing {
+/// of them are tests or their data.
+pub fn proof_result(
+    before: Option<RunResult>,
+    after: RunResult,
+    has_only_tests: bool,
+) -> ProofResult {
     match (before, after) {
-        (_, Run::Failed | Run::Stopped) => Showing::FailsAfter,
-        (_, Run::Skipped) | (Some(Run::Skipped), _) => Showing::NotRun,
-        (Some(Run::Failed), Run::Passed) => Showing::FailsBeforePassesAfter,
-        (Some(Run::Stopped), Run::Passed) => Showing::StoppedBefore,
-        (Some(Run::Passed) | None, Run::Passed) if has_only_tests => Showing::PassesBeforeToo,
+        (_, RunResult::Failed | RunResult::Stopped) => ProofResult::FailsAfter,
+        (_, RunResult::Skipped) | (Some(RunResult::Skipped), _) => ProofResult::NotRun,
+        (Some(RunResult::Failed), RunResult::Passed) => ProofResult::FailsBeforePassesAfter,
+        (Some(RunResult::Stopped), RunResult::Passed) => ProofResult::StoppedBefore,
+        (Some(RunResult::Passed) | None, RunResult::Passed) if has_only_tests => {
+            ProofResult::PassesBeforeToo
+        }
         // The fix came along in the test's file.
-        (Some(Run::Passed) | None, Run::Passed) => Showing::NotSeparable,
+        (Some(RunResult::Passed) | None, RunResult::Passed) => ProofResult::NotSeparable,
     }
 }
 
@@ -144,10 +150,18 @@ mod tests {
     use super::*;
     use crate::testing::seeded;
 
-    const RUNS: [Run; 4] = [Run::Passed, Run::Failed, Run::Stopped, Run::Skipped];
+    const RUNS: [RunResult; 4] = [
+        RunResult::Passed,
+        RunResult::Failed,
+        RunResult::Stopped,
+        RunResult::Skipped,
+    ];
 
     /// The verdict on a check whose runs would end like this, and how many of them it took.
-    fn verdict([first, second, on_base]: [Run; 3], dependencies_differ: bool) -> (Verdict, usize) {
+    fn verdict(
+        [first, second, on_base]: [RunResult; 3],
+        dependencies_differ: bool,
+    ) -> (Verdict, usize) {
         let mut runs = Runs {
             first,
             second: None,
@@ -165,7 +179,7 @@ mod tests {
 
     #[test]
     fn each_kind_of_failure_is_told_apart() {
-        use Run::{Failed, Passed, Skipped, Stopped};
+        use RunResult::{Failed, Passed, Skipped, Stopped};
         for (runs, dependencies_differ, expected) in [
             ([Passed, Failed, Failed], true, (Verdict::Passed, 1)),
             ([Skipped, Failed, Failed], true, (Verdict::NotRun, 1)),
@@ -186,8 +200,9 @@ mod tests {
             for after in RUNS {
                 for has_only_tests in [true, false] {
                     assert_eq!(
-                        showing(before, after, has_only_tests) == Showing::FailsBeforePassesAfter,
-                        before == Some(Run::Failed) && after == Run::Passed
+                        proof_result(before, after, has_only_tests)
+                            == ProofResult::FailsBeforePassesAfter,
+                        before == Some(RunResult::Failed) && after == RunResult::Passed
                     );
                 }
             }
@@ -216,7 +231,7 @@ mod tests {
                 let sent = repairs.send_back(&verdicts, *can_go_on);
                 let may_send = *can_go_on && round < REPAIRS;
                 for (index, verdict) in verdicts.into_iter().enumerate() {
-                    prop_assert_eq!(verdict == Verdict::Passed, checks[index][0] == Run::Passed);
+                    prop_assert_eq!(verdict == Verdict::Passed, checks[index][0] == RunResult::Passed);
                     let is_due = match verdict {
                         Verdict::FailsOnBaseToo | Verdict::OtherDependencies => {
                             seen_inconclusive.insert(index)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::judge::{Showing, Verdict};
+use super::judge::{ProofResult, Verdict};
 use crate::markdown::{Safe, safe};
 use crate::repo::Sha;
 use crate::text::cut;
@@ -44,7 +44,7 @@ pub struct Row {
 pub struct Proof {
     pub command: String,
     pub files: Vec<String>,
-    pub showing: Showing,
+    pub result: ProofResult,
     /// A few lines of each run. Empty if there was no such run.
     pub before: String,
     pub after: String,
@@ -62,7 +62,7 @@ impl Evidence {
 
     /// A whole section, about the commit that holds the change.
     pub fn show(&self, commit: &Sha) -> Safe {
-        let commit = Safe::code(commit.get(..7).unwrap_or(commit));
+        let commit = Safe::code(commit.short());
         let mut parts = Vec::new();
         match self {
             Self::NotTested(untested) => {
@@ -148,17 +148,17 @@ fn result(verdict: Verdict) -> &'static str {
 
 impl Proof {
     fn show(&self) -> [Safe; 3] {
-        let showing = match self.showing {
-            Showing::FailsBeforePassesAfter => "fails before, passes after",
-            Showing::NotSeparable => "passes, but is not separable from the fix",
-            Showing::PassesBeforeToo => "passes without the fix too",
-            Showing::StoppedBefore => "passes, and was stopped at a limit without the fix",
-            Showing::FailsAfter => "fails with the change",
-            Showing::NotRun => "could not be run both before and after",
+        let result = match self.result {
+            ProofResult::FailsBeforePassesAfter => "fails before, passes after",
+            ProofResult::NotSeparable => "passes, but is not separable from the fix",
+            ProofResult::PassesBeforeToo => "passes without the fix too",
+            ProofResult::StoppedBefore => "passes, and was stopped at a limit without the fix",
+            ProofResult::FailsAfter => "fails with the change",
+            ProofResult::NotRun => "could not be run both before and after",
         };
         let sentence = safe!(
             "The model's test **{}**: <code>{}</code>, with {}.",
-            showing,
+            result,
             text(&self.command, 300),
             text(&self.files.join(", "), 200)
         );
@@ -207,7 +207,7 @@ mod tests {
         let proof = Proof {
             command: text.to_owned(),
             files: vec!["tests/test_cart.py".to_owned()],
-            showing: Showing::FailsBeforePassesAfter,
+            result: ProofResult::FailsBeforePassesAfter,
             before: text.to_owned(),
             after: String::new(),
         };

@@ -57,7 +57,7 @@ pub struct Workbench<'a> {
     preparing: Preparing,
     examiner: Examiner,
     repairs: RefCell<Repairs>,
-    /// The last round, while running it again could show nothing new.
+    /// The last round, if it had no clear failure. An answer on the same files is not checked anew.
     reusable: RefCell<Option<Round>>,
     evidence: RefCell<Option<Evidence>>,
 }
@@ -82,7 +82,7 @@ impl<'a> Workbench<'a> {
         let preparing = Preparing::start(options, job.commits.trusted.clone(), parent).await;
         let mut specs = toolbox.specs().to_vec();
         match preparing.failure() {
-            Some(untested) if job.config.required => return Err(missed(untested)),
+            Some(untested) if job.config.required => return Err(required_but_missing(untested)),
             Some(_) => {}
             None => specs.push(tools::spec::<RunCommand>(RUN)),
         }
@@ -145,7 +145,10 @@ impl<'a> Workbench<'a> {
         let after = self.toolbox.overlay();
         if self.config.required && !Arc::ptr_eq(&before, &after) {
             self.toolbox.set_overlay(before);
-            self.preparing.sandbox().await.map_err(missed)?;
+            self.preparing
+                .sandbox()
+                .await
+                .map_err(required_but_missing)?;
             self.toolbox.set_overlay(after);
         }
         Ok(results)
@@ -163,7 +166,7 @@ impl<'a> Workbench<'a> {
         tracing::info!("tool: {RUN} {}", cut(&line, 120));
         let sandbox = match self.preparing.sandbox().await {
             Ok(sandbox) => sandbox,
-            Err(untested) if self.config.required => return Err(missed(untested)),
+            Err(untested) if self.config.required => return Err(required_but_missing(untested)),
             Err(untested) => {
                 let refusal = format!("{}. {}", untested.reason, words::WITHOUT_SANDBOX);
                 return Ok(Err(tools::without_secrets(&refusal).into_owned()));
@@ -268,7 +271,7 @@ impl<'a> Workbench<'a> {
     }
 }
 
-fn missed(untested: &Untested) -> anyhow::Error {
+fn required_but_missing(untested: &Untested) -> anyhow::Error {
     anyhow!(
         "sandbox.required is set, and nothing can be tested: {}",
         untested.reason
