@@ -10,7 +10,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source action/common.sh
 version=$(crate_version .)
 tag=v$version
-readonly binaries=(skflow-linux-x64 skflow-linux-arm64 skflow-macos-arm64 skflow-windows-x64.exe)
+readonly required=(skflow-linux-x64 skflow-linux-arm64)
+# Without one of these, the action builds from source on that system.
+readonly optional=(skflow-macos-arm64 skflow-windows-x64.exe)
 
 refuse() {
   echo "::error title=Not released::$1"
@@ -45,14 +47,17 @@ check() {
 }
 
 publish() {
-  local archive archives=()
+  local binary archives=()
   local token_advice="Where workflows have changed, GitHub needs the secret RELEASE_TOKEN (see docs/releasing.md)."
   local by_hand="git fetch origin tag $tag && git push --force origin $tag:refs/tags/${tag%%.*}"
   check
-  for archive in "${binaries[@]/%/.zst}" "${binaries[@]/%/.gz}"; do
-    [[ -s dist/$archive ]] || refuse "dist/$archive is missing."
-    archives+=("dist/$archive")
+  for binary in "${required[@]}"; do
+    [[ -s dist/$binary.zst && -s dist/$binary.gz ]] || refuse "An archive of $binary is missing from dist/."
   done
+  for binary in "${optional[@]}"; do
+    [[ -s dist/$binary.zst ]] || echo "::warning title=Not built::This release has no $binary."
+  done
+  archives=(dist/skflow-*.zst dist/skflow-*.gz)
 
   # Only the tag holds this commit, so the default branch never names a binary that is older than its source.
   git switch --quiet --detach

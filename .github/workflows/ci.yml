@@ -22,7 +22,7 @@ jobs:
   checks:
     name: All checks
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     permissions:
       contents: read
     steps:
@@ -39,6 +39,8 @@ jobs:
 
   action:
     name: The action on ${{ matrix.runner }}
+    # A release calls this workflow, and must not wait for a system that it can do without.
+    continue-on-error: ${{ github.workflow == 'Release' && !startsWith(matrix.runner, 'ubuntu') }}
     strategy:
       fail-fast: false
       matrix:

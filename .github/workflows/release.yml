@@ -45,7 +45,10 @@ jobs:
   build:
     name: Build on ${{ matrix.runner }}
     needs: allowed
+    # Linux has all the features. Where another system has no binary, the action builds one.
+    continue-on-error: ${{ !startsWith(matrix.runner, 'ubuntu') }}
     strategy:
+      fail-fast: false
       matrix:
         runner: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.runner }}

@@ -275,6 +275,19 @@ def test_a_release_tags_its_checksums_and_leaves_main_without_any(tmp_path: Path
     assert f"The tag v{VERSION} exists" in project.publish().expect(1).stdout
 
 
+def test_a_release_goes_out_without_the_systems_that_did_not_build(tmp_path: Path) -> None:
+    project = Project(tmp_path)
+    for archive in (project.checkout / "dist").glob("skflow-[mw]*"):
+        archive.unlink()
+
+    output = project.publish().expect(0).stdout
+
+    assert "has no skflow-macos-arm64" in output
+    assert "has no skflow-windows-x64.exe" in output
+    pins = project.origin("show", f"v{VERSION}:action/release.txt")
+    assert pins.count("\nskflow-") == pins.count("\nskflow-linux-") == 4
+
+
 def test_a_release_that_cannot_be_downloaded_does_not_move_the_major_tag(tmp_path: Path) -> None:
     project = Project(tmp_path)
 
@@ -307,8 +320,8 @@ def test_a_refused_release_says_why_and_tags_nothing(tmp_path: Path) -> None:
     assert "not refs/heads/fix" in project.publish(GITHUB_REF="refs/heads/fix").expect(1).stdout
     assert "not just acme/other" in project.publish(GITHUB_REPOSITORY="acme/other").expect(1).stdout
     assert "Only a public repository" in project.publish(IS_PRIVATE="true").expect(1).stdout
-    shutil.move(project.checkout / "dist/skflow-macos-arm64.gz", tmp_path)
-    assert "skflow-macos-arm64.gz is missing" in project.publish().expect(1).stdout
+    shutil.move(project.checkout / "dist/skflow-linux-arm64.gz", tmp_path)
+    assert "skflow-linux-arm64 is missing" in project.publish().expect(1).stdout
     project.origin("tag", newer, "main")
     assert f"{newer} is newer" in project.publish().expect(1).stdout
     write_files(project.checkout, {"CHANGELOG.md": "## 0.1.0\n\n- Old.\n"})
