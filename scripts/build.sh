@@ -24,7 +24,7 @@ if [[ $name == *linux* && $profile == release ]]; then
 fi
 "${CARGO:-cargo}" rustc --locked --profile "$profile" --bin skflow -- ${flags[@]+"${flags[@]}"}
 
-built=${CARGO_TARGET_DIR:-target}/${profile/#dev/debug}/skflow
+built=${CARGO_TARGET_DIR:-target}/${CARGO_BUILD_TARGET:-}/${profile/#dev/debug}/skflow
 [[ $name != *.exe ]] || built=$built.exe
 cp "$built" "$binary"
 if [[ $name == *linux* && $(readelf --program-headers "$binary") == *INTERP* ]]; then
