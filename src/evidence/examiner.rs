@@ -241,7 +241,7 @@ impl Examiner {
         if let Err(error) = self.run_proof(sandbox, files, &mut proof).await {
             proof.after = format!("[Not run: {}]", cut(&format!("{error:#}"), PROOF_ROOM));
         }
-        tracing::info!("the model's test: {:?}", proof.result);
+        tracing::info!("the model's test {}", proof.result.in_words());
         proof
     }
 
@@ -309,7 +309,7 @@ fn are_tests(paths: &[String]) -> bool {
 }
 
 fn row(name: &str, command: &str, verdict: Verdict, ran: &Ran) -> Row {
-    tracing::info!("{name}: {verdict:?}");
+    tracing::info!("{name}: {}", verdict.in_words());
     let excerpt = match verdict {
         Verdict::Passed | Verdict::NotRun => String::new(),
         _ => output::with_ending(ran, EXCERPT_ROOM),

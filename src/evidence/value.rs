@@ -118,11 +118,15 @@ fn table(rows: &[&Row]) -> Safe {
     let mut rows = rows.to_vec();
     rows.sort_by_key(|row| row.verdict == Verdict::Passed);
     for (index, row) in rows.iter().enumerate() {
+        let result = match row.verdict {
+            Verdict::Failed => safe!("**{}**", row.verdict.in_words()),
+            _ => safe!("{}", row.verdict.in_words()),
+        };
         let line = safe!(
             "| {} | <code>{}</code> | {} | {} s |",
             text(&row.name, 60),
             text(&row.command, 120),
-            result(row.verdict),
+            result,
             row.took.as_secs_f64().ceil() as u64
         );
         if table.len() + line.len() > TABLE_LIMIT {
@@ -133,32 +137,39 @@ fn table(rows: &[&Row]) -> Safe {
     table
 }
 
-fn result(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Passed => "Passed",
-        Verdict::Flaky => "Flaky: it failed, and then passed",
-        Verdict::Failed => "**Failed**",
-        Verdict::FailsOnBaseToo => "Inconclusive: it fails on the merge base too",
-        Verdict::OtherDependencies => {
-            "Inconclusive: it fails, but the dependencies differ from those that were installed"
+impl Verdict {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Passed => "Passed",
+            Self::Flaky => "Flaky: it failed, and then passed",
+            Self::Failed => "Failed",
+            Self::FailsOnBaseToo => "Inconclusive: it fails on the merge base too",
+            Self::OtherDependencies => {
+                "Inconclusive: it fails, but the dependencies differ from those that were installed"
+            }
+            Self::NotRun => "Not run: it did not fit in the time left",
         }
-        Verdict::NotRun => "Not run: it did not fit in the time left",
+    }
+}
+
+impl ProofResult {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::FailsBeforePassesAfter => "fails before, passes after",
+            Self::NotSeparable => "passes, but is not separable from the fix",
+            Self::PassesBeforeToo => "passes without the fix too",
+            Self::StoppedBefore => "passes, and was stopped at a limit without the fix",
+            Self::FailsAfter => "fails with the change",
+            Self::NotRun => "could not be run both before and after",
+        }
     }
 }
 
 impl Proof {
     fn show(&self) -> [Safe; 3] {
-        let result = match self.result {
-            ProofResult::FailsBeforePassesAfter => "fails before, passes after",
-            ProofResult::NotSeparable => "passes, but is not separable from the fix",
-            ProofResult::PassesBeforeToo => "passes without the fix too",
-            ProofResult::StoppedBefore => "passes, and was stopped at a limit without the fix",
-            ProofResult::FailsAfter => "fails with the change",
-            ProofResult::NotRun => "could not be run both before and after",
-        };
         let sentence = safe!(
             "The model's test **{}**: <code>{}</code>, with {}.",
-            result,
+            self.result.in_words(),
             text(&self.command, 300),
             text(&self.files.join(", "), 200)
         );

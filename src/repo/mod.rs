@@ -10,7 +10,7 @@ mod fetch;
 mod filters;
 pub mod git;
 mod leftovers;
-mod merge;
+pub mod merge;
 mod origin;
 mod overlay;
 mod patch;

@@ -84,7 +84,7 @@ impl fmt::Display for End {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the setup command `{command}` {}", ran.end)]
+#[error("the setup command '{command}' {}", ran.end)]
 pub struct SetupFailed {
     pub command: String,
     pub ran: Ran,

@@ -32,7 +32,7 @@ def assert_nothing_runs(machine: Machine, reason: str) -> None:
 @pytest.mark.parametrize(
     ("bwrap", "reason"),
     [
-        (None, "`bwrap` is not on PATH"),
+        (None, "bwrap is not on PATH"),
         ("echo 'bwrap: Unknown option --disable-userns' >&2; exit 1", "too old"),
         (REFUSAL, "refuses unprivileged user namespaces"),
         ("exit 0", "started no sandbox"),

@@ -1,7 +1,7 @@
 //! Merging the base into a branch that conflicts with it. Git does the merge in a temporary
 //! repository, and the conflicts that it marks in files are left for a model to resolve.
 
-mod markers;
+pub mod markers;
 mod trees;
 
 use std::collections::{BTreeMap, BTreeSet};

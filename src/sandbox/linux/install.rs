@@ -49,8 +49,8 @@ enum Unusable {
 impl Unusable {
     fn into_error(self) -> anyhow::Error {
         match self {
-            Self::Missing => anyhow!("`bwrap` is not on PATH; install bubblewrap 0.8 or later"),
-            Self::Old => anyhow!("`bwrap` is too old; install bubblewrap 0.8 or later"),
+            Self::Missing => anyhow!("bwrap is not on PATH; install bubblewrap 0.8 or later"),
+            Self::Old => anyhow!("bwrap is too old; install bubblewrap 0.8 or later"),
             Self::Refused(_, error) => error.context(
                 "this machine refuses unprivileged user namespaces, as containers and AppArmor do",
             ),
