@@ -160,6 +160,15 @@ impl Contract {
         self.needs_human || self.labels_add.iter().any(|label| same_name(label, hold))
     }
 
+    /// Makes the answer say so and ask for a person, whatever the model wrote. `why` is Markdown.
+    pub fn mark_as_unfinished(&mut self, why: &str) {
+        self.needs_human = true;
+        self.comment_markdown = format!(
+            "**The work is unfinished:** {why}.\n\n{}",
+            self.comment_markdown
+        );
+    }
+
     /// `forward` is the one state that may follow `state`.
     pub fn judge(&self, state: State, forward: State, settings: &Settings) -> Verdict {
         let needs_human = self.asks_for_a_person(settings);

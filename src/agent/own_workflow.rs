@@ -5,9 +5,10 @@ use globset::{Glob, GlobSet};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::config;
+use crate::github::runner;
 use crate::process::in_background;
 use crate::repo::Project;
-use crate::{config, env};
 
 #[derive(Clone, Debug)]
 pub enum Subscriptions {
@@ -47,13 +48,10 @@ fn read(project: &Project) -> Result<Subscriptions> {
     struct Workflow {
         on: Value,
     }
-    // It has the form OWNER/NAME/PATH@REF.
-    let reference = env::var("GITHUB_WORKFLOW_REF").unwrap_or_default();
-    let place = reference.split('@').next().unwrap_or_default();
-    let Some(path) = place.splitn(3, '/').nth(2) else {
+    let Some(path) = runner::workflow_path() else {
         return Ok(Subscriptions::Unknown);
     };
-    let Some(document) = project.files().document(path)? else {
+    let Some(document) = project.files().document(&path)? else {
         return Ok(Subscriptions::Unknown);
     };
     let on = document.yaml::<Workflow>()?.on;

@@ -181,6 +181,10 @@ pub fn diff(files: &[ChangedFile], limit: usize) -> Option<String> {
     ))
 }
 
+pub fn diff_left_out(reason: &str) -> String {
+    format!("[… the diff is left out: {reason}]")
+}
+
 fn file_header(file: &ChangedFile) -> String {
     let status = match &file.previous_filename {
         Some(from) => format!("{} from {}", file.status, one_line(from)),

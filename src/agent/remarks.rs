@@ -188,7 +188,7 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
                 found.push(Candidate {
                     said,
                     place: None,
-                    has_answer: has_answer(id, situation),
+                    has_answer: has_answer(TriggerId::Comment(comment.id), situation),
                 });
             }
         }
@@ -200,7 +200,7 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
         let call = activity.call_in(review, settings).map(|(_, text)| text);
         let is_a_call = call.is_some();
         // A question in one of its comments is answered, and the others still wait.
-        let is_answered = has_answer(Some(TriggerId::Review(review.id)), situation);
+        let is_answered = has_answer(TriggerId::Review(review.id), situation);
         let has_answer = |text: &str| is_answered && call == Some(text);
         let said = Said {
             author: &review.user.login,
@@ -251,9 +251,13 @@ fn is_bare_call_here(said: &Said<'_>, situation: Situation<'_>) -> bool {
     said.is_part_of_request && is_bare_command(said.text, &situation.settings.agent.trigger_phrases)
 }
 
-fn has_answer(id: Option<TriggerId>, situation: Situation<'_>) -> bool {
-    let mut replies = situation.snapshot.replies();
-    replies.any(|it| it.record.trigger == id && it.record.status == ReplyStatus::Answered)
+/// The answer to a command is a reply, or else a review.
+fn has_answer(id: TriggerId, situation: Situation<'_>) -> bool {
+    let snapshot = situation.snapshot;
+    let mut replies = snapshot.replies().map(|it| &it.record);
+    let mut reviews = snapshot.own_reviews.iter().map(|it| &it.record);
+    replies.any(|it| it.trigger.as_ref() == Some(&id) && it.status == ReplyStatus::Answered)
+        || reviews.any(|it| it.answers.contains(&id))
 }
 
 /// A comment is drafted before its review is submitted, and nobody sees it until then.

@@ -13,6 +13,7 @@ use crate::github::{ChangedFile, Command, Comment, Issue, Login, Pull, Timestamp
 use crate::repo::Sha;
 use crate::text::Fingerprint;
 
+pub const NO_DIFF: &str = "GitHub cannot give this pull request's diff";
 const UNSEEN_BODY: &str = "[left out: it was edited after a maintainer last acted on it]";
 
 pub struct Seen {
@@ -312,7 +313,7 @@ fn diff(horizon: Horizon, snapshot: &Snapshot) -> Diff {
     }
     match &changes.files {
         Some(files) => Diff::Files(files.clone()),
-        None => Diff::LeftOut("GitHub cannot give this pull request's diff"),
+        None => Diff::LeftOut(NO_DIFF),
     }
 }
 

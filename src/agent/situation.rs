@@ -23,8 +23,14 @@ pub fn states_on(labels: &Labels, settings: &Settings) -> Vec<State> {
 }
 
 impl<'a> Situation<'a> {
+    /// The issue's, wherever the trigger happened.
     pub fn labels(&self) -> &'a Labels {
         &self.snapshot.issue.labels
+    }
+
+    /// Those of the issue or pull request on which the trigger happened.
+    pub fn page_labels(&self) -> &'a Labels {
+        self.snapshot.labels_of(self.trigger.number)
     }
 
     pub fn is_cody(&self) -> bool {

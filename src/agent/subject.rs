@@ -51,11 +51,16 @@ pub async fn read(on_page: Reader<'_>) -> Result<Subject> {
     }
 }
 
-/// A label on a pull request is always about that page. A terminal does not tell what a page is.
+/// A switch or a state's label is about the page that has it, and a button is a command like any
+/// other. A terminal does not tell whether its number is an issue's or a pull request's.
 fn may_be_on_own_pull(trigger: &Trigger) -> bool {
-    let is_on_pull = trigger.issue.as_ref().is_some_and(Issue::is_pull_request)
-        || trigger.cause == Cause::Terminal;
-    (trigger.is_written() || trigger.is_automatic()) && is_on_pull
+    match trigger.cause {
+        Cause::Terminal => trigger.is_written(),
+        Cause::Comment { .. } | Cause::Review { .. } | Cause::Button(_) | Cause::PullChanged => {
+            trigger.issue.as_ref().is_some_and(Issue::is_pull_request)
+        }
+        Cause::Label(_) | Cause::ManualRun { .. } | Cause::Checks { .. } => false,
+    }
 }
 
 /// A fork may give its branch any name, and its author may write any body. So the issue counts only
@@ -66,13 +71,11 @@ async fn confirm(number: Option<u64>, on_page: Reader<'_>) -> Result<Option<Subj
         Some(number) if number != pull => on_page.issue.repo.issue(number),
         _ => return Ok(None),
     };
-    let snapshot = match (Reader {
+    let on_issue = Reader {
         issue: &issue,
         ..on_page
-    })
-    .read()
-    .await
-    {
+    };
+    let snapshot = match on_issue.read().await {
         Err(error) if is_absent(&error) => return Ok(None),
         snapshot => snapshot?,
     };

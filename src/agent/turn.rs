@@ -84,6 +84,8 @@ pub enum Decline {
     MayNotCommit(Obstacle),
     /// Only the side writes the thread comment, and so only that side plans.
     PlanningOnPull,
+    /// A stored approval by label is confirmed in the history, which lacks this one.
+    CodeButtonOnPull,
     /// A bare call on skflow's pull request, which only `conversation.follow_up` gives a meaning.
     NoRequest,
     NothingOpen,
@@ -97,6 +99,8 @@ pub enum Decline {
     Unfinished,
     HeadHandled,
     NotAPull,
+    /// An event is replayed without a token, and does not hold all of its pull request.
+    PullUnread,
     PullClosed,
     /// The fork was pushed to after the command, so no maintainer has seen its head.
     PushedSince,

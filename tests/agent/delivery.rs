@@ -331,6 +331,39 @@ fn a_commit_to_somebody_elses_branch_leaves_their_pull_request_as_it_is() {
     assert!(!world.repo.pull(1).draft);
 }
 
+#[test]
+fn replies_without_a_pull_request_or_an_edit_open_none() {
+    let world = World::new().planned();
+    let replies = json!([reply(0, "None.", false)]);
+    world
+        .model
+        .will([coded("It is right already.").with("replies", replies)]);
+    world.ask("/agent code").done();
+    assert_has(&world.thread(), &["no file was changed", "right already"]);
+}
+
+#[test]
+fn a_review_reaches_the_model_whatever_the_limit_on_comments_and_the_size_of_the_diff() {
+    let world = with_pull();
+    world.commit(&[(CONFIG, r#"{"context": {"max_comments": 0}}"#)]);
+    let too_large = Reply::json(422, &json!({ "message": "The diff is taking too long" }));
+    world
+        .github
+        .fail("GET .*/files", 1, Fault::Reply(too_large));
+    let remarks = [(CART, 1, "/agent code"), (CART, 1, "Name it sum.")];
+    let review = world
+        .repo
+        .submit_review(2, MAINTAINER, "COMMENTED", "And test it.", &remarks);
+    world.model.will([coded("Seen.")]);
+
+    world.handle(&review).done();
+
+    assert_has(
+        &world.model.last_prompt(),
+        &["Name it sum.", "And test it.", "the diff is left out"],
+    );
+}
+
 /// The base changes the cart too, the end of the notes, and a workflow.
 fn with_conflict() -> World {
     let world = with_pull();
@@ -384,6 +417,24 @@ fn a_conflict_is_resolved_in_one_commit_with_two_parents() {
         );
         skflow.assert_no_temporary_folder();
     }
+}
+
+#[test]
+fn unfinished_work_is_not_finished_by_an_answer_that_leaves_its_conflict() {
+    let world = with_pull();
+    world.model.will([
+        write("b.txt", "b"),
+        coded("Half.").needing_a_human(),
+        coded("Nothing is left."),
+    ]);
+    world.follow_up("/agent code: add b").done();
+    world.commit(&[(CART, "total = 3\n")]);
+
+    world.follow_up("/agent retry").done();
+
+    assert_has(&last_reply(&world), &["conflicts", "are not resolved"]);
+    assert_has(&world.repo.issue(2).body, &["**Unfinished:**"]);
+    assert_has(&world.labels().join(" "), &["agent:needs_human"]);
 }
 
 #[test]

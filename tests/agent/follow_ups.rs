@@ -124,3 +124,44 @@ fn only_the_heads_failures_reach_the_model() {
     world.follow_up("/agent ask is it green?").done();
     assert_lacks(&world.model.last_prompt(), &["NameError"]);
 }
+
+#[test]
+fn a_button_on_the_pull_request_is_about_its_issue() {
+    let world = World::new().coded();
+    let press = |label| world.handle(&world.repo.label(2, MAINTAINER, label));
+    world
+        .model
+        .will([Say::Refusal, write("b.txt", "b"), coded("Added b.")]);
+    world.follow_up("/agent code: add b").failed("refused");
+
+    press("cody:retry").done();
+
+    assert_eq!(world.changed_files(), "a.txt\nb.txt");
+    assert_lacks(&world.labels().join(" "), &["agent:needs_human"]);
+
+    press("cody:code").skipped("only on the issue");
+
+    let notice = world.repo.bot_comments(2).pop().unwrap().body;
+    assert_has(&notice, &["@maintainer", "`/agent code: what to change`"]);
+    assert!(world.repo.labels(2).is_empty());
+}
+
+#[test]
+fn a_second_pull_request_from_the_branch_is_not_taken_for_the_first() {
+    let world = World::new().coded();
+    git(&world.origin(), &["branch", "release", "main"]);
+    let backport = world.repo.open_pull(MAINTAINER, REPO, BRANCH);
+    world
+        .repo
+        .change_pull(backport, |pull| pull.base = "release".into());
+    world.repo.comment(2, MAINTAINER, "Said on the first.");
+    world.repo.comment(backport, MAINTAINER, "Of the backport.");
+    world.model.will([write("b.txt", "b"), coded("Added b.")]);
+
+    let run = world.follow_up("/agent code: add b").done();
+
+    assert_has(&world.model.last_prompt(), &["Said on the first."]);
+    assert_lacks(&world.model.last_prompt(), &["Of the backport."]);
+    assert!(run.output("pr_url").ends_with("/2"));
+    assert!(!world.repo.pull(backport).draft);
+}

@@ -63,6 +63,12 @@ impl World {
         self.handle(&self.repo.label(1, MAINTAINER, label))
     }
 
+    fn add_writer(&self, login: &str) {
+        let mut state = self.github.state();
+        let permissions = &mut state.repo(REPO).permissions;
+        permissions.insert(login.into(), "write".into());
+    }
+
     fn thread(&self) -> String {
         self.repo.only_comment(1)
     }
@@ -80,9 +86,7 @@ impl World {
         world.ask("/agent").done();
         world
     }
-}
 
-impl World {
     /// Issue 1 with its pull request 2, whose one commit adds `a.txt`.
     fn coded(self) -> Self {
         let world = self.planned();

@@ -105,12 +105,7 @@ fn a_retry_needs_the_approval_as_it_was_given_from_somebody_who_can_still_write(
     ];
     for (change, reason) in changes {
         let world = World::new().planned();
-        world
-            .github
-            .state()
-            .repo(REPO)
-            .permissions
-            .insert("colleague".into(), "write".into());
+        world.add_writer("colleague");
         world
             .model
             .will([Say::Refusal, write("a.txt", "a"), coded("Added.")]);
@@ -131,12 +126,7 @@ fn a_retry_needs_the_approval_as_it_was_given_from_somebody_who_can_still_write(
 #[test]
 fn a_colleague_may_retry_what_a_button_approved() {
     let world = World::new().planned();
-    world
-        .github
-        .state()
-        .repo(REPO)
-        .permissions
-        .insert("colleague".into(), "write".into());
+    world.add_writer("colleague");
     world
         .model
         .will([Say::Refusal, write("a.txt", "a"), coded("Added.")]);

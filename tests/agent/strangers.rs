@@ -20,12 +20,7 @@ fn a_follow_up_gets_the_issue_as_it_was_at_a_writers_last_command_there() {
         .repo
         .edit_comment(harmless.comment_id(), "Unseen edit");
     world.repo.edit_issue(1, "Unseen title", "Unseen body");
-    world
-        .github
-        .state()
-        .repo(REPO)
-        .permissions
-        .insert("colleague".into(), "write".into());
+    world.add_writer("colleague");
     world
         .repo
         .comment(1, "colleague", "A writer's later remark");

@@ -59,7 +59,7 @@ def test_a_payload_is_skipped_with_its_reason(
             reason = f"the label `{payload['label']['name']}` is not a trigger"
         # These ask for a review, and without a token the pull request cannot be read.
         case "opened" | "ready_for_review" | "synchronize" if name == "pull_request":
-            reason = "only a pull request can be reviewed"
+            reason = "reading the pull request needs GITHUB_TOKEN"
         case action:
             reason = f"the event `{name}` ({action}) is not a trigger"
     assert (outputs["status"], outputs["reason"], printed) == ("skipped", reason, "")
@@ -82,8 +82,9 @@ def test_a_review_or_a_run_that_asks_for_nothing_is_skipped_with_its_reason(
     outputs, printed = dry_run(skflow, tmp_path, name, payload)
 
     match payload["action"]:
+        # The command may be in one of the review's comments, which the event lacks.
         case "submitted":
-            reason = "it has no trigger phrase, and answers no question"
+            reason = "reading the pull request needs GITHUB_TOKEN"
         case "completed":
             reason = "the run was not on a branch of skflow's"
         case action:

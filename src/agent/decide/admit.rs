@@ -67,19 +67,16 @@ pub fn admit(turn: Turn<'_>, result: Result<Answer>) -> Admission<'_> {
     if let Err(conflict) = still_holds {
         return Admission::End(Ending::Failed(conflict));
     }
-    match (turn.assignment.task.approval(), result.map(Box::new)) {
-        (Some(approval), result)
-            if turn.has_edits
-                || has_undelivered_work(approval, turn)
-                || result
-                    .as_ref()
-                    .is_ok_and(|it| !it.contract.replies.is_empty()) =>
-        {
-            Admission::Deliver(approval, result)
-        }
-        (_, Ok(answer)) => Admission::End(Ending::Answered(answer)),
-        (_, Err(error)) => Admission::End(Ending::Failed(error)),
+    let result = result.map(Box::new);
+    if let Some(approval) = turn.assignment.task.approval()
+        && has_anything_to_deliver(approval, result.as_deref().ok(), turn)
+    {
+        return Admission::Deliver(approval, result);
     }
+    Admission::End(match result {
+        Ok(answer) => Ending::Answered(answer),
+        Err(error) => Ending::Failed(error),
+    })
 }
 
 /// A command may need no switch, but taking one off stops it all the same.
@@ -92,14 +89,19 @@ fn why_off(turn: Turn<'_>) -> Option<Decline> {
     }
 }
 
-/// A turn without edits may still find the branch waiting for its pull request, or have the last
-/// word on an earlier run's commit for the same request.
-fn has_undelivered_work(approval: &Approval, turn: Turn<'_>) -> bool {
+/// A turn without edits may still have the last word on an earlier run's commit for the same
+/// request, have replies for the review's threads, or find a branch that lacks its pull request.
+fn has_anything_to_deliver(approval: &Approval, answer: Option<&Answer>, turn: Turn<'_>) -> bool {
     let Some(branch) = &turn.after.branch else {
         return false;
     };
-    let lacks_pull = branch.head.is_some() && branch.open_pull().is_none();
-    lacks_pull || branch.has_work_under(approval)
+    if turn.has_edits || branch.has_work_under(approval) {
+        return true;
+    }
+    match branch.open_pull() {
+        Some(_) => answer.is_some_and(|it| !it.contract.replies.is_empty()),
+        None => branch.head.is_some(),
+    }
 }
 
 /// A new plan would bury a person's edit, and a verdict would stand under a plan that it never saw.
@@ -146,8 +148,8 @@ fn still_stands(approval: &Approval, turn: Turn<'_>) -> Result<(), Lapse> {
         return Err(Lapse::PlanChanged);
     }
     if let Some(button) = turn.before.trigger.label()
-        && turn.before.labels().has(button)
-        && !turn.now().labels().has(button)
+        && turn.before.page_labels().has(button)
+        && !turn.now().page_labels().has(button)
     {
         return Err(Lapse::Withdrawn);
     }

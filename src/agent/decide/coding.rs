@@ -22,6 +22,9 @@ pub fn approve(situation: Situation<'_>) -> Result<Assignment, Decline> {
     if snapshot.issue.is_pull_request() && !situation.has_words() {
         return Err(Decline::MayNotCommit(Obstacle::NoWords));
     }
+    if situation.is_on_pull() && trigger.label().is_some() {
+        return Err(Decline::CodeButtonOnPull);
+    }
     if situation.is_on_any_pull() {
         return code(of_follow_up(situation), situation);
     }

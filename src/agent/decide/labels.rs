@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::unfinished::is_thread_held;
 use crate::agent::contract::{Verdict, is_provider_label};
 use crate::agent::situation::{Situation, states_on};
-use crate::agent::turn::Task;
+use crate::agent::turn::{Task, Writes};
 use crate::checks::CheckResult;
 use crate::config::{Settings, State, same_name};
 use crate::github::trigger::Cause;
@@ -15,10 +15,7 @@ use crate::repo::Sha;
 /// At the start of a trigger's first turn, on the page where it was given. A review leaves the
 /// labels alone, since one may follow every push.
 pub fn show_working(task: &Task, situation: Situation<'_>) -> LabelChange {
-    let mut change = situation
-        .snapshot
-        .labels_of(situation.trigger.number)
-        .change();
+    let mut change = situation.page_labels().change();
     if *task == Task::Review {
         return change;
     }
@@ -42,6 +39,30 @@ pub fn finish(labels: &Labels, situation: Situation<'_>) -> LabelChange {
         change.set(button, false);
     }
     change
+}
+
+/// On whichever page it was pressed.
+pub fn take_button_off(writes: &mut Writes, situation: Situation<'_>) {
+    if let Cause::Button(button) = &situation.trigger.cause {
+        change_of(situation.trigger.number, writes, situation).set(button, false);
+    }
+}
+
+/// The change that `writes` makes to the labels of a page. It is begun if there is none yet.
+pub fn change_of<'w>(
+    page: u64,
+    writes: &'w mut Writes,
+    situation: Situation<'_>,
+) -> &'w mut LabelChange {
+    let changes = &mut writes.labels;
+    let index = match changes.iter().position(|(number, _)| *number == page) {
+        Some(index) => index,
+        None => {
+            changes.push((page, situation.snapshot.labels_of(page).change()));
+            changes.len() - 1
+        }
+    };
+    &mut changes[index].1
 }
 
 pub fn set_state(change: &mut LabelChange, wanted: State, settings: &Settings) {

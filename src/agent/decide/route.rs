@@ -38,6 +38,9 @@ pub fn route(situation: Situation<'_>) -> Route {
     if let Cause::Checks { head, .. } = &trigger.cause {
         return checks::route(head, situation);
     }
+    if needs_unread_pull(situation) {
+        return Route::Decline(Decline::PullUnread);
+    }
     match gate(situation) {
         Some(Decline::NoAccess) => Route::Decline(Decline::NoAccess),
         _ if is_spent(situation) => Route::Spent,
@@ -53,6 +56,16 @@ pub fn route(situation: Situation<'_>) -> Route {
             assigned => assigned.into(),
         },
     }
+}
+
+/// Without a token, the snapshot has only what the event says: no diff, branch or review.
+fn needs_unread_pull(situation: Situation<'_>) -> bool {
+    let Situation {
+        trigger, snapshot, ..
+    } = situation;
+    let needs_pull = matches!(trigger.command, Command::Review | Command::Code)
+        || matches!(trigger.cause, Cause::Review { .. });
+    needs_pull && snapshot.issue.is_pull_request() && snapshot.changes.is_none()
 }
 
 /// A comment from before the question was asked is no answer to it.
@@ -128,9 +141,8 @@ fn assign(situation: Situation<'_>) -> Result<Assignment, Decline> {
             .reply_to(trigger)
             .is_some_and(|it| it.record.status == ReplyStatus::Failed);
     if !is_re_run {
-        if trigger
-            .label()
-            .is_some_and(|label| !situation.labels().has(label))
+        if let Some(label) = trigger.label()
+            && !situation.page_labels().has(label)
         {
             return Err(Decline::LabelGone);
         }

@@ -19,17 +19,17 @@ pub fn decline(why: &Decline, situation: Situation<'_>) -> Transition {
     let Situation {
         trigger, snapshot, ..
     } = situation;
-    let mut labels = situation.labels().change();
+    let unchanged = situation.labels().change();
+    let mut transition = skipped(wording::reason(why, situation), unchanged, situation);
     let is_command = match &trigger.cause {
         Cause::Comment { .. } | Cause::Review { .. } => trigger.command != Command::Answer,
         // On an issue that is switched off, the label may mean something to somebody else.
-        Cause::Button(button) if gate(situation).is_none() && *why != Decline::LabelGone => {
-            labels.set(button, false);
-            true
-        }
+        Cause::Button(_) => gate(situation).is_none() && *why != Decline::LabelGone,
         _ => false,
     };
-    let mut transition = skipped(wording::reason(why, situation), labels, situation);
+    if is_command {
+        labels::take_button_off(&mut transition.writes, situation);
+    }
     let Some(notice) = wording::notice(why, situation) else {
         return transition;
     };

@@ -1,10 +1,8 @@
 //! The model's replies, each in its review thread.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::contract::ThreadReply;
@@ -174,7 +172,9 @@ impl Replier<'_> {
         let record = ThreadReplyRecord {
             trigger: self.trigger.clone(),
         };
-        let body = Body::new(None, &record, &shown(&reply.text))?;
+        // A reply that is read back from its commit has gained invisible characters.
+        let text = Safe::markdown(&without_invisible_characters(&reply.text), BODY_LIMIT / 2);
+        let body = Body::new(None, &record, &text)?;
         self.github
             .reply_in_thread(&self.pull, self.own, first, &body)
             .await
@@ -200,16 +200,4 @@ impl Replier<'_> {
             trouble.add(left_out(what, "contents: write", &error));
         }
     }
-}
-
-/// In a thread, GitHub offers to commit a block of the language `suggestion`, which would go past
-/// the rules for writing.
-fn shown(text: &str) -> Safe {
-    static FENCE: LazyLock<Regex> = LazyLock::new(|| {
-        // An entity could spell the word too.
-        Regex::new(r"(?i)(```|~~~)[ \t]*(?:suggestion|[a-z]*&#?\w+;)\S*")
-            .expect("the pattern is valid")
-    });
-    let text = without_invisible_characters(text);
-    Safe::markdown(&FENCE.replace_all(&text, "${1}text"), BODY_LIMIT / 2)
 }

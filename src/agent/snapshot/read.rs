@@ -10,9 +10,7 @@ use crate::checks::CiState;
 use crate::error::invalid;
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::{Cause, TriggerId};
-use crate::github::{
-    ApiError, Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull, Review,
-};
+use crate::github::{Command, Comment, Issue, IssueHistory, Login, OwnLogins, Pull, Review};
 
 impl Reader<'_> {
     /// One round trip for most events. A long thread, a branch or a retry each take one or two
@@ -96,7 +94,8 @@ impl Reader<'_> {
             if heads.is_none() && snapshot.thread.has_coded() {
                 heads = Some(self.heads().await?);
             }
-            if let Some(Some((branch, pulls))) = heads {
+            if let Some(Some((branch, mut pulls))) = heads {
+                self.put_in_order(&mut pulls, &branch.base);
                 self.add_own_branch(&mut snapshot, branch, &pulls).await?;
             }
         }
@@ -234,10 +233,7 @@ impl Reader<'_> {
             if self.trigger.command == Command::Review {
                 return Ok(None);
             }
-            match self.github.changed_files(self.issue).await {
-                Err(error) if ApiError::status_of(&error) == Some(422) => Ok(None),
-                files => files.map(Some),
-            }
+            self.changed_files(self.issue.number).await
         };
         let (pull, files, reviews) = tokio::try_join!(
             self.github.pull(self.issue),

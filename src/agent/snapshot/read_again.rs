@@ -113,7 +113,7 @@ impl Reader<'_> {
             };
             anyhow::Ok((pull.number, page))
         });
-        let (head, pulls, mut pages) = tokio::try_join!(
+        let (head, mut pulls, mut pages) = tokio::try_join!(
             self.github.branch_head(repo, &before.name),
             self.github.pulls_from_branch(repo, &before.name),
             try_join_all(pages),
@@ -123,6 +123,7 @@ impl Reader<'_> {
             pulls: Vec::new(),
             ..before.clone()
         };
+        self.put_in_order(&mut pulls, &before.base);
         for pull in pulls {
             let page = match pages.iter().position(|(number, _)| *number == pull.number) {
                 Some(index) => pages.swap_remove(index).1,

@@ -155,6 +155,22 @@ impl<'a> Worker<'a> {
         if let Some(workbench) = &workbench {
             answer.evidence = tested::conclude(workbench, &mut answer.contract);
         }
+        // No check can run among conflict markers, so the model's word alone finishes nothing there.
+        if workplace.merge.is_some()
+            && workplace.edits().is_none()
+            && continues_earlier_work(assignment, situation)
+        {
+            let why = "the branch's conflicts with its base are not resolved";
+            answer.contract.mark_as_unfinished(why);
+        }
         Ok(answer)
+    }
+}
+
+/// Whether the branch has unfinished commits for the same request.
+fn continues_earlier_work(assignment: &Assignment, situation: Situation<'_>) -> bool {
+    match (assignment.task.approval(), &situation.snapshot.branch) {
+        (Some(approval), Some(branch)) => branch.has_work_under(approval),
+        _ => false,
     }
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::agent::prompt;
 use crate::agent::record::Approval;
 use crate::agent::remarks::{OpenThread, Remarks, Said};
+use crate::agent::seen::NO_DIFF;
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reader;
 use crate::brief::data;
@@ -37,22 +38,20 @@ pub async fn read(reader: Reader<'_>, situation: Situation<'_>) -> Result<Feedba
     };
     let repo = &reader.issue.repo;
     let activity = &snapshot.activity;
-    let files = async {
+    let limits = &situation.settings.agent.context;
+    let diff = async {
         // Of somebody else's pull request, the snapshot has the diff already.
         if snapshot.issue.is_pull_request() {
-            return Ok(Vec::new());
+            return anyhow::Ok(None);
         }
-        reader
-            .github
-            .changed_files(&repo.issue(open.pull.number))
-            .await
+        Ok(match reader.changed_files(open.pull.number).await? {
+            Some(files) => prompt::diff(&files, limits.max_diff_chars),
+            None => Some(prompt::diff_left_out(NO_DIFF)),
+        })
     };
-    let (files, failures) = tokio::join!(files, Failures::read(reader.github, repo, &activity.ci));
+    let (diff, failures) = tokio::join!(diff, Failures::read(reader.github, repo, &activity.ci));
 
-    let limits = &situation.settings.agent.context;
-    feedback
-        .parts
-        .extend(prompt::diff(&files?, limits.max_diff_chars));
+    feedback.parts.extend(diff?);
     // Nobody has asked for a repair, so it takes up nothing that was said since the last request.
     if !situation.trigger.is_checks() {
         feedback.add_remarks(&Remarks::of(situation), limits);
@@ -78,12 +77,12 @@ pub async fn read(reader: Reader<'_>, situation: Situation<'_>) -> Result<Feedba
 
 impl Feedback {
     fn add_remarks(&mut self, remarks: &Remarks<'_>, limits: &ContextLimits) {
-        let left_out = remarks.said.len().saturating_sub(limits.max_comments);
+        let shown = within_limit(&remarks.said, limits);
+        let left_out = remarks.said.len() - shown.len();
         if left_out > 0 {
-            self.parts
-                .push(format!("[… {left_out} earlier comments cut]"));
+            self.parts.push(prompt::cut_comments(left_out));
         }
-        for said in &remarks.said[left_out..] {
+        for said in shown {
             let heading = format!("On the pull request, by {}", said.author);
             self.parts.push(data(&heading, &text_of(said, limits)));
         }
@@ -102,6 +101,13 @@ impl Feedback {
             self.threads.push(thread.id);
         }
     }
+}
+
+/// The newest `max_comments`, and any older ones that are part of the request.
+fn within_limit<'s, 'a>(all: &'s [Said<'a>], limits: &ContextLimits) -> Vec<&'s Said<'a>> {
+    let (older, newest) = all.split_at(all.len().saturating_sub(limits.max_comments));
+    let requests = older.iter().filter(|said| said.is_part_of_request);
+    requests.chain(newest).collect()
 }
 
 /// A request is never cut: half of it would be carried out as if it were the whole.
@@ -123,8 +129,7 @@ fn thread_text(thread: &OpenThread<'_>, limits: &ContextLimits) -> String {
     let lines: Vec<&str> = thread.place.hunk.lines().collect();
     let hunk = lines[lines.len().saturating_sub(HUNK_LINES)..].join("\n");
     paragraphs.push(cut(&without_invisible_characters(&hunk), HUNK_LIMIT).into_owned());
-    let newest = thread.said.len().saturating_sub(limits.max_comments);
-    for said in &thread.said[newest..] {
+    for said in within_limit(&thread.said, limits) {
         paragraphs.push(format!("{}: {}", said.author, text_of(said, limits)));
     }
     paragraphs.join("\n\n")

@@ -39,8 +39,7 @@ pub async fn start<'a>(
     Workbench::start(toolbox, job).await.map(Some)
 }
 
-/// Gives the evidence for an accepted answer. If that leaves the work unfinished, the answer is
-/// made to say so and to ask for a person, whatever the model wrote.
+/// Gives the evidence for an accepted answer. If that leaves the work unfinished, so is the answer.
 pub fn conclude(workbench: &Workbench<'_>, contract: &mut Contract) -> Option<Evidence> {
     let evidence = workbench.evidence()?;
     let failing = evidence.failing();
@@ -55,10 +54,6 @@ pub fn conclude(workbench: &Workbench<'_>, contract: &mut Contract) -> Option<Ev
             Safe::join(failing.into_iter().map(Safe::code), ", ")
         ),
     };
-    contract.needs_human = true;
-    contract.comment_markdown = format!(
-        "**The work is unfinished:** {shortfall}.\n\n{}",
-        contract.comment_markdown
-    );
+    contract.mark_as_unfinished(shortfall.as_str());
     Some(evidence)
 }

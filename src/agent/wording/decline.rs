@@ -30,6 +30,7 @@ pub fn reason(why: &Decline, situation: Situation<'_>) -> String {
         Decline::CodingDisabled => "pull_request.enabled is false in cody.json".into(),
         Decline::MayNotCommit(obstacle) => obstacle.to_string(),
         Decline::PlanningOnPull => "understanding and planning take place on the issue".into(),
+        Decline::CodeButtonOnPull => "a label approves code only on the issue".into(),
         Decline::NoRequest => "the comment asks for nothing".into(),
         Decline::NothingOpen => "no remark is open, and no check has failed".into(),
         Decline::NothingToRetry => "no coding is left to retry".into(),
@@ -44,6 +45,7 @@ pub fn reason(why: &Decline, situation: Situation<'_>) -> String {
         Decline::Unfinished => "the work is unfinished".into(),
         Decline::HeadHandled => "this commit's checks were handled already".into(),
         Decline::NotAPull => "only a pull request can be reviewed".into(),
+        Decline::PullUnread => "reading the pull request needs GITHUB_TOKEN".into(),
         Decline::PullClosed => "the pull request is closed".into(),
         Decline::PushedSince => "the fork was pushed to after the command".into(),
         Decline::Reviewed(_) => "this commit is reviewed already".into(),
@@ -65,6 +67,7 @@ pub fn notice(why: &Decline, situation: Situation<'_>) -> Option<Safe> {
         | Decline::AnswersUsedUp
         | Decline::NotOwnHead
         | Decline::HeadHandled
+        | Decline::PullUnread
         | Decline::Draft
         | Decline::AuthorIsNoWriter => return None,
         Decline::NotAPull => safe!("Comment {} on one.", review),
@@ -84,7 +87,9 @@ pub fn notice(why: &Decline, situation: Situation<'_>) -> Option<Safe> {
         Decline::CodingDisabled => {
             safe!("Set it to true on the default branch, and approve again.")
         }
-        Decline::MayNotCommit(Obstacle::NoWords) | Decline::NothingOpen => {
+        Decline::MayNotCommit(Obstacle::NoWords)
+        | Decline::NothingOpen
+        | Decline::CodeButtonOnPull => {
             safe!("For a commit, comment {}.", code)
         }
         Decline::MayNotCommit(_) => {

@@ -66,13 +66,7 @@ fn an_answer_of_this_run_follows_the_thread_and_leaves_the_shared_part_alone() {
 #[test]
 fn writers_are_told_from_others_without_asking_about_each() {
     let world = switched_on();
-    let colleague = [("colleague".into(), "write".into())];
-    world
-        .github
-        .state()
-        .repo(REPO)
-        .permissions
-        .extend(colleague);
+    world.add_writer("colleague");
     for author in [STRANGER, TRIAGER, "colleague", "ci[bot]"] {
         world.repo.comment(1, author, "A remark");
     }

@@ -28,6 +28,35 @@ fn every_fault_at_every_request_ends_in_one_review() {
 }
 
 #[test]
+fn a_button_that_retries_a_review_comes_off() {
+    let world = World::with_a_pull(&[]);
+    world.model.will([Say::Refusal, reviewed(&[])]);
+    world.follow_up("/agent review").failed("refused");
+
+    world
+        .handle(&world.repo.label(2, MAINTAINER, "cody:retry"))
+        .done();
+
+    assert_eq!(world.reviews().len(), 1);
+    assert!(world.repo.labels(2).is_empty());
+}
+
+#[test]
+fn a_replay_that_needs_the_pull_request_names_the_missing_token() {
+    let world = World::with_a_pull(&[]);
+    for event in [
+        world.pushed_by(MAINTAINER),
+        world.repo.comment(2, MAINTAINER, "/agent review"),
+        world.repo.comment(2, MAINTAINER, "/agent code: guard it"),
+        world.repo.review(2, MAINTAINER, CART, "/agent code"),
+    ] {
+        let replay = world.step(&event, &["agent", "--dry-run"]);
+        let run = replay.without("GITHUB_TOKEN").run();
+        run.skipped("needs GITHUB_TOKEN");
+    }
+}
+
+#[test]
 fn a_lost_reply_posts_no_second_review() {
     let world = World::with_a_pull(&[]);
     world.model.will([reviewed(&[on_the_mean()])]);

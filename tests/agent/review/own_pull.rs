@@ -53,6 +53,11 @@ fn a_follow_up_takes_up_the_open_findings() {
     assert!(thread.is_resolved);
     assert_has(&thread.replies()[1].body, &["Mended.\n```text"]);
     world.follow_up("/agent").skipped("no remark is open");
+
+    // A command that a review has answered is no open remark either.
+    world.model.will([reviewed(&[])]);
+    world.follow_up("/agent review: the guard").done();
+    world.follow_up("/agent").skipped("no remark is open");
 }
 
 #[test]

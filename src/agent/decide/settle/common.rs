@@ -8,7 +8,6 @@ use crate::agent::turn::{Answer, Assignment, CommentChange, Delivery, Task};
 use crate::agent::wording::{self, Coded, Next};
 use crate::config::State;
 use crate::github::LabelChange;
-use crate::github::trigger::Cause;
 use crate::markdown::Safe;
 
 /// The part of a transition that depends on where the turn is answered.
@@ -18,6 +17,17 @@ pub struct Settled {
     pub next: Option<Assignment>,
     /// The line of a new comment that tells a person that they are needed.
     pub call: Option<Safe>,
+}
+
+impl Settled {
+    pub fn only_labels(on_issue: LabelChange) -> Self {
+        Self {
+            comment: None,
+            on_issue,
+            next: None,
+            call: None,
+        }
+    }
 }
 
 /// Otherwise it is answered in the thread comment.
@@ -160,7 +170,7 @@ pub fn notes(turn: Turn<'_>, delivery: &Delivery) -> Safe {
 /// request that added it, so it counts as present.
 pub fn stop_working(turn: Turn<'_>) -> LabelChange {
     let working = &turn.before.settings.agent.labels.working;
-    let mut present = turn.after.labels_of(turn.before.trigger.number).change();
+    let mut present = turn.now().page_labels().change();
     present.set(working, true);
     let mut change = present.after().change();
     change.set(working, false);
@@ -179,9 +189,6 @@ pub fn without_working(turn: Turn<'_>) -> LabelChange {
 pub fn finished(turn: Turn<'_>) -> LabelChange {
     let mut change = without_working(turn);
     labels::switch_on(&mut change, turn.now());
-    if let Cause::Button(button) = &turn.before.trigger.cause {
-        change.set(button, false);
-    }
     change
 }
 

@@ -15,16 +15,25 @@ use super::admit::Turn;
 use super::{labels, notes};
 use crate::agent::turn::{Delivery, Ending, PullLink, Task, Transition, Writes};
 use crate::agent::wording;
-use crate::github::LabelChange;
 use crate::github::runner::Outcome;
-use crate::github::trigger::Cause;
 
 pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transition {
     let now = turn.now();
-    if turn.assignment.task == Task::Review {
+    let mut transition = if turn.assignment.task == Task::Review {
         let outputs = labels::outputs(now.labels(), now.settings);
-        return review::settle(turn, ending, outcome(turn, ending).outputs(outputs));
+        review::settle(turn, ending, outcome(turn, ending).outputs(outputs))
+    } else {
+        settle_with_comment(turn, ending, delivery)
+    };
+    // Where the ending is on no record, only the button itself lets a re-run try again.
+    if matches!(ending, Ending::Answered(_) | Ending::Failed(_)) {
+        labels::take_button_off(&mut transition.writes, now);
     }
+    transition
+}
+
+fn settle_with_comment(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transition {
+    let now = turn.now();
     let is_reply = is_answered_in_reply(turn);
     let settled = match ending {
         Ending::Answered(answer) if is_reply || is_mere_answer(turn, answer) => {
@@ -33,39 +42,28 @@ pub fn settle(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> Transitio
         Ending::Answered(answer) => answer_in_thread(turn, answer, delivery),
         Ending::Failed(error) if is_reply => fail_in_reply(turn, error, delivery),
         Ending::Failed(error) => fail_in_thread(turn, error, delivery),
-        Ending::Unrecorded(_) => fail_unrecorded(turn),
-        Ending::SwitchedOff(..) => Settled {
-            comment: None,
-            on_issue: without_working(turn),
-            next: None,
-            call: None,
-        },
+        Ending::Unrecorded(_) => Settled::only_labels(labels_after_failure(turn)),
+        Ending::SwitchedOff(..) => Settled::only_labels(without_working(turn)),
     };
     let mut outcome =
         outcome(turn, ending).outputs(labels::outputs(settled.on_issue.after(), now.settings));
     if let Some(PullLink::Open { url }) = &delivery.pull {
         outcome = outcome.output("pr_url", url);
     }
-    let mut labels = vec![(turn.after.issue.number, settled.on_issue)];
-    // Somebody else's pull request is the issue itself, and has its change already.
-    if !turn.after.issue.is_pull_request() {
-        labels.extend(on_pull(turn));
+    let mut writes = Writes {
+        comment: settled.comment,
+        labels: vec![(turn.after.issue.number, settled.on_issue)],
+        ..Writes::default()
+    };
+    if now.is_on_pull() {
+        writes.labels.push((now.trigger.number, stop_working(turn)));
     }
     if let Some(commit) = &delivery.commit
         && let Some(open) = turn.after.open_pull()
     {
-        for (_, change) in labels
-            .iter_mut()
-            .filter(|(number, _)| *number == open.pull.number)
-        {
-            labels::drop_stale_pass(change, Some(commit), now);
-        }
+        let on_pull = labels::change_of(open.pull.number, &mut writes, now);
+        labels::drop_stale_pass(on_pull, Some(commit), now);
     }
-    let mut writes = Writes {
-        comment: settled.comment,
-        labels,
-        ..Writes::default()
-    };
     if let Some(line) = &settled.call {
         notes::call(&mut writes, line, now);
     }
@@ -97,27 +95,5 @@ fn outcome(turn: Turn<'_>, ending: &Ending) -> Outcome {
             let reason = wording::reason(why, turn.now());
             Outcome::skipped(format!("nothing was written, since by now {reason}")).summary(cost)
         }
-    }
-}
-
-fn on_pull(turn: Turn<'_>) -> Option<(u64, LabelChange)> {
-    if turn.before.is_on_pull() {
-        return Some((turn.before.trigger.number, stop_working(turn)));
-    }
-    let open = &turn.after.open_pull()?.pull;
-    Some((open.number, open.labels.change()))
-}
-
-fn fail_unrecorded(turn: Turn<'_>) -> Settled {
-    let mut change = labels_after_failure(turn);
-    // Without a record of the failure, only the button itself lets a re-run try again.
-    if let Cause::Button(button) = &turn.before.trigger.cause {
-        change.set(button, turn.now().labels().has(button));
-    }
-    Settled {
-        comment: None,
-        on_issue: change,
-        next: None,
-        call: None,
     }
 }
