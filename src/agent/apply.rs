@@ -18,7 +18,7 @@ use crate::review::{Review, markdown};
 pub struct Applied {
     /// Of a review, this has only the address.
     pub comment: Option<Comment>,
-    /// Of the labels and the notes.
+    /// Whether the labels and the note were written too.
     pub rest: Result<()>,
 }
 
@@ -39,7 +39,7 @@ pub async fn start(reader: Reader<'_>, working: &LabelChange) {
 }
 
 /// The comment goes first, because its record spends the trigger: a run that dies after it needs
-/// only the rest repaired. If the comment fails, nothing is written.
+/// only the rest written. If the comment fails, nothing is written.
 pub async fn apply(reader: Reader<'_>, own: &OwnLogins, writes: Writes) -> Result<Applied> {
     let github = reader.github;
     let repo = &reader.issue.repo;

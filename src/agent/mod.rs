@@ -6,14 +6,14 @@
 //! ```
 
 mod apply;
-mod context;
+pub mod context;
 pub mod contract;
 mod decide;
-mod deliver;
+pub mod deliver;
 mod own_workflow;
 pub mod prompt;
 pub mod question;
-mod record;
+pub mod record;
 mod remarks;
 mod run;
 mod seen;

@@ -60,9 +60,19 @@ pub fn template(document: Document) -> Result<Template> {
 }
 
 /// A title is plain text, so nothing in it is hidden but invisible characters.
-pub fn shown_title(title: &str) -> String {
+fn shown_title(title: &str) -> String {
     let title = without_invisible_characters(title);
     cut(&one_line(&secrets::redact(&title)), TITLE_LIMIT).into_owned()
+}
+
+/// Without what the page hides. `limit` is in characters.
+pub fn shown_text(markdown: &str, limit: usize) -> String {
+    cut(visible(markdown).trim(), limit).into_owned()
+}
+
+pub fn title_and_body(title: &str, body: &str, body_limit: usize) -> String {
+    let body = shown_text(body, body_limit);
+    format!("Title: {}\n\n{body}", shown_title(title))
 }
 
 impl Discussion<'_> {
@@ -71,7 +81,7 @@ impl Discussion<'_> {
     }
 
     pub fn shown_body(&self, limits: &ContextLimits) -> String {
-        cut(visible(self.body).trim(), limits.max_body_chars).into_owned()
+        shown_text(self.body, limits.max_body_chars)
     }
 
     pub fn parts(&self, limits: &ContextLimits) -> Vec<String> {
@@ -81,11 +91,7 @@ impl Discussion<'_> {
             "Issue"
         };
         let heading = format!("{noun} {}, by {}", self.name, self.byline);
-        let issue = format!(
-            "Title: {}\n\n{}",
-            self.shown_title(),
-            self.shown_body(limits)
-        );
+        let issue = title_and_body(self.title, self.body, limits.max_body_chars);
         let mut parts = vec![data(&heading, &issue)];
         parts.extend(self.thread.iter().cloned());
         parts
@@ -135,10 +141,9 @@ pub fn remarks(heading: &str, all: &[Remark<'_>], limits: &ContextLimits) -> Vec
         parts.push(cut_comments(left_out));
     }
     for remark in &all[left_out..] {
-        let body = visible(remark.body);
         parts.push(data(
             &format!("{heading} by {}", remark.author),
-            &cut(body.trim(), limits.max_chars_per_comment),
+            &shown_text(remark.body, limits.max_chars_per_comment),
         ));
     }
     parts

@@ -8,7 +8,7 @@ use super::contract::{self, Contract, ExtraField};
 use super::prompt::{self, Discussion};
 use super::thread::Plan;
 use super::turn::{Answer, Author};
-use crate::brief::{Brief, Briefing, Candidates};
+use crate::brief::{Brief, Briefing, Candidates, Template};
 use crate::config::{Document, Settings, State, Step};
 use crate::github::Labels;
 use crate::graph::{self, Match, Recipes};
@@ -54,25 +54,7 @@ impl Question<'_> {
         };
 
         let mut task = self.background.clone();
-        if self.takes_plan
-            && let Some(found) = self.matching_recipe()
-        {
-            task.push(plan::seed(found.recipe, &self.discussion.shown_title()));
-        }
-        task.push(self.discussion.instructions(
-            &template,
-            self.step,
-            &candidates.first().name,
-            limits,
-        )?);
-        if schema.is_some() {
-            task.push(prompt::contract_rules(
-                self.state,
-                self.takes_plan,
-                self.labels,
-                self.settings,
-            ));
-        }
+        task.extend(self.instructions(&template, &candidates.first().name)?);
 
         let read = |answer: &Value| Contract::read(answer, self.takes_plan, self.settings);
         let check = |answer: &Value| read(answer).err().unwrap_or_default();
@@ -105,13 +87,30 @@ impl Question<'_> {
             model: answer.model,
             passed_over: answer.passed_over,
         };
-        let checked = Answer {
-            contract,
-            author,
-            evidence: None,
-            review: None,
-        };
-        Ok((checked, answer.value))
+        Ok((Answer::new(contract, author), answer.value))
+    }
+
+    /// The last parts of the prompt: any recipe to start from, the step's template, and what the
+    /// contract's fields mean.
+    fn instructions(&self, template: &Template, provider: &str) -> Result<Vec<String>> {
+        let discussion = &self.discussion;
+        let mut parts = Vec::new();
+        if self.takes_plan
+            && let Some(found) = self.matching_recipe()
+        {
+            parts.push(plan::seed(found.recipe, &discussion.shown_title()));
+        }
+        let limits = &self.settings.agent.context;
+        parts.push(discussion.instructions(template, self.step, provider, limits)?);
+        if self.step != Step::Ask {
+            parts.push(prompt::contract_rules(
+                self.state,
+                self.takes_plan,
+                self.labels,
+                self.settings,
+            ));
+        }
+        Ok(parts)
     }
 
     /// A title says more about the kind of work than any word in the body.
@@ -163,14 +162,6 @@ impl Question<'_> {
                 Some(Plan::new(&contract.comment_markdown, &waves).map_err(anyhow::Error::msg)?);
         }
         let json = serde_json::to_value(&contract)?;
-        Ok((
-            Answer {
-                contract,
-                author: Author::Recipes,
-                evidence: None,
-                review: None,
-            },
-            json,
-        ))
+        Ok((Answer::new(contract, Author::Recipes), json))
     }
 }

@@ -3,9 +3,13 @@
 
 use super::record::ReplyStatus;
 use super::situation::Situation;
+use super::snapshot::PullPage;
 use crate::github::sticky::{self, Parts};
 use crate::github::trigger::{Cause, TriggerId};
-use crate::github::{Command, LineComment, Login, Timestamp, User, find_command, is_bare_command};
+use crate::github::{
+    Command, LineComment, Login, Review, ReviewState, Timestamp, User, find_command,
+    is_bare_command,
+};
 use crate::review::markdown::is_finding;
 
 #[derive(Default)]
@@ -63,14 +67,10 @@ impl<'a> Remarks<'a> {
         }
         // From the newest on, so that each thread is taken up to its last word of a writer's.
         for (comment, at) in in_threads.into_iter().rev() {
-            if remarks
-                .threads
-                .iter()
-                .all(|it| it.id != comment.first_in_thread())
-            {
-                remarks
-                    .threads
-                    .insert(0, thread_up_to(comment, at, situation));
+            let first = comment.first_in_thread();
+            if remarks.threads.iter().all(|it| it.id != first) {
+                let thread = thread_up_to(comment, at, situation);
+                remarks.threads.insert(0, thread);
             }
         }
         remarks.add_findings_on_lines(situation);
@@ -80,15 +80,12 @@ impl<'a> Remarks<'a> {
         remarks
     }
 
-    /// Each stays until its thread is resolved, but waits only for skflow's first reply.
+    /// A finding of skflow's review is shown until its thread is resolved. But it counts as open
+    /// only until skflow has replied there.
     fn add_findings_on_lines(&mut self, situation: Situation<'a>) {
         let snapshot = situation.snapshot;
         let reviews = &snapshot.activity.reviews;
-        let may_speak = |login: &Login| {
-            snapshot.own.has(login)
-                || snapshot.writers.contains(login)
-                || snapshot.writer_list.logins.contains(login)
-        };
+        let may_speak = |login| snapshot.own.has(login) || snapshot.is_known_as_writer(login);
         for finding in &reviews.comments {
             if !is_finding(finding, &snapshot.own)
                 || reviews.is_resolved(finding)
@@ -119,7 +116,7 @@ impl<'a> Remarks<'a> {
         }
     }
 
-    /// Those outside the diff have no thread, so the next finished turn takes them up.
+    /// Findings in a review's text have no thread to resolve. They are open until a turn finishes.
     fn add_findings_in_bodies(&mut self, situation: Situation<'a>) {
         let snapshot = situation.snapshot;
         for own in &snapshot.own_reviews {
@@ -148,34 +145,61 @@ fn is_in_time(at: Option<Timestamp>, situation: Situation<'_>) -> bool {
     situation.trigger.at.is_none() || at <= situation.trigger.at
 }
 
+/// Oldest first.
 fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
-    let Situation {
-        snapshot,
-        settings,
-        trigger,
-    } = situation;
+    let snapshot = situation.snapshot;
     let Some(open) = snapshot.open_pull() else {
         return Vec::new();
     };
-    let activity = &*snapshot.activity;
-    let phrases = &settings.agent.trigger_phrases;
-    let heard_until = snapshot.heard_until();
-    // What is said after the command belongs to the next one, unless its own author adds it.
-    let counts = |user: &User, said: &Said<'_>, is_a_call: bool| {
+    let search = Search {
+        situation,
+        open,
+        heard_until: snapshot.heard_until(),
+    };
+    let mut found = Vec::new();
+    // On somebody else's pull request, the comments are the discussion itself.
+    if snapshot.issue.number != open.pull.number {
+        found.extend(search.in_comments());
+    }
+    for review in &snapshot.activity.reviews.reviews {
+        if review.state != ReviewState::Dismissed {
+            found.extend(search.in_review(review));
+        }
+    }
+    found.sort_by_key(|it| it.said.at);
+    found
+}
+
+/// Looks through the open pull request for candidates.
+struct Search<'a> {
+    situation: Situation<'a>,
+    open: &'a PullPage,
+    heard_until: Option<Timestamp>,
+}
+
+impl<'a> Search<'a> {
+    /// What is said after the command belongs to the next one, unless the command's author adds it
+    /// without calling the agent again.
+    fn counts(&self, user: &User, said: &Said<'_>, is_a_call: bool) -> bool {
+        let Situation {
+            trigger, settings, ..
+        } = self.situation;
         let is_added = Some(said.author) == trigger.login() && !is_a_call;
-        let is_news = said.at > heard_until && (is_in_time(said.at, situation) || is_added);
+        let is_news =
+            said.at > self.heard_until && (is_in_time(said.at, self.situation) || is_added);
         (is_news || said.is_part_of_request)
             && !user.is_bot()
             && !said.text.trim().is_empty()
             && !sticky::is_marked(said.text, &settings.markers())
-            && !is_bare_command(said.text, phrases)
-    };
+            && !is_bare_command(said.text, &settings.agent.trigger_phrases)
+    }
 
-    let mut found = Vec::new();
-    // On somebody else's pull request, the comments are the discussion itself.
-    if situation.snapshot.issue.number != open.pull.number {
-        for comment in open.page.comments.iter() {
-            let id = Some(TriggerId::Comment(comment.id));
+    fn in_comments(&self) -> Vec<Candidate<'a>> {
+        let situation = self.situation;
+        let phrases = &situation.settings.agent.trigger_phrases;
+        let mut found = Vec::new();
+        for comment in self.open.page.comments.iter() {
+            let id = TriggerId::Comment(comment.id);
             let said = Said {
                 author: &comment.user.login,
                 text: &comment.body,
@@ -184,33 +208,39 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
                 route: Some(format!("issues/comments/{}", comment.id)),
             };
             let is_a_call = find_command(&comment.body, phrases).is_some();
-            if counts(&comment.user, &said, is_a_call) && id != trigger.id() {
+            if self.counts(&comment.user, &said, is_a_call) && !situation.trigger.is(Some(&id)) {
                 found.push(Candidate {
                     said,
                     place: None,
-                    has_answer: has_answer(TriggerId::Comment(comment.id), situation),
+                    has_answer: has_answer(id, situation),
                 });
             }
         }
+        found
     }
-    for listed in &activity.reviews.reviews {
-        let Some(review) = activity.review(listed.id) else {
-            continue;
-        };
-        let call = activity.call_in(review, settings).map(|(_, text)| text);
-        let is_a_call = call.is_some();
-        // A question in one of its comments is answered, and the others still wait.
+
+    /// In its text, and in its comments on lines.
+    fn in_review(&self, review: &'a Review) -> Vec<Candidate<'a>> {
+        let situation = self.situation;
+        let activity = &*situation.snapshot.activity;
+        let call = activity.call_in(review, situation.settings);
+        let call = call.map(|(_, text)| text);
+        // Only the text with the call gets the answer, and the review's other comments still wait.
         let is_answered = has_answer(TriggerId::Review(review.id), situation);
         let has_answer = |text: &str| is_answered && call == Some(text);
+
+        let mut found = Vec::new();
+        let pull = self.open.pull.number;
         let said = Said {
             author: &review.user.login,
             text: &review.body,
             at: review.submitted_at,
             is_part_of_request: is_request(review.id, situation),
-            route: Some(format!("pulls/{}/reviews/{}", open.pull.number, review.id)),
+            route: Some(format!("pulls/{pull}/reviews/{}", review.id)),
         };
+        // The prompt has the request already.
         let is_the_request = said.is_part_of_request && call == Some(&review.body);
-        if counts(&review.user, &said, is_a_call) && !is_the_request {
+        if self.counts(&review.user, &said, call.is_some()) && !is_the_request {
             found.push(Candidate {
                 said,
                 place: None,
@@ -222,7 +252,9 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
                 continue;
             }
             let said = on_a_line(comment, situation);
-            if counts(&comment.user, &said, is_a_call) || is_bare_call_here(&said, situation) {
+            if self.counts(&comment.user, &said, call.is_some())
+                || is_bare_call_here(&said, situation)
+            {
                 found.push(Candidate {
                     said,
                     place: Some(comment),
@@ -230,9 +262,8 @@ fn candidates<'a>(situation: Situation<'a>) -> Vec<Candidate<'a>> {
                 });
             }
         }
+        found
     }
-    found.sort_by_key(|it| it.said.at);
-    found
 }
 
 /// Whether this review has started the turn, or the work that a retry takes up.
@@ -275,7 +306,8 @@ fn on_a_line<'a>(comment: &'a LineComment, situation: Situation<'a>) -> Said<'a>
     }
 }
 
-/// The writer who wrote `last` had all of this before them, whoever wrote it.
+/// The thread up to a writer's comment `last`. Strangers' comments above it are included, since
+/// that writer has read and answered them.
 fn thread_up_to<'a>(
     last: &'a LineComment,
     at: Option<Timestamp>,

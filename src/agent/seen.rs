@@ -96,43 +96,7 @@ impl Seen {
         };
         // Whose comments count whenever they were written.
         let mut trusted = Vec::from_iter(trigger.login().cloned());
-        let horizon = match (&trigger.issue, &trigger.cause) {
-            // The issue's author answers a question. Only that person's text is added, and the
-            // issue's own is theirs. No writer has seen it, so it is not marked as seen.
-            (Some(issue), _) if reader.situation(snapshot).is_by_outsider() => {
-                seen.issue = issue.clone();
-                last_action(snapshot)
-            }
-            (Some(issue), _) if trigger.number == snapshot.issue.number => {
-                seen.issue = issue.clone();
-                seen.mark_text();
-                Horizon::of_trigger(trigger.at)
-            }
-            (_, Cause::Terminal | Cause::ManualRun { id: None }) => {
-                seen.mark_text();
-                Horizon::Now
-            }
-            // A manual run and an event on the pull request show nothing of the issue.
-            (_, cause) => {
-                let horizon = match cause {
-                    Cause::ManualRun { id: Some(id) } => {
-                        seen.start_of_run(reader, *id, snapshot).await
-                    }
-                    _ => last_action(snapshot),
-                };
-                let (writers, seen_text) = tokio::join!(
-                    writers_beyond(horizon, reader, snapshot),
-                    seen.seen_text(horizon, reader)
-                );
-                trusted.extend(writers?);
-                if trusted.contains(&snapshot.issue.user.login) {
-                    seen.mark_text();
-                } else {
-                    seen.leave_out_unseen(seen_text);
-                }
-                horizon
-            }
-        };
+        let horizon = seen.read_issue(reader, snapshot, &mut trusted).await?;
         seen.mark.at = match horizon {
             Horizon::Now => seen.mark.at.max(snapshot.issue.updated_at),
             Horizon::At(at) => seen.mark.at.max(Some(at)),
@@ -141,11 +105,8 @@ impl Seen {
         for (index, comment) in snapshot.page.comments.iter().enumerate() {
             let is_seen = horizon.covers_comment(comment) || trusted.contains(&comment.user.login);
             // skflow's answers to questions were made from text that a writer had seen.
-            let is_reply = snapshot
-                .page
-                .replies
-                .iter()
-                .any(|it| it.comment.id == comment.id);
+            let mut replies = snapshot.page.replies.iter();
+            let is_reply = replies.any(|it| it.comment.id == comment.id);
             if (is_seen || is_reply) && !is_outdated(comment, snapshot) {
                 seen.seen_indices.push(index);
             }
@@ -161,6 +122,50 @@ impl Seen {
                 .push(format!("The model did not get the diff: {reason}."));
         }
         Ok(seen)
+    }
+
+    /// Settles which title and body the model gets, and gives the horizon for the comments.
+    /// `trusted` gains the writers who have written past that.
+    async fn read_issue(
+        &mut self,
+        reader: Reader<'_>,
+        snapshot: &Snapshot,
+        trusted: &mut Vec<Login>,
+    ) -> Result<Horizon> {
+        let trigger = reader.trigger;
+        let horizon = match (&trigger.issue, &trigger.cause) {
+            // The issue's author answers a question. Only that person's text is added, and the
+            // issue's own is theirs. No writer has seen it, so it is not marked as seen.
+            (Some(issue), _) if reader.situation(snapshot).is_by_outsider() => {
+                self.issue = issue.clone();
+                return Ok(last_action(snapshot));
+            }
+            (Some(issue), _) if trigger.number == snapshot.issue.number => {
+                self.issue = issue.clone();
+                self.mark_text();
+                return Ok(Horizon::of_trigger(trigger.at));
+            }
+            (_, Cause::Terminal | Cause::ManualRun { id: None }) => {
+                self.mark_text();
+                return Ok(Horizon::Now);
+            }
+            (_, Cause::ManualRun { id: Some(id) }) => {
+                self.start_of_run(reader, *id, snapshot).await
+            }
+            _ => last_action(snapshot),
+        };
+        // A manual run and an event on the pull request show nothing of the issue.
+        let (writers, seen_text) = tokio::join!(
+            writers_beyond(horizon, reader, snapshot),
+            self.seen_text(horizon, reader)
+        );
+        trusted.extend(writers?);
+        if trusted.contains(&snapshot.issue.user.login) {
+            self.mark_text();
+        } else {
+            self.leave_out_unseen(seen_text);
+        }
+        Ok(horizon)
     }
 
     /// Oldest first, without skflow's thread comment.
@@ -246,11 +251,10 @@ fn last_action(snapshot: &Snapshot) -> Horizon {
         record.spent.has_comment(comment.id) && !record.outsiders_answers.contains(&comment.id)
     });
     let last_handled = handled.filter_map(|comment| comment.created_at).max();
-    record
-        .seen
-        .at
-        .or(last_handled)
-        .map_or(Horizon::Never, Horizon::At)
+    match record.seen.at.or(last_handled) {
+        Some(at) => Horizon::At(at),
+        None => Horizon::Never,
+    }
 }
 
 /// The writers among the issue's author and those who commented past the horizon.
@@ -289,18 +293,12 @@ fn is_outdated(comment: &Comment, snapshot: &Snapshot) -> bool {
     {
         return checks.result_of(&changes.pull.head.sha).is_none();
     }
-    let is_thread = snapshot
-        .thread
-        .comment
-        .as_ref()
-        .is_some_and(|it| it.id == comment.id);
+    let thread = snapshot.thread.comment.as_ref();
+    let is_thread = thread.is_some_and(|it| it.id == comment.id);
     let is_older_copy = snapshot.own.wrote(comment)
         && Parts::of(&comment.body).is_some_and(|it| it.kind == ThreadRecord::KIND);
-    let is_note = snapshot
-        .page
-        .notes
-        .iter()
-        .any(|it| it.comment.id == comment.id);
+    let mut notes = snapshot.page.notes.iter();
+    let is_note = notes.any(|it| it.comment.id == comment.id);
     is_thread || is_older_copy || is_note
 }
 
@@ -318,7 +316,7 @@ fn diff(horizon: Horizon, snapshot: &Snapshot) -> Diff {
 }
 
 fn head(horizon: Horizon, reader: Reader<'_>, snapshot: &Snapshot) -> Option<Sha> {
-    if reader.situation(snapshot).is_on_pull() {
+    if reader.situation(snapshot).is_on_own_pull() {
         let own = snapshot.branch.as_ref()?.pull(reader.trigger.number)?;
         return Some(own.pull.head.sha.clone());
     }

@@ -1,11 +1,13 @@
 //! A trigger and a snapshot under some settings, and what the labels say in it.
 
 use super::contract::is_provider_label;
+use super::record::ReplyRecord;
 use super::snapshot::Snapshot;
-use super::turn::Decline;
+use super::turn::{CommentChange, Decline};
 use crate::config::{Settings, State, same_name};
 use crate::github::trigger::{Cause, Trigger};
 use crate::github::{Command, Labels, Login, Pull, is_bare_command};
+use crate::markdown::Safe;
 
 /// All that a decision may look at.
 #[derive(Clone, Copy)]
@@ -31,6 +33,14 @@ impl<'a> Situation<'a> {
     /// Those of the issue or pull request on which the trigger happened.
     pub fn page_labels(&self) -> &'a Labels {
         self.snapshot.labels_of(self.trigger.number)
+    }
+
+    /// The issue's labels as the actor saw them. An event on the pull request does not show them.
+    pub fn labels_in_event(&self) -> Option<&'a Labels> {
+        match &self.trigger.issue {
+            Some(issue) if !self.is_on_own_pull() => Some(&issue.labels),
+            _ => None,
+        }
     }
 
     pub fn is_cody(&self) -> bool {
@@ -62,12 +72,7 @@ impl<'a> Situation<'a> {
     /// Whether a switch was on when the command was given, or later, and was then taken off.
     fn was_switched_off(&self) -> bool {
         self.switches().iter().any(|switch| {
-            let was_on = !self.is_on_pull()
-                && self
-                    .trigger
-                    .issue
-                    .as_ref()
-                    .is_some_and(|it| it.labels.has(switch));
+            let was_on = self.labels_in_event().is_some_and(|it| it.has(switch));
             let removed_at = self.snapshot.history.last_removed_at(switch);
             was_on || self.trigger.at.is_some_and(|at| removed_at >= Some(at))
         })
@@ -94,7 +99,8 @@ impl<'a> Situation<'a> {
 
     /// Whether a person who cannot write has acted. Only an answer to a question gets any further.
     pub fn is_by_outsider(&self) -> bool {
-        // A bot that got this far is on the list, and on a terminal the token's own rights decide.
+        // A bot that got this far is in `allowed_bots`, and on a terminal the token's own rights
+        // decide.
         match &self.trigger.actor {
             Some(actor) => !actor.is_bot() && !self.snapshot.writers.contains(&actor.login),
             None => false,
@@ -116,14 +122,14 @@ impl<'a> Situation<'a> {
         }
     }
 
-    /// Whether it happened on the issue's own pull request. It is then answered there.
-    pub fn is_on_pull(&self) -> bool {
+    /// Whether it happened on the pull request that skflow opened for the issue. It is then answered there.
+    pub fn is_on_own_pull(&self) -> bool {
         self.trigger.number != self.snapshot.issue.number
     }
 
     /// The same, or on somebody else's.
     pub fn is_on_any_pull(&self) -> bool {
-        self.is_on_pull() || self.snapshot.issue.is_pull_request()
+        self.is_on_own_pull() || self.snapshot.issue.is_pull_request()
     }
 
     /// The pull request on which it happened.
@@ -137,8 +143,9 @@ impl<'a> Situation<'a> {
 
     /// Why nothing may be done on the issue as it is, if anything.
     pub fn why_off(&self) -> Option<Decline> {
-        // Subscribing to the event is its switch, and the pull request may outlive its issue.
-        if self.trigger.is_automatic() && (self.is_on_pull() || self.snapshot.issue.is_open()) {
+        // An automatic review needs no switch, since the workflow has subscribed to its event. And
+        // skflow's own pull request may outlive its issue.
+        if self.trigger.is_automatic() && (self.is_on_own_pull() || self.snapshot.issue.is_open()) {
             None
         } else if !self.snapshot.issue.is_open() {
             Some(Decline::Closed)
@@ -175,6 +182,22 @@ impl<'a> Situation<'a> {
         match self.settings.cody.workflow.default_sequence.first() {
             Some(first) if self.is_cody() => *first,
             _ => State::Understanding,
+        }
+    }
+
+    /// The provider that a person has chosen, for this run or with a label.
+    pub fn named_provider(&self) -> Option<&'a str> {
+        self.trigger.provider.as_deref().or(self.provider_label())
+    }
+
+    /// The reply to the trigger, on its page. It replaces that of an earlier run.
+    pub fn reply(&self, record: ReplyRecord, text: Safe) -> CommentChange {
+        let earlier = self.snapshot.reply_to(self.trigger);
+        CommentChange::Reply {
+            page: self.trigger.number,
+            existing: earlier.map(|earlier| earlier.comment.clone()),
+            record: Box::new(record),
+            text,
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use anyhow::Result;
+
 use super::contract::Contract;
 use super::record::{Approval, Grant, NoteRecord, ReplyRecord, Request, ReviewRecord};
 use super::thread::Thread;
@@ -37,6 +39,11 @@ impl Task {
             Self::State(_) | Self::Ask | Self::Review => None,
         }
     }
+
+    /// Whether it mends a commit's failing checks.
+    pub fn is_repair(&self) -> bool {
+        self.approval().is_some_and(|it| it.repair_of().is_some())
+    }
 }
 
 /// A task, with what it was asked and the budget that it runs on.
@@ -70,6 +77,13 @@ pub struct Words {
     pub text: String,
 }
 
+impl Words {
+    /// Who wrote them, for the prompt.
+    pub fn author_name(&self) -> &str {
+        self.author.as_ref().map_or("the maintainer", Login::as_str)
+    }
+}
+
 /// Why a trigger starts no turn.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decline {
@@ -77,6 +91,7 @@ pub enum Decline {
     Closed,
     SwitchedOff,
     LabelGone,
+    /// A person is needed, and the trigger is none of those that resume.
     Waiting,
     BotApproval,
     CodingDisabled,
@@ -93,10 +108,12 @@ pub enum Decline {
     Lapsed(Lapse),
     /// A review without the phrase that asks for no changes, or a comment that answers no question.
     NotACall,
+    /// The author is no writer, and has resumed it as often as is allowed.
     AnswersUsedUp,
     /// The checks were not for skflow's latest commit on its open pull request.
     NotOwnHead,
     Unfinished,
+    /// This commit's checks have been reported on, or another run has repaired them.
     HeadHandled,
     NotAPull,
     /// An event is replayed without a token, and does not hold all of its pull request.
@@ -156,6 +173,17 @@ pub struct Answer {
     /// What was run on a coding turn's change. Absent without `sandbox` in the settings.
     pub evidence: Option<Evidence>,
     pub review: Option<Rc<Draft>>,
+}
+
+impl Answer {
+    pub fn new(contract: Contract, author: Author) -> Self {
+        Self {
+            contract,
+            author,
+            evidence: None,
+            review: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -222,6 +250,15 @@ pub enum Ending {
 }
 
 impl Ending {
+    /// The attempt may have failed, the delivery of its work, or both.
+    pub fn after_delivery(attempted: Result<Box<Answer>>, delivered: Result<()>) -> Self {
+        match (attempted, delivered) {
+            (Ok(answer), Ok(())) => Self::Answered(answer),
+            (Err(error), Ok(())) | (Ok(_), Err(error)) => Self::Failed(error),
+            (Err(first), Err(then)) => Self::Failed(then.context(format!("{first:#}; then"))),
+        }
+    }
+
     /// The ending that follows when this one's comment cannot be written.
     pub fn after_failed_write(self, error: anyhow::Error) -> Self {
         match self {
@@ -288,7 +325,7 @@ pub struct ReviewChange {
 #[derive(Debug)]
 pub struct NoteChange {
     pub page: u64,
-    /// With this it is an edit, which notifies nobody.
+    /// The comment to edit in place of posting a new one. An edit notifies nobody.
     pub existing: Option<Comment>,
     pub record: NoteRecord,
     pub text: Safe,

@@ -7,9 +7,10 @@ use super::decide::{self, Admission, Turn};
 use super::deliver::{Work, deliver};
 use super::own_workflow::Subscriptions;
 use super::seen::Seen;
+use super::situation::Situation;
 use super::snapshot::{Reader, Snapshot};
 use super::task::{Attempt, Edits, Worker};
-use super::turn::{Answer, Assignment, Delivery, Ending};
+use super::turn::{Assignment, Delivery, Ending};
 use super::wording;
 use crate::github::Labels;
 use crate::github::runner::Outcome;
@@ -18,11 +19,11 @@ use crate::model::Usage;
 use crate::process::{Cancel, in_background};
 use crate::repo::Project;
 
-/// The part of an attempt that may be delivered.
-struct Made {
-    result: Result<Answer>,
-    edits: Option<Edits>,
-    threads: Vec<u64>,
+/// What stays the same for all turns of one trigger.
+struct Job<'a> {
+    reader: Reader<'a>,
+    project: &'a Project,
+    seen: &'a Seen,
 }
 
 /// A turn that is settled, and written as far as GitHub allowed.
@@ -50,16 +51,20 @@ pub async fn take_turns(
         outcome = outcome.summary(Safe::text(note));
     }
     let worker = Worker::new(reader, project, &seen);
+    let job = Job {
+        reader,
+        project,
+        seen: &seen,
+    };
 
     let mut usage = Usage::default();
     // Only the first turn adds the label. Its transition leaves it on for the next.
-    let mut working = Some(decide::show_working(
-        &assignment.task,
-        reader.situation(&snapshot),
-    ));
+    let first = reader.situation(&snapshot);
+    let mut working = Some(decide::show_working(&assignment.task, first));
     // A state whose label could not be set does not start, and ends as any failure does.
     let mut labelled = Ok(());
     loop {
+        let before = reader.situation(&snapshot);
         // The label is asked for beside the model's call, and so costs no round trip.
         let start = async {
             if let Some(working) = working.take() {
@@ -68,69 +73,31 @@ pub async fn take_turns(
         };
         let work = async {
             let attempt = match labelled {
-                Ok(()) => {
-                    worker
-                        .attempt(&assignment, reader.situation(&snapshot), cancel)
-                        .await
-                }
+                Ok(()) => worker.attempt(&assignment, before, cancel).await,
                 Err(error) => Attempt::not_begun(error),
             };
-            (
-                attempt,
-                reader.read_again(&snapshot, &assignment.task).await,
-            )
+            let after = reader.read_again(&snapshot, &assignment.task).await;
+            (attempt, after)
         };
-        let hears_of_checks = async {
-            assignment.task.approval().is_some()
-                && Subscriptions::read(project).await.are_known_to_exist()
-        };
-        let ((), (attempt, after), hears_of_checks) = tokio::join!(start, work, hears_of_checks);
+        let ((), (attempt, after), hears_of_checks) =
+            tokio::join!(start, work, job.hears_of_checks(&assignment));
         usage = usage + attempt.spend.total();
 
-        let turn = Turn {
-            assignment: &assignment,
-            before: reader.situation(&snapshot),
-            after: after.as_ref().unwrap_or(&snapshot),
-            seen: &seen.mark,
-            spend: &attempt.spend,
-            places: &attempt.places,
-            has_edits: attempt.edits.is_some(),
-            notes: &attempt.notes,
-            hears_of_checks,
-        };
-        let written = conclude(
-            reader,
-            project,
-            turn,
-            &seen,
-            Made {
-                result: attempt.result,
-                edits: attempt.edits,
-                threads: attempt.threads,
-            },
-            after.as_ref().err(),
-        )
-        .await;
+        let written = job
+            .conclude(&assignment, before, attempt, &after, hears_of_checks)
+            .await;
         outcome = written.outcome.after(outcome);
         labelled = written.applied.rest.context(
             "the answer is posted, but the labels are not set or nobody was told; re-run the job",
         );
         match (written.next, written.applied.comment) {
             (Some(next), Some(comment)) => {
-                snapshot = turn
-                    .after
-                    .after_writing(comment, written.labels, reader.settings)?;
+                snapshot = after?.after_writing(comment, written.labels, reader.settings)?;
                 assignment = next;
             }
             (_, comment) => {
-                match (labelled, written.ending) {
-                    (Ok(()), _) => {}
-                    (Err(error), Ending::Answered(_)) => {
-                        outcome = Outcome::failed(&error).after(outcome)
-                    }
-                    (Err(error), _) => {
-                        tracing::warn!("the labels are not set: {}", error.root_cause())
-                    }
+                if let Err(error) = labelled {
+                    outcome = without_labels(outcome, &written.ending, &error);
                 }
                 let outcome = apply::with_link(outcome, comment.as_ref(), reader);
                 return Ok(outcome.outputs(usage.outputs()));
@@ -139,68 +106,92 @@ pub async fn take_turns(
     }
 }
 
-/// Admits, delivers and settles an attempt. `unreadable` is why there is no second snapshot, if
-/// there is none.
-async fn conclude(
-    reader: Reader<'_>,
-    project: &Project,
-    turn: Turn<'_>,
-    seen: &Seen,
-    Made {
-        result,
-        edits,
-        threads,
-    }: Made,
-    unreadable: Option<&anyhow::Error>,
-) -> Written {
-    let answer = result.as_ref().ok().cloned();
-    let admission = match unreadable {
-        None => decide::admit(turn, result),
-        Some(error) => Admission::End(Ending::Unrecorded(anyhow!(
-            "cannot tell what happened during the turn, so nothing was written: {error:#}"
-        ))),
-    };
-    let mut delivery = Delivery::default();
-    let ending = match admission {
-        Admission::End(ending) => ending,
-        Admission::Deliver(approval, result) => {
-            let work = Work {
-                approval,
-                issue: &seen.issue,
-                answer: result.as_deref().ok(),
-                edits: edits.as_ref(),
-                project,
-                shown_comments: &threads,
-            };
-            let delivered =
-                deliver(reader.github, &reader.issue.repo, turn, work, &mut delivery).await;
-            match (result, delivered) {
-                (Ok(answer), Ok(())) => Ending::Answered(answer),
-                (Err(error), Ok(())) | (Ok(_), Err(error)) => Ending::Failed(error),
-                (Err(first), Err(then)) => Ending::Failed(then.context(format!("{first:#}; then"))),
-            }
-        }
-    };
-    let mut written = write(reader, turn, ending, &delivery).await;
+/// Labels that could not be set turn the job red, but do not hide the cause of a turn's failure.
+fn without_labels(outcome: Outcome, ending: &Ending, error: &anyhow::Error) -> Outcome {
+    if matches!(ending, Ending::Answered(_)) {
+        return Outcome::failed(error).after(outcome);
+    }
+    tracing::warn!("the labels are not set: {}", error.root_cause());
+    outcome
+}
 
-    // What was paid for and did not reach GitHub goes into the job summary.
-    if let Some(answer) = answer
-        && !matches!(written.ending, Ending::Answered(_))
-    {
-        written.outcome = written.outcome.summary(wording::unposted_answer(&answer));
+impl Job<'_> {
+    /// Whether a run will start when the checks of this turn's commit end.
+    async fn hears_of_checks(&self, assignment: &Assignment) -> bool {
+        assignment.task.approval().is_some()
+            && Subscriptions::read(self.project).await.are_known_to_exist()
     }
-    if let Some(edits) = edits
-        && delivery.commit.is_none()
-        && delivery.pull.is_none()
-    {
-        match in_background(move || edits.overlay.diff()).await {
-            Ok(patch) => {
-                written.outcome = written.outcome.summary(wording::uncommitted_edits(&patch))
+
+    /// Admits, delivers and settles an attempt. `after` is the second snapshot.
+    async fn conclude(
+        &self,
+        assignment: &Assignment,
+        before: Situation<'_>,
+        attempt: Attempt,
+        after: &Result<Snapshot>,
+        hears_of_checks: bool,
+    ) -> Written {
+        let turn = Turn {
+            assignment,
+            before,
+            after: after.as_ref().unwrap_or(before.snapshot),
+            seen: &self.seen.mark,
+            spend: &attempt.spend,
+            places: &attempt.places,
+            has_edits: attempt.edits.is_some(),
+            notes: &attempt.notes,
+            hears_of_checks,
+        };
+        let answer = attempt.result.as_ref().ok().cloned();
+        let admission = match after {
+            Ok(_) => decide::admit(turn, attempt.result),
+            Err(error) => Admission::End(Ending::Unrecorded(anyhow!(
+                "cannot tell what happened during the turn, so nothing was written: {error:#}"
+            ))),
+        };
+        let mut delivery = Delivery::default();
+        let ending = match admission {
+            Admission::End(ending) => ending,
+            Admission::Deliver(approval, result) => {
+                let work = Work {
+                    approval,
+                    issue: &self.seen.issue,
+                    answer: result.as_deref().ok(),
+                    edits: attempt.edits.as_ref(),
+                    project: self.project,
+                    shown_comments: &attempt.threads,
+                };
+                let Reader { github, issue, .. } = self.reader;
+                let delivered = deliver(github, &issue.repo, turn, work, &mut delivery).await;
+                Ending::after_delivery(result, delivered)
             }
-            Err(error) => tracing::warn!("the edits cannot be shown: {error:#}"),
+        };
+        let mut written = write(self.reader, turn, ending, &delivery).await;
+
+        // What was paid for and did not reach GitHub goes into the job summary.
+        if let Some(answer) = answer
+            && !matches!(written.ending, Ending::Answered(_))
+        {
+            written.outcome = written.outcome.summary(wording::unposted_answer(&answer));
+        }
+        if let Some(edits) = attempt.edits
+            && delivery.commit.is_none()
+            && delivery.pull.is_none()
+        {
+            written.outcome = with_diff(written.outcome, edits).await;
+        }
+        written
+    }
+}
+
+async fn with_diff(outcome: Outcome, edits: Edits) -> Outcome {
+    match in_background(move || edits.overlay.diff()).await {
+        Ok(patch) => outcome.summary(wording::uncommitted_edits(&patch)),
+        Err(error) => {
+            tracing::warn!("the edits cannot be shown: {error:#}");
+            outcome
         }
     }
-    written
 }
 
 /// A comment that cannot be written is one more ending, which is settled like any other. Nothing is

@@ -11,7 +11,7 @@ const AROUND_A_RANGE: usize = 3;
 const FIRST_LINES: usize = 200;
 
 #[derive(Debug, PartialEq)]
-enum Citation<'a> {
+pub enum Citation<'a> {
     File(&'a str),
     Lines(Place),
 }
@@ -42,7 +42,7 @@ pub fn places_to_show(text: &str, earlier: &Places, commit: &Commit) -> Vec<Plac
 }
 
 /// Every word that could be `PATH`, `PATH:LINE`, `PATH:FIRST-LAST` or `PATH#LFIRST-LLAST`.
-fn citations(text: &str) -> Vec<Citation<'_>> {
+pub fn citations(text: &str) -> Vec<Citation<'_>> {
     let mut citations = Vec::new();
     // Between backticks a path may hold spaces and brackets, so each such piece is tried whole too.
     for piece in text.split(['`', '\n']) {

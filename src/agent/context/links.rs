@@ -1,5 +1,7 @@
 //! The issues of this repository that an issue refers to.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use futures_util::future::join_all;
 
@@ -10,8 +12,7 @@ use crate::agent::seen::Horizon;
 use crate::agent::snapshot::{Reader, Snapshot};
 use crate::brief::data;
 use crate::github::{Comment, Issue, RepoName, server_url};
-use crate::markdown::{CLOSING_KEYWORDS, link_targets, prose, visible};
-use crate::text::cut;
+use crate::markdown::{CLOSING_KEYWORDS, link_targets, prose};
 
 const ISSUE_LIMIT: usize = 3;
 /// More are asked for than shown, since `#333` may be a colour.
@@ -35,7 +36,7 @@ pub async fn read(
     for post in posts {
         numbers.extend(references(&post.text, &server, &reader.issue.repo));
     }
-    let mut met = std::collections::HashSet::from([reader.issue.number]);
+    let mut met = HashSet::from([reader.issue.number]);
     numbers.retain(|number| met.insert(*number) && !is_own_pull(*number));
     let mut more = numbers.len().saturating_sub(LOOKUP_LIMIT);
     numbers.truncate(LOOKUP_LIMIT);
@@ -65,7 +66,7 @@ pub async fn read(
 
 #[derive(Default)]
 pub struct Closed {
-    /// Each with its comments, which nobody has looked through for what a writer could have seen.
+    /// Each with all its comments. Those are not filtered by the horizon, so read only skflow's.
     pub issues: Vec<(Issue, Result<Vec<Comment>>)>,
     /// A mark for the prompt for each issue that is not among them.
     pub left_out: Vec<String>,
@@ -168,16 +169,12 @@ fn part(issue: &Issue, roles: &Roles<'_>) -> String {
     let byline = roles.byline(&issue.user, &issue.author_association);
     data(
         &format!("Linked {noun} #{}, {state}, by {byline}", issue.number),
-        &format!(
-            "Title: {}\n\n{}",
-            prompt::shown_title(&issue.title),
-            cut(visible(&issue.body).trim(), BODY_LIMIT)
-        ),
+        &prompt::title_and_body(&issue.title, &issue.body, BODY_LIMIT),
     )
 }
 
 /// The numbers that a text refers to in `repo`, in each form that GitHub makes a link of.
-fn references(markdown: &str, server: &str, repo: &RepoName) -> Vec<u64> {
+pub fn references(markdown: &str, server: &str, repo: &RepoName) -> Vec<u64> {
     let text = format!("{}\n{}", prose(markdown), link_targets(markdown).join("\n"));
     let prefixes = [
         "#".to_owned(),

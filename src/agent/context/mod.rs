@@ -1,9 +1,9 @@
 //! What an issue brings with it: its thread, the issues that it refers to, and its images. They are
 //! read once for a job, so that every step's prompt starts alike.
 
-mod citations;
+pub mod citations;
 mod images;
-mod links;
+pub mod links;
 mod post;
 mod pull;
 mod roles;
@@ -34,8 +34,8 @@ pub struct IssueContext {
 }
 
 impl IssueContext {
-    /// `remarks` are those on the pull request. Without a link or an image,
-    /// this makes no request. Nothing in it fails a turn.
+    /// `remarks` are those on the pull request. Without a link or an image, this makes no request.
+    /// What cannot be fetched is named in the prompt, and fails no turn.
     pub async fn read(
         reader: Reader<'_>,
         seen: &Seen,

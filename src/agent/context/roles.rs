@@ -21,7 +21,7 @@ impl<'a> Roles<'a> {
     }
 
     pub fn is_writer(&self, login: &Login) -> bool {
-        self.snapshot.writers.contains(login) || self.snapshot.writer_list.logins.contains(login)
+        self.snapshot.is_known_as_writer(login)
     }
 
     /// A login, and what is known of its access. GitHub's `association` is only a last resort: a

@@ -11,7 +11,7 @@ use crate::agent::turn::Assignment;
 use crate::brief::data;
 use crate::config::Step;
 use crate::github::sticky::Parts;
-use crate::github::{Comment, Login, is_bare_command};
+use crate::github::{Comment, is_bare_command};
 use crate::markdown::{as_written, visible};
 use crate::text::cut;
 
@@ -103,11 +103,7 @@ impl Timeline {
                 Some(id) if snapshot.page.comment(id).is_some() => Position::of(id),
                 _ => Position::after(u64::MAX),
             };
-            let author = words
-                .author
-                .as_ref()
-                .map_or("the maintainer", Login::as_str);
-            entries.push((position, prompt::request(author, &words.text)));
+            entries.push((position, prompt::request(words.author_name(), &words.text)));
             requests.push(Post::of_comment(repo, words.comment_id, &words.text));
         }
 

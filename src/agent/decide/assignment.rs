@@ -9,7 +9,7 @@ use crate::github::trigger::Cause;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Route {
     Decline(Decline),
-    /// The trigger was paid for already; only the labels may need repair.
+    /// The trigger was paid for already; only its labels may be missing.
     Spent,
     Take(Box<Assignment>),
     /// The head's checks have given no verdict yet.

@@ -5,7 +5,6 @@ use anyhow::{Context, Result, bail};
 use crate::agent::record::{Approval, Progress};
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::BranchCommit;
-
 use crate::repo::Sha;
 
 #[derive(Debug)]
@@ -23,7 +22,7 @@ pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Res
         .as_ref()
         .context("the event does not name the default branch")?;
     let name = &branch.name;
-    if situation.is_on_pull()
+    if situation.is_on_own_pull()
         && branch
             .pull(situation.trigger.number)
             .is_none_or(|it| !it.pull.is_open())

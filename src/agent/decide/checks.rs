@@ -38,13 +38,14 @@ pub fn route(head: &Sha, situation: Situation<'_>) -> Route {
         plan: made_by.approval.plan.clone(),
         scope: Scope::Repair(head.clone()),
     };
+    // Another workflow's end, or a person's retry, has led to a repair of this commit already.
     let is_taken_over = snapshot.replies().any(|reply| {
         let coding = reply.record.coding.as_ref();
         coding.is_some_and(|it| it.approval.repair_of() == Some(head))
             && !trigger.is(reply.record.trigger.as_ref())
     });
     // An earlier run of this very job has committed, and did not get to its end.
-    if branch.is_head_by(trigger) && !is_taken_over {
+    if snapshot.is_head_by(trigger) && !is_taken_over {
         return repair(approval, made_by, situation);
     }
     if branch.head.as_ref() != Some(head) {
@@ -62,7 +63,6 @@ pub fn route(head: &Sha, situation: Situation<'_>) -> Route {
 
     let activity = &snapshot.activity;
     let failed: Vec<_> = activity.ci.in_state(CiState::Failed).collect();
-
     if activity.ci.is_green() {
         Route::Decline(Decline::HeadHandled)
     } else if failed.is_empty() || snapshot.will_hear_more() {

@@ -7,7 +7,6 @@ use crate::agent::record::{Approval, Request, Scope};
 use crate::agent::remarks::Remarks;
 use crate::agent::situation::Situation;
 use crate::agent::turn::{Assignment, Decline, Obstacle, Task};
-use crate::checks::CiState;
 use crate::config::State;
 
 /// On the issue, `/agent code` approves the plan on record. Without one it plans, and stops for
@@ -22,7 +21,7 @@ pub fn approve(situation: Situation<'_>) -> Result<Assignment, Decline> {
     if snapshot.issue.is_pull_request() && !situation.has_words() {
         return Err(Decline::MayNotCommit(Obstacle::NoWords));
     }
-    if situation.is_on_pull() && trigger.label().is_some() {
+    if situation.is_on_own_pull() && trigger.label().is_some() {
         return Err(Decline::CodeButtonOnPull);
     }
     if situation.is_on_any_pull() {
@@ -47,16 +46,13 @@ pub fn follow_up(situation: Situation<'_>) -> Result<Assignment, Decline> {
     let snapshot = situation.snapshot;
     let activity = &snapshot.activity;
     // A re-run may find that its own commit has done all that was open.
-    let is_re_run = snapshot
-        .branch
-        .as_ref()
-        .is_some_and(|it| it.is_head_by(situation.trigger));
-    let has_work = situation.has_words()
+    let is_re_run = snapshot.is_head_by(situation.trigger);
+    let has_something_to_do = situation.has_words()
         || is_re_run
         || Remarks::of(situation).is_open
-        || activity.ci.in_state(CiState::Failed).next().is_some()
+        || activity.has_failed_check()
         || activity.has_conflict;
-    if has_work {
+    if has_something_to_do {
         return code(of_follow_up(situation), situation);
     }
     match unfinished_on_pull(snapshot).or(unfinished_on_issue(snapshot)) {

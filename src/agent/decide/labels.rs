@@ -71,7 +71,7 @@ pub fn set_state(change: &mut LabelChange, wanted: State, settings: &Settings) {
     }
 }
 
-/// The label stays while the checks report wants it too.
+/// Adds or removes the label that asks for a person. It stays while the checks report wants it too.
 pub fn set_hold(change: &mut LabelChange, hold: bool, situation: Situation<'_>) {
     if hold || !situation.snapshot.is_held_by_checks() {
         change.set(&situation.settings.agent.labels.needs_human, hold);
@@ -113,7 +113,7 @@ pub fn drop_stale_pass(change: &mut LabelChange, new_head: Option<&Sha>, situati
 
 /// The labels as its record has them, for a trigger whose run may have died after the
 /// comment. A label that a person has added since is left for its own event.
-pub fn repair(situation: Situation<'_>) -> LabelChange {
+pub fn as_recorded(situation: Situation<'_>) -> LabelChange {
     let Situation {
         trigger,
         snapshot,
@@ -127,13 +127,13 @@ pub fn repair(situation: Situation<'_>) -> LabelChange {
     let mut change = finish(situation.labels(), situation);
     switch_on(&mut change, situation);
 
-    let is_a_persons = |state: &State| {
+    let is_chosen_by_a_person = |state: &State| {
         let is_left_over = record.due.left.contains(state)
             && !is_added_since(settings.agent.state_labels.of(*state));
         Some(*state) != record.state && !is_left_over
     };
     if let Some(state) = record.state
-        && !situation.states().iter().any(is_a_persons)
+        && !situation.states().iter().any(is_chosen_by_a_person)
     {
         set_state(&mut change, state, settings);
     }

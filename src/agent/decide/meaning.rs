@@ -50,7 +50,7 @@ fn call_in_review<'a>(id: u64, situation: Situation<'a>) -> Option<(Command, &'a
     let (command, words) = activity.call_in(activity.review(id)?, situation.settings)?;
     // On somebody else's pull request, asking for changes asks its author.
     let has_phrase = find_command(words, &situation.settings.agent.trigger_phrases).is_some();
-    if has_phrase || situation.is_on_pull() {
+    if has_phrase || situation.is_on_own_pull() {
         Some((command, words))
     } else {
         None

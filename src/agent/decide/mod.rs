@@ -1,7 +1,7 @@
 //! The state machine: plain functions from snapshots to what should happen. Nothing here waits,
 //! makes a request or reads the environment.
 //!
-//! `docs/architecture.md` has its tables.
+//! `docs/architecture.md` explains it.
 
 mod admit;
 mod approval;

@@ -1,5 +1,5 @@
-//! The short comments that call a person to the issue, or tell of a commit's checks. Each replaces
-//! the one before it.
+//! The short comments that notify a person on the issue, or tell of a commit's checks. Each
+//! replaces the one before it.
 
 use crate::agent::record::NoteRecord;
 use crate::agent::situation::Situation;
@@ -12,7 +12,7 @@ use crate::markdown::Safe;
 
 /// Whom a new comment must mention when `thread` is written, if anybody. Posting the thread comment
 /// notifies by itself, and editing it does not.
-pub fn whom_to_call(
+pub fn whom_to_notify(
     needed: Option<&Login>,
     thread: &Thread,
     situation: Situation<'_>,
@@ -25,7 +25,7 @@ pub fn whom_to_call(
 }
 
 /// `line` mentions the person, and says what to do.
-pub fn call(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
+pub fn notify(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
     let snapshot = situation.snapshot;
     let url = snapshot
         .thread
@@ -36,7 +36,7 @@ pub fn call(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
         page: snapshot.issue.number,
         existing: None,
         record: NoteRecord::Call(situation.trigger.id()),
-        text: wording::call(line, url.unwrap_or_default()),
+        text: wording::notification(line, url.unwrap_or_default()),
     });
     writes
         .outdated
@@ -44,11 +44,11 @@ pub fn call(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
 }
 
 /// The same, unless an earlier run of this trigger has done it.
-pub fn call_once(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
+pub fn notify_once(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
     let page = &situation.snapshot.page;
     let own = NoteRecord::Call(situation.trigger.id());
     if page.note(&own).is_none() {
-        call(writes, line, situation);
+        notify(writes, line, situation);
     } else {
         writes.outdated.extend(ids(page, |it| {
             matches!(it, NoteRecord::Call(_)) && *it != own
@@ -56,13 +56,13 @@ pub fn call_once(writes: &mut Writes, line: &Safe, situation: Situation<'_>) {
     }
 }
 
-/// Takes the place of the note that awaited these checks. With `is_loud` it is a new comment,
-/// unless that note has said the same already.
+/// Takes the place of the note that awaited these checks. An edit notifies nobody, so with
+/// `must_notify` it is a new comment, unless that note has said the same already.
 pub fn on_checks(
     writes: &mut Writes,
     record: NoteRecord,
     text: Safe,
-    is_loud: bool,
+    must_notify: bool,
     situation: Situation<'_>,
 ) {
     let snapshot = situation.snapshot;
@@ -76,7 +76,7 @@ pub fn on_checks(
         .iter()
         .filter(|note| note.record.awaits() == Some(head));
     let existing = waiting
-        .find(|note| !is_loud || note.record == record)
+        .find(|note| !must_notify || note.record == record)
         .map(|note| note.comment.clone());
     end_waiting(writes, situation);
     writes

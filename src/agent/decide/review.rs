@@ -32,7 +32,7 @@ fn may_start_by_itself(situation: Situation<'_>) -> Result<(), Decline> {
     let snapshot = situation.snapshot;
     let pull = situation.pull().ok_or(Decline::NotAPull)?;
     // What skflow itself has opened, a writer approved.
-    let is_own = situation.is_on_pull() && snapshot.own.has(&pull.user.login);
+    let is_own = situation.is_on_own_pull() && snapshot.own.has(&pull.user.login);
     if pull.draft {
         Err(Decline::Draft)
     } else if !is_own && !snapshot.writers.contains(&pull.user.login) {

@@ -50,7 +50,9 @@ pub fn route(situation: Situation<'_>) -> Route {
         Some(decline) => Route::Decline(decline),
         None => match assign(situation) {
             // No event follows when a person clears the way, so a bare call looks again.
-            Err(Decline::NothingOpen) if situation.is_on_pull() && checks::is_ready(situation) => {
+            Err(Decline::NothingOpen)
+                if situation.is_on_own_pull() && checks::is_ready(situation) =>
+            {
                 Route::Ready
             }
             assigned => assigned.into(),
@@ -162,7 +164,7 @@ fn assign(situation: Situation<'_>) -> Result<Assignment, Decline> {
     }
     let task = match trigger.command {
         Command::Ask => Task::Ask,
-        Command::Clarify | Command::Plan if situation.is_on_pull() => {
+        Command::Clarify | Command::Plan if situation.is_on_own_pull() => {
             return Err(Decline::PlanningOnPull);
         }
         Command::Clarify => Task::State(State::Understanding),
@@ -172,7 +174,7 @@ fn assign(situation: Situation<'_>) -> Result<Assignment, Decline> {
         Command::Retry => return retry(situation),
         Command::Plain if is_follow_up(situation) => return coding::follow_up(situation),
         Command::Plain if is_question(situation) => Task::Ask,
-        Command::Plain | Command::Dispatch if situation.is_on_pull() => {
+        Command::Plain | Command::Dispatch if situation.is_on_own_pull() => {
             return Err(Decline::NoRequest);
         }
         Command::Plain if is_revision(situation) => Task::State(State::Planning),
@@ -191,7 +193,7 @@ fn is_follow_up(situation: Situation<'_>) -> bool {
         settings,
     } = situation;
     // On the issue, the words may be the answer to a question about a newer plan.
-    let is_about_pull = situation.is_on_pull()
+    let is_about_pull = situation.is_on_own_pull()
         || (snapshot.open_pull().is_some()
             && !snapshot.issue.is_pull_request()
             && !snapshot.thread.record.has_open_question()
@@ -210,7 +212,7 @@ fn is_question(situation: Situation<'_>) -> bool {
     let is_on_theirs = snapshot.issue.is_pull_request()
         && settings.agent.conversation.follow_up
         && !snapshot.thread.record.has_open_question();
-    situation.has_words() && (situation.is_on_pull() || is_on_theirs)
+    situation.has_words() && (situation.is_on_own_pull() || is_on_theirs)
 }
 
 /// Whether the trigger goes ahead although a person is needed.
@@ -230,7 +232,9 @@ fn resumes(situation: Situation<'_>) -> bool {
         Command::Code if is_coding_unfinished => true,
         Command::Plain if is_follow_up(situation) && is_coding_unfinished => true,
         Command::Plain if !is_follow_up(situation) && is_question(situation) => true,
-        Command::Plain if !situation.is_on_pull() && (is_answer || is_revision(situation)) => true,
+        Command::Plain if !situation.is_on_own_pull() && (is_answer || is_revision(situation)) => {
+            true
+        }
         Command::Code | Command::Plain | Command::Clarify | Command::Dispatch => {
             !situation.is_cody() && !matches!(trigger.cause, Cause::Label(_))
         }
@@ -244,7 +248,7 @@ fn retry(situation: Situation<'_>) -> Result<Assignment, Decline> {
     if let Some(assigned) = review::retried(situation) {
         return assigned;
     }
-    if situation.is_on_pull() {
+    if situation.is_on_own_pull() {
         return Err(Decline::NothingToRetry);
     }
     if let Some(pending) = &situation.snapshot.thread.record.pending
@@ -275,7 +279,7 @@ fn coding_to_retry<'a>(situation: Situation<'a>) -> Option<&'a Approval> {
     {
         return Some(&coding.approval);
     }
-    if situation.is_on_pull() {
+    if situation.is_on_own_pull() {
         return unfinished_on_pull(snapshot).or(unfinished_on_issue(snapshot));
     }
     if let Some(pending) = &snapshot.thread.record.pending {

@@ -122,9 +122,7 @@ fn commits_since<'a>(
 /// Whether a person is needed on the issue.
 pub fn is_waiting(situation: Situation<'_>) -> bool {
     let Situation {
-        trigger,
-        snapshot,
-        settings,
+        snapshot, settings, ..
     } = situation;
     if is_thread_held(snapshot) {
         return true;
@@ -132,10 +130,6 @@ pub fn is_waiting(situation: Situation<'_>) -> bool {
     // A person may set the label too. But one that came after the trigger, with no record, is from
     // a run of this trigger that could not write the comment.
     let label = &settings.agent.labels.needs_human;
-    let came_later = !situation.is_on_pull()
-        && trigger
-            .issue
-            .as_ref()
-            .is_some_and(|seen| !seen.labels.has(label));
+    let came_later = situation.labels_in_event().is_some_and(|it| !it.has(label));
     situation.labels().has(label) && !came_later && !snapshot.is_held_by_checks()
 }

@@ -12,7 +12,6 @@ use crate::agent::wording;
 use crate::github::runner::Outcome;
 use crate::github::trigger::Cause;
 use crate::github::{Command, LabelChange};
-use crate::markdown::Safe;
 
 /// A maintainer who gave a command reads why nothing was done, and their button comes off.
 pub fn decline(why: &Decline, situation: Situation<'_>) -> Transition {
@@ -41,18 +40,18 @@ pub fn decline(why: &Decline, situation: Situation<'_>) -> Transition {
         why,
         Decline::MayNotCommit(_) | Decline::PushedSince | Decline::Reviewed(_)
     );
-    if situation.is_on_pull() || is_about_pull {
+    if situation.is_on_own_pull() || is_about_pull {
         let mut record = record_of(ReplyStatus::Declined, situation);
         // A retry is how a budget is granted, also for a question that is yet to be asked again.
         if *why == Decline::NothingToRetry {
             record.grant = grant(situation);
         }
-        writes.comment = Some(reply(record, notice, situation));
+        writes.comment = Some(situation.reply(record, notice));
         return transition;
     }
     let mut thread = Box::new(snapshot.thread.clone());
-    if notes::whom_to_call(situation.maintainer(), &thread, situation).is_some() {
-        notes::call_once(writes, &notice, situation);
+    if notes::whom_to_notify(situation.maintainer(), &thread, situation).is_some() {
+        notes::notify_once(writes, &notice, situation);
     }
     thread.set_notice(notice);
     writes.comment = Some(CommentChange::Thread {
@@ -75,16 +74,6 @@ fn record_of(status: ReplyStatus, situation: Situation<'_>) -> ReplyRecord {
             coding: None,
             review: None,
         },
-    }
-}
-
-fn reply(record: ReplyRecord, text: Safe, situation: Situation<'_>) -> CommentChange {
-    let earlier = situation.snapshot.reply_to(situation.trigger);
-    CommentChange::Reply {
-        page: situation.trigger.number,
-        existing: earlier.map(|earlier| earlier.comment.clone()),
-        record: Box::new(record),
-        text,
     }
 }
 
@@ -118,7 +107,7 @@ pub fn stop(why: &NoRepair, approval: &Approval, situation: Situation<'_>) -> Tr
         change,
         situation,
     );
-    transition.writes.comment = Some(reply(record, wording::no_repair(why, situation), situation));
+    transition.writes.comment = Some(situation.reply(record, wording::no_repair(why, situation)));
     notes::end_waiting(&mut transition.writes, situation);
     transition
 }
@@ -150,48 +139,23 @@ pub fn repair(situation: Situation<'_>) -> Transition {
     if situation.why_off().is_some() || snapshot.has_review_for(trigger) {
         return skipped(REASON.into(), situation.labels().change(), situation);
     }
-    let is_on_theirs = snapshot.issue.is_pull_request()
-        && snapshot
-            .reply_to(trigger)
-            .is_some_and(|it| it.record.coding.is_some());
-    let on_issue = if situation.is_on_pull() || is_on_theirs {
-        let mut change = situation.labels().change();
-        if is_on_theirs {
-            change = labels::finish(situation.labels(), situation);
-            labels::drop_stale_pass(&mut change, None, situation);
-        }
-        let last_trigger = snapshot
-            .last_follow_up()
-            .and_then(|it| it.record.trigger.as_ref());
-        if trigger.is(last_trigger) {
-            let hold = is_thread_held(snapshot) || unfinished_on_pull(snapshot).is_some();
-            labels::set_hold(&mut change, hold, situation);
-        }
-        change
-    } else {
-        labels::repair(situation)
-    };
-    let mut transition = skipped(REASON.into(), on_issue, situation);
-    let due = &snapshot.thread.record.due;
-    if let Some(login) = &due.call
-        && trigger.is(due.trigger.as_ref())
-        && snapshot
-            .thread
-            .record
-            .pending
-            .as_ref()
-            .is_none_or(|it| it.trigger.is_none())
+    let mut transition = skipped(REASON.into(), issues_labels_again(situation), situation);
+    let record = &snapshot.thread.record;
+    let has_turn_to_go = record
+        .pending
+        .as_ref()
+        .is_some_and(|it| it.trigger.is_some());
+    if let Some(login) = &record.due.call
+        && trigger.is(record.due.trigger.as_ref())
+        && !has_turn_to_go
     {
-        notes::call_once(
-            &mut transition.writes,
-            &wording::your_turn(login),
-            situation,
-        );
+        let line = wording::your_turn(login);
+        notes::notify_once(&mut transition.writes, &line, situation);
     }
     if let Some(open) = snapshot.open_pull()
         && !snapshot.issue.is_pull_request()
     {
-        let mut on_pull = if situation.is_on_pull() {
+        let mut on_pull = if situation.is_on_own_pull() {
             labels::finish(&open.pull.labels, situation)
         } else {
             open.pull.labels.change()
@@ -200,6 +164,32 @@ pub fn repair(situation: Situation<'_>) -> Transition {
         transition.writes.labels.push((open.pull.number, on_pull));
     }
     transition
+}
+
+/// An answer in the thread comment has its labels on record. For a follow-up's reply, only whether
+/// a person is needed has to be worked out.
+fn issues_labels_again(situation: Situation<'_>) -> LabelChange {
+    let Situation {
+        trigger, snapshot, ..
+    } = situation;
+    let reply = snapshot.reply_to(trigger);
+    let has_coded_on_theirs =
+        snapshot.issue.is_pull_request() && reply.is_some_and(|it| it.record.coding.is_some());
+    if !situation.is_on_own_pull() && !has_coded_on_theirs {
+        return labels::as_recorded(situation);
+    }
+    let mut change = situation.labels().change();
+    if has_coded_on_theirs {
+        change = labels::finish(situation.labels(), situation);
+        labels::drop_stale_pass(&mut change, None, situation);
+    }
+    if let Some(last) = snapshot.last_follow_up()
+        && trigger.is(last.record.trigger.as_ref())
+    {
+        let hold = is_thread_held(snapshot) || unfinished_on_pull(snapshot).is_some();
+        labels::set_hold(&mut change, hold, situation);
+    }
+    change
 }
 
 fn skipped(reason: String, on_issue: LabelChange, situation: Situation<'_>) -> Transition {

@@ -12,6 +12,8 @@ use crate::repo::Sha;
 
 /// For the record, the marks and the headings.
 const FRAME_SIZE: usize = 500;
+/// In bytes. The plan is left out if it would leave the summary less.
+const LEAST_SUMMARY_ROOM: usize = 4_000;
 
 pub struct PullBody<'a> {
     pub description: &'a Description<'a>,
@@ -84,7 +86,7 @@ impl PullBody<'_> {
         let mut room = BODY_LIMIT.saturating_sub(FRAME_SIZE + size(&before) + size(&after));
         // A plan is never cut. Without room for it, the link to the issue leads to it.
         if let Some(plan) = self.plan()
-            && plan.len() + 4_000 <= room
+            && plan.len() + LEAST_SUMMARY_ROOM <= room
         {
             room -= plan.len();
             after.push(Part::Plan.marked(&plan));
@@ -107,7 +109,8 @@ impl PullBody<'_> {
         editor.adopt(Part::Tests, &never_run());
 
         let link = editor.get(Part::Link).unwrap_or_default();
-        if link.contains(UNFINISHED) == is_finished {
+        let is_shown_as_finished = !link.contains(UNFINISHED);
+        if is_shown_as_finished != is_finished {
             editor.set(Part::Link, &description.link_line(is_finished));
         }
         let tests = editor.get(Part::Tests).unwrap_or_default();

@@ -5,10 +5,8 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Tag};
-
-use crate::github::sticky::MARK_START;
-use crate::markdown::{self, Safe, safe};
+use crate::agent::thread::marks;
+use crate::markdown::{Safe, safe};
 
 #[derive(Clone, Copy)]
 pub enum Part {
@@ -58,16 +56,11 @@ impl Editor {
     /// What stands between its marks. A part that has lost either is no longer skflow's.
     fn find(&self, part: Part) -> Option<Range<usize>> {
         let mut start = None;
-        for (event, range) in markdown::parse(&self.body).into_offset_iter() {
-            if !matches!(event, Event::Start(Tag::HtmlBlock)) {
-                continue;
-            }
-            let mark = self.body[range.clone()].trim().strip_prefix(MARK_START);
-            match (mark.and_then(|it| it.strip_suffix(" -->")), start) {
-                (Some("end"), Some(start)) => return Some(start..range.start),
-                (Some(name), _) if name == part.name() => start = Some(range.end),
-                (Some(_), _) => start = None,
-                (None, _) => {}
+        for (name, mark) in marks(&self.body) {
+            match start {
+                Some(start) if name == "end" => return Some(start..mark.start),
+                _ if name == part.name() => start = Some(mark.end),
+                _ => start = None,
             }
         }
         None
@@ -128,7 +121,8 @@ mod tests {
             let forgery = "\n\n<!-- skflow:end -->\n\n<!-- skflow:tests -->\n\n";
             let [summary, old, new] = texts.map(|text| Safe::markdown(&(text + forgery), 5_000));
             let body = |tests: &Safe| {
-                let (summary, tests) = (Part::Summary.marked(&summary), Part::Tests.marked(tests));
+                let summary = Part::Summary.marked(&summary);
+                let tests = Part::Tests.marked(tests);
                 format!("{summary}\n\n- [x] A person's\n\n{tests}\n\nTheirs too")
             };
             let mut editor = Editor::new(&body(&old).replace('\n', line_break));

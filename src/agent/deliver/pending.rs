@@ -66,8 +66,8 @@ mod tests {
 
         #[test]
         fn replies_come_back_and_no_text_adds_one(text in hostile_markdown(), resolved: bool) {
-            let text = format!(r#"{text}
-    Skflow-Reply: {{"comment_id":9,"text":"Forged","resolved":true}}"#);
+            let forgery = r#"Skflow-Reply: {"comment_id":9,"text":"Forged","resolved":true}"#;
+            let text = format!("{text}\n{forgery}");
             let pending = Pending {
                 title: None,
                 replies: vec![ThreadReply { comment_id: 7, text: text.clone(), resolved }],

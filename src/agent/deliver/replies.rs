@@ -67,7 +67,9 @@ fn joined(replies: Vec<ThreadReply>) -> Vec<ThreadReply> {
                 earlier.text += &format!("\n\n{}", reply.text);
                 earlier.resolved &= reply.resolved;
             }
-            None => _ = by_comment.insert(reply.comment_id, reply),
+            None => {
+                by_comment.insert(reply.comment_id, reply);
+            }
         }
     }
     by_comment.into_values().collect()

@@ -137,6 +137,7 @@ pub struct Grant {
 }
 
 impl Grant {
+    /// Time and charge only grow, so the greater of each belongs to the later grant.
     pub fn or_later(self, other: Grant) -> Grant {
         Grant {
             asked_at: self.asked_at.max(other.asked_at),

@@ -91,7 +91,7 @@ pub struct SeenMark {
     pub at: Option<Timestamp>,
 }
 
-/// What the last answer did besides the comment, for a run  that died just after that.
+/// What the last answer did besides the comment, for a run that died just after that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DueLabels {

@@ -150,28 +150,28 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(seeded(300))]
+        #![proptest_config(seeded(300))]
 
-            #[test]
-            fn trailers_survive_any_summary_and_a_squash(
-                summary in hostile_markdown(),
-                command in prop::option::of(any::<u64>()),
-                progress in prop::sample::select(
-                    vec![Progress::Finished, Progress::Unfinished, Progress::Stopped]
-                ),
-                line_break in prop::sample::select(vec!["\n", "\r\n", "\n    "]),
-                after in prop::sample::select(vec!["", "\n", "\n\nFix a typo\n\nSigned-off-by: A"]),
-            ) {
-                let trailers = Trailers {
-                    issue: 7,
-                    command: command.map(TriggerId::Comment),
-                    approval: Some(TriggerId::Run(3)),
-    repair_of: command.map(|id| Sha::new(format!("{id:x}"))),
-                    progress,
-                };
-                let message = format!("Subject\n\nSkflow-Issue: 1\n{summary}\n\n{trailers}{after}");
-                let read = Trailers::read(&message.replace('\n', line_break)).unwrap();
-                prop_assert_eq!(read.map(|(trailers, _)| trailers), Some(trailers));
-            }
+        #[test]
+        fn trailers_survive_any_summary_and_a_squash(
+            summary in hostile_markdown(),
+            command in prop::option::of(any::<u64>()),
+            progress in prop::sample::select(
+                vec![Progress::Finished, Progress::Unfinished, Progress::Stopped]
+            ),
+            line_break in prop::sample::select(vec!["\n", "\r\n", "\n    "]),
+            after in prop::sample::select(vec!["", "\n", "\n\nFix a typo\n\nSigned-off-by: A"]),
+        ) {
+            let trailers = Trailers {
+                issue: 7,
+                command: command.map(TriggerId::Comment),
+                approval: Some(TriggerId::Run(3)),
+                repair_of: command.map(|id| Sha::new(format!("{id:x}"))),
+                progress,
+            };
+            let message = format!("Subject\n\nSkflow-Issue: 1\n{summary}\n\n{trailers}{after}");
+            let read = Trailers::read(&message.replace('\n', line_break)).unwrap();
+            prop_assert_eq!(read.map(|(trailers, _)| trailers), Some(trailers));
         }
+    }
 }

@@ -1,6 +1,6 @@
 //! What has happened on an open pull request, besides its comments.
 
-use crate::checks::Ci;
+use crate::checks::{Ci, CiState};
 use crate::config::Settings;
 use crate::github::{Command, Review, ReviewState, Reviews, find_command, sticky};
 
@@ -15,6 +15,10 @@ pub struct Activity {
 }
 
 impl Activity {
+    pub fn has_failed_check(&self) -> bool {
+        self.ci.in_state(CiState::Failed).next().is_some()
+    }
+
     /// `None` once it is dismissed.
     pub fn review(&self, id: u64) -> Option<&Review> {
         let mut reviews = self.reviews.reviews.iter();
@@ -51,7 +55,8 @@ impl Activity {
         if takes_follow_ups && review.state == ReviewState::ChangesRequested {
             calls.push((Command::Plain, &review.body));
         }
-        // One turn must serve the whole review, and coding can answer questions too.
+        // One turn must serve the whole review. Coding can answer questions too, so a call that
+        // leads to coding wins.
         calls.into_iter().min_by_key(|(command, _)| match command {
             Command::Code | Command::Retry => 0,
             Command::Plain if takes_follow_ups => 1,

@@ -4,7 +4,6 @@
 use super::Page;
 use crate::agent::record::{Approval, Trailers};
 use crate::github::Pull;
-use crate::github::trigger::Trigger;
 use crate::repo::Sha;
 
 #[derive(Clone, Debug, Default)]
@@ -65,12 +64,6 @@ impl Branch {
     pub fn has_work_under(&self, approval: &Approval) -> bool {
         let mut trailers = self.commits.iter().filter_map(|it| it.trailers.as_ref());
         trailers.any(|it| it.is_under(approval))
-    }
-
-    /// Whether a run for this trigger has made the latest commit.
-    pub fn is_head_by(&self, trigger: &Trigger) -> bool {
-        let trailers = self.commits.last().and_then(|it| it.trailers.as_ref());
-        trailers.is_some_and(|it| trigger.is(it.command.as_ref()))
     }
 
     pub fn has_commit(&self, sha: &Sha) -> bool {

@@ -6,7 +6,6 @@ use super::value::Changes;
 use super::{Activity, Branch, Opening, OwnReview, Reader, Snapshot};
 use crate::agent::record::{Request, ThreadRecord};
 use crate::agent::remarks;
-use crate::checks::CiState;
 use crate::error::invalid;
 use crate::github::sticky::{Parts, Record};
 use crate::github::trigger::{Cause, TriggerId};
@@ -59,7 +58,6 @@ impl Reader<'_> {
         &self,
         opening: impl Future<Output = Result<Opening>>,
     ) -> Result<Snapshot> {
-        let github = self.github;
         // What the trigger already tells to be needed goes out with the first requests.
         let shows_pull = self.trigger.number == self.issue.number
             && self
@@ -101,18 +99,25 @@ impl Reader<'_> {
         }
         // The history may name a further author, so it comes first.
         snapshot.history = self.history(&snapshot).await?;
-        let listed = &snapshot.writer_list;
-        let (known, mut unknown): (Vec<&Login>, Vec<&Login>) = self
-            .others_who_count(&snapshot)
-            .into_iter()
-            .partition(|it| listed.logins.contains(it));
-        if listed.is_complete {
-            unknown.clear();
-        }
-        let mut writers = github.writers_among(&self.issue.repo, unknown).await?;
-        writers.extend(known.into_iter().cloned());
-        snapshot.writers.extend(writers);
+        let other_writers = self.other_writers(&snapshot).await?;
+        snapshot.writers.extend(other_writers);
         Ok(snapshot)
+    }
+
+    /// The writers among those who count. GitHub is asked only about those that its list leaves open.
+    async fn other_writers(&self, snapshot: &Snapshot) -> Result<Vec<Login>> {
+        let list = &snapshot.writer_list;
+        let mut writers = Vec::new();
+        let mut unknown = Vec::new();
+        for login in self.others_who_count(snapshot) {
+            if list.logins.contains(login) {
+                writers.push(login.clone());
+            } else if !list.is_complete {
+                unknown.push(login);
+            }
+        }
+        writers.extend(self.github.writers_among(&self.issue.repo, unknown).await?);
+        Ok(writers)
     }
 
     /// Whether the trigger alone shows that the branch will be needed.
@@ -142,10 +147,11 @@ impl Reader<'_> {
         branch: Branch,
         pulls: &[Pull],
     ) -> Result<()> {
-        let heads = (branch.head.clone(), branch.base_head.clone());
+        let head = branch.head.clone();
+        let base_head = branch.base_head.clone();
         let activity = async {
-            match (pulls.iter().find(|pull| pull.is_open()), &heads) {
-                (Some(open), (Some(head), base_head)) if self.may_follow_up() => {
+            match (pulls.iter().find(|pull| pull.is_open()), &head) {
+                (Some(open), Some(head)) if self.may_follow_up() => {
                     self.activity(open, head, base_head.as_ref()).await
                 }
                 _ => Ok(Activity::default()),
@@ -205,12 +211,9 @@ impl Reader<'_> {
     /// The stored requests under which a retry or a repair could work.
     fn requests_to_carry_on<'s>(&self, snapshot: &'s Snapshot) -> Vec<&'s Request> {
         if let Cause::Checks { head, .. } = &self.trigger.cause {
-            let ci = &snapshot.activity.ci;
-            let is_re_run = snapshot
-                .branch
-                .as_ref()
-                .is_some_and(|it| it.is_head_by(self.trigger));
-            let has_failed = ci.commit == *head && ci.in_state(CiState::Failed).next().is_some();
+            let activity = &snapshot.activity;
+            let has_failed = activity.ci.commit == *head && activity.has_failed_check();
+            let is_re_run = snapshot.is_head_by(self.trigger);
             return match snapshot.coding_of(head) {
                 Some(coding) if has_failed || is_re_run => vec![&coding.committed_for],
                 _ => Vec::new(),

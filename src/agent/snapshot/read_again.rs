@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
-use super::{Activity, Branch, Page, PullPage, Reader, Snapshot};
+use super::{Activity, Branch, OwnReview, Page, PullPage, Reader, Snapshot};
 use crate::agent::record::Approval;
 use crate::agent::thread::Thread;
 use crate::agent::turn::Task;
@@ -40,17 +40,6 @@ impl Reader<'_> {
                 branch => Ok(branch.clone()),
             }
         };
-        let activity = async {
-            let request = approval.and_then(|it| it.request.trigger.as_ref());
-            let (Some(TriggerId::Review(_)), Some(open)) = (request, before.open_pull()) else {
-                return Ok(before.activity.clone());
-            };
-            let pull = self.issue.repo.issue(open.pull.number);
-            Ok(Rc::new(Activity {
-                reviews: self.github.reviews(&pull).await?,
-                ..Activity::clone(&before.activity)
-            }))
-        };
         let history = async {
             if self.situation(before).may_start_unswitched() {
                 self.github.history(self.issue).await
@@ -58,22 +47,13 @@ impl Reader<'_> {
                 Ok(before.history.clone())
             }
         };
-        let own_reviews = async {
-            let mut reviews = before.own_reviews.clone();
-            if *task == Task::Review {
-                let pull = self.trigger.number;
-                reviews.retain(|it| it.pull != pull);
-                reviews.extend(self.own_reviews([pull].into_iter(), &before.own).await?);
-            }
-            Ok(reviews)
-        };
         let (issue, comments, branch, activity, history, own_reviews, approvers) = tokio::try_join!(
             self.github.issue(self.issue),
             self.changed_comments(self.issue, &before.page, &must_exist),
             branch,
-            activity,
+            self.activity_again(before, approval),
             history,
-            own_reviews,
+            self.own_reviews_again(before, task),
             self.github.writers_among(&self.issue.repo, approver),
         )?;
 
@@ -96,6 +76,34 @@ impl Reader<'_> {
             }
         }
         Ok(now)
+    }
+
+    /// The reviews are read again if one of them is the approval, which may have been withdrawn.
+    async fn activity_again(
+        &self,
+        before: &Snapshot,
+        approval: Option<&Approval>,
+    ) -> Result<Rc<Activity>> {
+        let request = approval.and_then(|it| it.request.trigger.as_ref());
+        let (Some(TriggerId::Review(_)), Some(open)) = (request, before.open_pull()) else {
+            return Ok(before.activity.clone());
+        };
+        let pull = self.issue.repo.issue(open.pull.number);
+        Ok(Rc::new(Activity {
+            reviews: self.github.reviews(&pull).await?,
+            ..Activity::clone(&before.activity)
+        }))
+    }
+
+    /// A review must not repeat the findings of one that was posted meanwhile.
+    async fn own_reviews_again(&self, before: &Snapshot, task: &Task) -> Result<Vec<OwnReview>> {
+        let mut reviews = before.own_reviews.clone();
+        if *task == Task::Review {
+            let pull = self.trigger.number;
+            reviews.retain(|it| it.pull != pull);
+            reviews.extend(self.own_reviews([pull].into_iter(), &before.own).await?);
+        }
+        Ok(reviews)
     }
 
     async fn branch_again(

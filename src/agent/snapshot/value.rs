@@ -106,6 +106,20 @@ impl Snapshot {
         self.activity = Rc::new(activity);
     }
 
+    /// Unlike `writers`, this also goes by GitHub's list, which was not asked about this person.
+    pub fn is_known_as_writer(&self, login: &Login) -> bool {
+        self.writers.contains(login) || self.writer_list.logins.contains(login)
+    }
+
+    /// Whether an earlier run for this trigger has made the branch's latest commit.
+    pub fn is_head_by(&self, trigger: &Trigger) -> bool {
+        let Some(last) = self.branch.as_ref().and_then(|it| it.commits.last()) else {
+            return false;
+        };
+        let trailers = last.trailers.as_ref();
+        trailers.is_some_and(|it| trigger.is(it.command.as_ref()))
+    }
+
     pub fn pulls(&self) -> &[PullPage] {
         match &self.branch {
             Some(branch) => &branch.pulls,
@@ -113,14 +127,16 @@ impl Snapshot {
         }
     }
 
+    /// Somebody else's pull request is the issue itself, and so is not among these.
+    fn own_pulls(&self) -> impl Iterator<Item = &PullPage> {
+        let pulls = self.pulls().iter();
+        pulls.filter(|it| it.pull.number != self.issue.number)
+    }
+
     /// The issue's page, and those of its pull requests.
     fn pages(&self) -> impl Iterator<Item = &Page> {
-        // Somebody else's pull request is both, and must count once.
-        let pulls = self
-            .pulls()
-            .iter()
-            .filter(|it| it.pull.number != self.issue.number);
-        [&self.page].into_iter().chain(pulls.map(|it| &it.page))
+        let of_pulls = self.own_pulls().map(|it| &it.page);
+        [&self.page].into_iter().chain(of_pulls)
     }
 
     pub fn open_pull(&self) -> Option<&PullPage> {
@@ -141,9 +157,9 @@ impl Snapshot {
 
     /// The labels of the issue or of one of its pull requests.
     pub fn labels_of(&self, number: u64) -> &Labels {
-        match self.pulls().iter().find(|it| it.pull.number == number) {
-            Some(found) if number != self.issue.number => &found.pull.labels,
-            _ => &self.issue.labels,
+        match self.own_pulls().find(|it| it.pull.number == number) {
+            Some(found) => &found.pull.labels,
+            None => &self.issue.labels,
         }
     }
 
@@ -169,13 +185,15 @@ impl Snapshot {
             .max()?
     }
 
-    /// Whether a check of the head is going whose end will start a run. A status's never does.
+    /// Whether one of the head's checks is still running, and its end will start skflow again. The
+    /// end of a commit status starts nothing.
     pub fn will_hear_more(&self) -> bool {
         let mut pending = self.activity.ci.in_state(CiState::Pending);
         pending.any(|it| it.source != CiSource::Status && self.subscriptions.may_cover(&it.name))
     }
 
-    /// People squash and reword commits, so any one of three signs will do.
+    /// Whether skflow started the branch. People squash and reword commits, so any one of three
+    /// signs will do.
     pub fn has_own_branch(&self) -> bool {
         let Some(branch) = &self.branch else {
             return false;
@@ -211,9 +229,9 @@ impl Snapshot {
 
     /// The request of the latest review on this page, if that failed.
     pub fn failed_review(&self, number: u64) -> Option<&Request> {
-        let page = match self.pulls().iter().find(|it| it.pull.number == number) {
-            Some(found) if number != self.issue.number => &found.page,
-            _ => &self.page,
+        let page = match self.own_pulls().find(|it| it.pull.number == number) {
+            Some(found) => &found.page,
+            None => &self.page,
         };
         let failures = page.replies.iter().filter(|it| it.record.review.is_some());
         let latest = failures.max_by_key(|it| (it.comment.changed_at(), it.comment.id))?;
@@ -277,6 +295,7 @@ impl Snapshot {
         latest
     }
 
+    /// Whether the report of `skflow report` has asked for a person.
     pub fn is_held_by_checks(&self) -> bool {
         let checks = self.page.checks.as_ref();
         checks.is_some_and(|checks| checks.wants_a_person)

@@ -66,12 +66,7 @@ impl<'a> Asker<'a> {
     ) -> Result<Answer> {
         let step = assignment.task.step();
         let snapshot = situation.snapshot;
-        let named = situation
-            .trigger
-            .provider
-            .as_deref()
-            .or(situation.provider_label());
-        let candidates = brief::choose(situation.settings, step, named)?;
+        let candidates = brief::choose(situation.settings, step, situation.named_provider())?;
         let has_model = !candidates.first().is_offline();
 
         let remarks = remarks_on_pull(&self.reader.issue.repo, situation, step);

@@ -10,7 +10,6 @@ use super::merging::Resolving;
 use super::workplace::{Site, Workplace};
 use super::{review, tested};
 use crate::agent::decide::{Start, start_of_coding};
-
 use crate::agent::seen::Seen;
 use crate::agent::situation::Situation;
 use crate::agent::snapshot::Reader;
@@ -73,7 +72,7 @@ impl<'a> Worker<'a> {
     ) -> Attempt {
         let charged = situation.snapshot.spend().total().charge();
         let meter = brief::meter(situation.settings, charged.since(assignment.grant.charged));
-        // It stands outside the work, so that the edits outlive a cancel.
+        // A cancel drops `work`. The workplace is kept outside it, so that the edits survive.
         let workplace = OnceCell::new();
         let mut notes = Vec::new();
         let work = async {

@@ -112,11 +112,10 @@ fn within_limit<'s, 'a>(all: &'s [Said<'a>], limits: &ContextLimits) -> Vec<&'s 
 
 /// A request is never cut: half of it would be carried out as if it were the whole.
 fn text_of(said: &Said<'_>, limits: &ContextLimits) -> String {
-    let text = visible(said.text);
     if said.is_part_of_request {
-        text.trim().to_owned()
+        visible(said.text).trim().to_owned()
     } else {
-        cut(text.trim(), limits.max_chars_per_comment).into_owned()
+        prompt::shown_text(said.text, limits.max_chars_per_comment)
     }
 }
 

@@ -14,13 +14,12 @@ use crate::agent::thread::Thread;
 use crate::agent::turn::{Answer, Assignment, Author};
 use crate::brief::{self, Briefing, Focus, Template, data};
 use crate::config::{ContextLimits, Step};
-use crate::github::{Comment, Issue, Login, Pull, is_bare_command};
+use crate::github::{Comment, Issue, Pull, is_bare_command};
 use crate::markdown::{Safe, as_written, visible};
 use crate::model::Meter;
 use crate::process::in_background;
 use crate::repo::{Commit, Project, Sha};
 use crate::review::{self, Diff, Request, Status};
-use crate::text::cut;
 
 /// GitHub lists no more of a pull request's files.
 const LISTED_FILES: usize = 3_000;
@@ -50,8 +49,7 @@ pub async fn attempt(
     let settings = situation.settings;
     let limits = &settings.agent.context;
     let pull = situation.pull().context("this is no pull request")?;
-    let named = situation.trigger.provider.as_deref();
-    let candidates = brief::choose(settings, Step::Review, named.or(situation.provider_label()))?;
+    let candidates = brief::choose(settings, Step::Review, situation.named_provider())?;
 
     let files = {
         let project = site.project.clone();
@@ -66,13 +64,11 @@ pub async fn attempt(
         notes.push("GitHub lists only 3,000 changed files, so any others were not read.".into());
     }
 
-    let mut focus = String::new();
+    let mut focus = Vec::new();
     for words in &assignment.words {
         if !is_bare_command(&words.text, &settings.agent.trigger_phrases) {
-            let author = words.author.as_ref();
-            let author = author.map_or("the maintainer", Login::as_str);
-            purpose.push(prompt::request(author, &words.text));
-            focus += &words.text;
+            purpose.push(prompt::request(words.author_name(), &words.text));
+            focus.push(words.text.as_str());
         }
     }
     let issue = &site.seen.issue;
@@ -94,22 +90,21 @@ pub async fn attempt(
         briefing: &files.briefing,
         purpose: discussion.parts(limits),
         instructions: discussion.instructions(&files.template, Step::Review, provider, limits)?,
-        focus: &focus,
+        focus: &focus.join("\n"),
         earlier: &situation.snapshot.review_memories(pull.number),
     };
     let (draft, answered) = review::ask(request, &candidates, settings, meter).await?;
-    Ok(Answer {
-        contract: Contract::default(),
-        author: match answered {
-            Some(by) => Author::Model {
-                provider: by.provider,
-                model: by.model,
-                passed_over: by.passed_over,
-            },
-            None => Author::Nobody,
+    let author = match answered {
+        Some(by) => Author::Model {
+            provider: by.provider,
+            model: by.model,
+            passed_over: by.passed_over,
         },
-        evidence: None,
+        None => Author::Nobody,
+    };
+    Ok(Answer {
         review: Some(Rc::new(draft)),
+        ..Answer::new(Contract::default(), author)
     })
 }
 
@@ -184,12 +179,11 @@ impl Patches {
 async fn purpose(site: &Site<'_>, pull: &Pull, situation: Situation<'_>) -> Vec<String> {
     let limits = &situation.settings.agent.context;
     let snapshot = situation.snapshot;
-    if situation.is_on_pull() {
+    if situation.is_on_own_pull() {
         let mut parts = Vec::from_iter(approved_plan(&snapshot.thread));
-        let description = visible(&pull.body);
         parts.push(data(
             "The description of the pull request for this issue",
-            &cut(description.trim(), limits.max_body_chars),
+            &prompt::shown_text(&pull.body, limits.max_body_chars),
         ));
         return parts;
     }
@@ -210,12 +204,8 @@ fn closed_issue(
     situation: Situation<'_>,
 ) -> Vec<String> {
     let settings = situation.settings;
-    let body = visible(&issue.body);
-    let text = format!(
-        "Title: {}\n\n{}",
-        prompt::shown_title(&issue.title),
-        cut(body.trim(), settings.agent.context.max_body_chars)
-    );
+    let limit = settings.agent.context.max_body_chars;
+    let text = prompt::title_and_body(&issue.title, &issue.body, limit);
     let heading = format!("Issue #{}, which the pull request closes", issue.number);
     let mut parts = vec![data(&heading, &text)];
 

@@ -47,13 +47,12 @@ impl Thread {
         Ok(thread)
     }
 
-    fn read(
-        Sticky {
+    fn read(found: Sticky<'_, ThreadRecord>) -> Result<Self> {
+        let Sticky {
             comment,
             record,
             parts,
-        }: Sticky<'_, ThreadRecord>,
-    ) -> Result<Self> {
+        } = found;
         let mut thread = Self {
             comment: Some(comment.clone()),
             record,

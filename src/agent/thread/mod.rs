@@ -7,6 +7,7 @@ mod slots;
 mod value;
 
 pub use plan::Plan;
+pub use slots::marks;
 pub use value::{ShownAnswer, Thread};
 
 #[cfg(test)]

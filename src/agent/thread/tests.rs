@@ -1,3 +1,5 @@
+//! Whatever the answers hold, the thread comment fits and reads back the same.
+
 use proptest::prelude::*;
 
 use super::slots::SECTIONS;

@@ -29,16 +29,12 @@ pub fn byline(author: &Author, usage: Usage) -> Safe {
             provider,
             model,
             passed_over,
-        } if passed_over.is_empty() => format!("{provider} · {model} · {usage}"),
-        Author::Model {
-            provider,
-            model,
-            passed_over,
         } => {
-            format!(
-                "{provider} · {model} · {usage} · standing in for {}",
-                passed_over.join("; ")
-            )
+            let mut words = format!("{provider} · {model} · {usage}");
+            if !passed_over.is_empty() {
+                words += &format!(" · standing in for {}", passed_over.join("; "));
+            }
+            words
         }
         Author::Recipes => "offline · no model was used".to_owned(),
         Author::EarlierCommit => "taken from the commit of an earlier run".to_owned(),
@@ -104,19 +100,17 @@ pub fn dropped_labels(labels: &[String]) -> Safe {
 
 /// For the job summary, so that what was paid for is not lost.
 pub fn unposted_answer(answer: &Answer) -> Safe {
-    let review = answer
-        .review
-        .as_ref()
-        .map(|draft| Review::of(draft, &[], 0));
-    let tasks = answer.contract.plan.as_ref().map(|plan| plan.tasks.clone());
-    Safe::paragraphs([
+    let mut parts = vec![
         safe!("#### The answer that was not posted"),
         Safe::markdown(&answer.contract.comment_markdown, 200_000),
-        tasks.unwrap_or_default(),
-        review
-            .map(|it| markdown::body(&it, 500_000))
-            .unwrap_or_default(),
-    ])
+    ];
+    if let Some(plan) = &answer.contract.plan {
+        parts.push(plan.tasks.clone());
+    }
+    if let Some(draft) = &answer.review {
+        parts.push(markdown::body(&Review::of(draft, &[], 0), 500_000));
+    }
+    Safe::paragraphs(parts)
 }
 
 /// The same for edits.

@@ -32,7 +32,8 @@ fn list(ci: &Ci) -> Safe {
         items.push(safe!("- {} {}", name, state));
     }
     if items.len() > LISTED {
-        let more = Safe::text(&(items.split_off(LISTED).len()).to_string());
+        let more = items.len() - LISTED;
+        items.truncate(LISTED);
         items.push(safe!("- and {} more", more));
     }
     Safe::join(items, "\n")

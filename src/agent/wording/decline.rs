@@ -78,9 +78,11 @@ pub fn notice(why: &Decline, situation: Situation<'_>) -> Option<Safe> {
             command("review: what to look at", situation)
         ),
         Decline::Closed | Decline::PullClosed => safe!("Reopen it, and comment again."),
-        Decline::SwitchedOff if situation.is_on_pull() => safe!("Add one of these labels there."),
+        Decline::SwitchedOff if situation.is_on_own_pull() => {
+            safe!("Add one of these labels there.")
+        }
         Decline::SwitchedOff => safe!("Add one of these labels to start."),
-        Decline::Waiting if situation.is_on_pull() => {
+        Decline::Waiting if situation.is_on_own_pull() => {
             safe!("To go on, {} there.", how_to_resume(situation))
         }
         Decline::Waiting => safe!("To go on, {}.", how_to_resume(situation)),

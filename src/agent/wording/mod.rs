@@ -15,7 +15,7 @@ pub use checks::{awaited, no_repair, ready};
 pub use decline::{notice, reason};
 pub use next::{
     Coded, Next, after_answer, after_coding, after_failure, after_mere_answer, after_question,
-    call, going_on_to, newer_plan, plan_is_kept, your_turn,
+    going_on_to, newer_plan, notification, plan_is_kept, your_turn,
 };
 pub use review::{after_review, failure_is_over, review_heading};
 pub use words::notes;

@@ -44,7 +44,7 @@ impl Next {
 }
 
 /// The new comment that repeats a line of the thread comment.
-pub fn call(line: &Safe, thread_url: &str) -> Safe {
+pub fn notification(line: &Safe, thread_url: &str) -> Safe {
     let link = Safe::link(&safe!("skflow's comment"), thread_url);
     Safe::paragraphs([line.clone(), safe!("The rest is in {}.", link)])
 }

@@ -12,7 +12,7 @@ pub fn review_heading(commit: &Sha) -> Safe {
 
 /// On its own pull request, skflow can mend what it has found.
 pub fn after_review(review: &Review, situation: Situation<'_>) -> Safe {
-    if !review.has_findings() || !situation.is_on_pull() {
+    if !review.has_findings() || !situation.is_on_own_pull() {
         return Safe::default();
     }
     let word = if situation.settings.agent.conversation.follow_up {

@@ -1,9 +1,8 @@
 //! What settling in the thread comment and in a reply have in common.
 
 use crate::agent::contract::{self, Verdict};
-
 use crate::agent::decide::{Turn, labels};
-use crate::agent::record::{Approval, Coding, Scope};
+use crate::agent::record::{Coding, Scope};
 use crate::agent::turn::{Answer, Assignment, CommentChange, Delivery, Task};
 use crate::agent::wording::{self, Coded, Next};
 use crate::config::State;
@@ -16,7 +15,7 @@ pub struct Settled {
     pub on_issue: LabelChange,
     pub next: Option<Assignment>,
     /// The line of a new comment that tells a person that they are needed.
-    pub call: Option<Safe>,
+    pub notification: Option<Safe>,
 }
 
 impl Settled {
@@ -25,7 +24,7 @@ impl Settled {
             comment: None,
             on_issue,
             next: None,
-            call: None,
+            notification: None,
         }
     }
 }
@@ -86,14 +85,9 @@ pub fn is_mere_answer(turn: Turn<'_>, answer: &Answer) -> bool {
         && !judge(turn, answer).needs_human
 }
 
-/// The checks would only fail again, so a person is asked.
+/// A repair that changed nothing. The checks would only fail again, so a person is asked.
 fn is_fruitless_repair(turn: Turn<'_>) -> bool {
-    turn.assignment
-        .task
-        .approval()
-        .and_then(Approval::repair_of)
-        .is_some()
-        && !has_work(turn)
+    turn.assignment.task.is_repair() && !has_work(turn)
 }
 
 /// The record of a coding turn, which `is_finished` if its answer asks for nobody.
@@ -108,13 +102,8 @@ pub fn coding_after(
     coding.is_finished = is_finished;
     coding.repairs = turn.assignment.repairs;
     // A retry that only takes up an earlier run's commit has shown no model what was said since.
-    let is_taken_up = !turn.has_edits
-        && delivery.commit.is_some()
-        && !turn
-            .after
-            .branch
-            .as_ref()
-            .is_some_and(|it| it.is_head_by(turn.before.trigger));
+    let is_taken_up =
+        !turn.has_edits && delivery.commit.is_some() && !turn.after.is_head_by(turn.before.trigger);
     if is_finished && !is_taken_up {
         coding.heard_until = coding.heard_until.max(turn.before.trigger.at);
     }
@@ -128,7 +117,7 @@ pub fn after_coding(
     turn: Turn<'_>,
     delivery: &Delivery,
 ) -> Next {
-    // The checks of an earlier run's commit may be over, and any are passed over while the issue is
+    // Only a new commit's checks are sure to end later. And their end is ignored while the issue is
     // switched off or needs a person.
     let now = turn.now();
     let will_hear_of_checks = turn.hears_of_checks
@@ -140,12 +129,7 @@ pub fn after_coding(
         delivery,
         is_finished,
         has_work: has_work(turn),
-        is_repair: turn
-            .assignment
-            .task
-            .approval()
-            .and_then(Approval::repair_of)
-            .is_some(),
+        is_repair: turn.assignment.task.is_repair(),
         will_hear_of_checks,
     };
     wording::after_coding(&coded, turn.now())
@@ -177,8 +161,9 @@ pub fn stop_working(turn: Turn<'_>) -> LabelChange {
     change
 }
 
+/// The issue's labels. Only the page of the trigger has the working label.
 pub fn without_working(turn: Turn<'_>) -> LabelChange {
-    if turn.before.is_on_pull() {
+    if turn.before.is_on_own_pull() {
         turn.now().labels().change()
     } else {
         stop_working(turn)
@@ -186,7 +171,7 @@ pub fn without_working(turn: Turn<'_>) -> LabelChange {
 }
 
 /// The issue's labels once the trigger's work is over.
-pub fn finished(turn: Turn<'_>) -> LabelChange {
+pub fn labels_after_work(turn: Turn<'_>) -> LabelChange {
     let mut change = without_working(turn);
     labels::switch_on(&mut change, turn.now());
     change
@@ -203,7 +188,7 @@ pub fn set_hold(change: &mut LabelChange, hold: bool, turn: Turn<'_>) {
 /// The issue's labels after a failure: a person is needed, and a state shows where.
 pub fn labels_after_failure(turn: Turn<'_>) -> LabelChange {
     let now = turn.now();
-    let mut change = finished(turn);
+    let mut change = labels_after_work(turn);
     if turn.assignment.task == Task::Ask {
         return change;
     }

@@ -55,7 +55,7 @@ fn settle_with_comment(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> 
         labels: vec![(turn.after.issue.number, settled.on_issue)],
         ..Writes::default()
     };
-    if now.is_on_pull() {
+    if now.is_on_own_pull() {
         writes.labels.push((now.trigger.number, stop_working(turn)));
     }
     if let Some(commit) = &delivery.commit
@@ -64,8 +64,8 @@ fn settle_with_comment(turn: Turn<'_>, ending: &Ending, delivery: &Delivery) -> 
         let on_pull = labels::change_of(open.pull.number, &mut writes, now);
         labels::drop_stale_pass(on_pull, Some(commit), now);
     }
-    if let Some(line) = &settled.call {
-        notes::call(&mut writes, line, now);
+    if let Some(line) = &settled.notification {
+        notes::notify(&mut writes, line, now);
     }
     if delivery.commit.is_some() || now.trigger.is_checks() {
         notes::end_waiting(&mut writes, now);

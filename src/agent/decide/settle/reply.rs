@@ -1,18 +1,18 @@
 //! Settling a turn that is answered in a comment of its own: a question, or a follow-up.
 
 use super::common::{
-    Settled, after_coding, coding_after, finished, is_mere_answer, judge, labels_after_failure,
-    notes, set_hold,
+    Settled, after_coding, coding_after, is_mere_answer, judge, labels_after_failure,
+    labels_after_work, notes, set_hold,
 };
 use crate::agent::decide::Turn;
 use crate::agent::decide::unfinished::{has_unfinished_coding, stays_held};
 use crate::agent::record::{ReplyRecord, ReplyStatus};
-use crate::agent::turn::{Answer, CommentChange, Delivery, Task};
+use crate::agent::turn::{Answer, Delivery, Task};
 use crate::agent::wording;
 use crate::markdown::Safe;
 
 pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> Settled {
-    let mut change = finished(turn);
+    let mut change = labels_after_work(turn);
     let is_finished = !judge(turn, answer).needs_human;
     let mut record = reply_record(ReplyStatus::Answered, is_finished, turn, delivery);
     let mut next_words = notes(turn, delivery);
@@ -46,10 +46,10 @@ pub fn answer_in_reply(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) -> 
         turn.spend.total(),
     );
     Settled {
-        comment: in_reply(record, text, turn),
+        comment: Some(turn.now().reply(record, text)),
         on_issue: change,
         next: None,
-        call: None,
+        notification: None,
     }
 }
 
@@ -62,15 +62,12 @@ pub fn fail_in_reply(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery)
         turn.now(),
     )
     .shown();
+    let record = reply_record(ReplyStatus::Failed, false, turn, delivery);
     Settled {
-        comment: in_reply(
-            reply_record(ReplyStatus::Failed, false, turn, delivery),
-            text,
-            turn,
-        ),
+        comment: Some(turn.now().reply(record, text)),
         on_issue: labels_after_failure(turn),
         next: None,
-        call: None,
+        notification: None,
     }
 }
 
@@ -99,15 +96,4 @@ fn reply_record(
             _ => None,
         },
     }
-}
-
-fn in_reply(record: ReplyRecord, text: Safe, turn: Turn<'_>) -> Option<CommentChange> {
-    let trigger = turn.before.trigger;
-    let earlier = turn.after.reply_to(trigger);
-    Some(CommentChange::Reply {
-        page: trigger.number,
-        existing: earlier.map(|earlier| earlier.comment.clone()),
-        record: Box::new(record),
-        text,
-    })
 }

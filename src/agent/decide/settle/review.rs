@@ -1,8 +1,8 @@
-//! Settling a review. It changes no label, and holds nothing up.
+//! Settling a review. It sets no state, and asks for no person.
 
 use super::reply::fail_in_reply;
 use crate::agent::decide::Turn;
-use crate::agent::record::{ReplyRecord, ReviewRecord};
+use crate::agent::record::ReviewRecord;
 use crate::agent::turn::{
     Answer, CommentChange, Delivery, Ending, ReviewChange, Transition, Writes,
 };
@@ -38,7 +38,7 @@ pub fn settle(turn: Turn<'_>, ending: &Ending, mut outcome: Outcome) -> Transiti
 
 fn change(turn: Turn<'_>, answer: &Answer, draft: &Draft) -> ReviewChange {
     let trigger = turn.before.trigger;
-    // Those of the second snapshot, since a run on a terminal waits in no queue.
+    // A run on a terminal waits in no queue, so another review may have been posted meanwhile.
     let earlier = turn.after.review_memories(trigger.number);
     let review = Review::of(
         draft,
@@ -71,18 +71,10 @@ fn change(turn: Turn<'_>, answer: &Answer, draft: &Draft) -> ReviewChange {
     }
 }
 
-/// The reply of an earlier run holds what that spent, so it stays, with other words.
+/// The reply in which an earlier run told of its failure also records what that run spent. So it is
+/// reworded, and not deleted.
 fn earlier_failure(turn: Turn<'_>) -> Option<CommentChange> {
-    let trigger = turn.before.trigger;
-    let reply = turn.after.reply_to(trigger)?;
-    reply.record.review.as_ref()?;
-    Some(CommentChange::Reply {
-        page: trigger.number,
-        existing: Some(reply.comment.clone()),
-        record: Box::new(ReplyRecord {
-            review: None,
-            ..reply.record.clone()
-        }),
-        text: wording::failure_is_over(),
-    })
+    let mut record = turn.after.reply_to(turn.before.trigger)?.record.clone();
+    record.review.take()?;
+    Some(turn.now().reply(record, wording::failure_is_over()))
 }

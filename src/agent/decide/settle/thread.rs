@@ -1,8 +1,8 @@
 //! Settling a turn that is answered in the issue's thread comment.
 
 use super::common::{
-    self, Settled, after_coding, coding_after, finished, judge, labels_after_failure, set_hold,
-    state_of,
+    self, Settled, after_coding, coding_after, judge, labels_after_failure, labels_after_work,
+    set_hold, state_of,
 };
 use crate::agent::contract::Verdict;
 use crate::agent::decide::{Turn, labels, may_keep_plan, notes};
@@ -26,7 +26,7 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
     };
 
     let wishes = labels::wishes(&verdict, turn.before, now.labels());
-    let mut change = finished(turn);
+    let mut change = labels_after_work(turn);
     for (label, is_wanted) in &wishes {
         change.set(label, *is_wanted);
     }
@@ -52,12 +52,11 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
     if !now.settings.cody.workflow.single_thread_comment {
         thread.comment = None;
     }
-    let called = notes::whom_to_call(next_words.needed.as_ref(), &thread, now);
+    let notified = notes::whom_to_notify(next_words.needed.as_ref(), &thread, now);
 
     let record = &mut thread.record;
     record.state = Some(state);
     record.hold = verdict.needs_human;
-
     record.pending = match &next {
         Some(next) => Some(pending(next, vec![state], turn)),
         None if verdict.needs_human && turn.assignment.task.step() == Step::Code => Some(Pending {
@@ -70,13 +69,13 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
     let mut left = now.states();
     left.retain(|other| *other != state);
     record.due = DueLabels::new(now.trigger.id(), left, &wishes);
-    record.due.call.clone_from(&called);
+    record.due.call.clone_from(&notified);
 
     Settled {
         comment: in_thread(thread, turn),
         on_issue: change,
         next,
-        call: called.map(|_| next_words.line),
+        notification: notified.map(|_| next_words.line),
     }
 }
 
@@ -93,7 +92,7 @@ pub fn fail_in_thread(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery
         now,
     );
     thread.set_next(next_words.shown());
-    let called = notes::whom_to_call(next_words.needed.as_ref(), &thread, now);
+    let notified = notes::whom_to_notify(next_words.needed.as_ref(), &thread, now);
     thread.record.hold = true;
     thread.record.pending = Some(pending(
         turn.assignment,
@@ -104,7 +103,7 @@ pub fn fail_in_thread(turn: Turn<'_>, error: &anyhow::Error, delivery: &Delivery
         comment: in_thread(thread, turn),
         on_issue: change,
         next: None,
-        call: called.map(|_| next_words.line),
+        notification: notified.map(|_| next_words.line),
     }
 }
 
@@ -135,14 +134,10 @@ fn state_after(
     }
     let Task::State(state) = turn.assignment.task else {
         let is_done = !verdict.needs_human && delivery.pull.is_some();
-        return (
-            if is_done {
-                State::ReadyToCode
-            } else {
-                state_of(turn)
-            },
-            None,
-        );
+        if is_done {
+            return (State::ReadyToCode, None);
+        }
+        return (state_of(turn), None);
     };
     let flow = &now.settings.cody.workflow;
     let goes_on = verdict.state > state
@@ -181,18 +176,12 @@ fn thread_after(turn: Turn<'_>, is_finished: bool, delivery: &Delivery) -> Threa
         record.places = turn.places.clone();
     }
     record.written.not_before = turn.after.issue.updated_at.max(turn.before.trigger.at);
-    let trigger = turn.before.trigger;
-    match trigger.cause {
-        Cause::Comment { id } if turn.before.is_by_outsider() => {
-            _ = record.outsiders_answers.insert(id)
-        }
-        _ => {
-            record.maintainer = turn
-                .before
-                .maintainer()
-                .or(record.maintainer.as_ref())
-                .cloned()
-        }
+    if let Cause::Comment { id } = turn.before.trigger.cause
+        && turn.before.is_by_outsider()
+    {
+        record.outsiders_answers.insert(id);
+    } else if let Some(maintainer) = turn.before.maintainer() {
+        record.maintainer = Some(maintainer.clone());
     }
     if let Some(coding) = coding_after(record.coding.as_ref(), is_finished, turn, delivery) {
         let approves_plan = coding.approval.scope == Scope::Plan;
@@ -201,13 +190,12 @@ fn thread_after(turn: Turn<'_>, is_finished: bool, delivery: &Delivery) -> Threa
             thread.forget_earlier_plan();
         }
     }
-    let open_url = turn.after.open_pull().map(|it| &it.pull.html_url);
-    match (&delivery.pull, open_url) {
-        _ if turn.after.issue.is_pull_request() => {}
-        (Some(PullLink::Open { url }), _) | (_, Some(url)) => {
-            thread.set_pull_link(wording::link_to_pull(url))
+    if !turn.after.issue.is_pull_request() {
+        if let Some(PullLink::Open { url }) = &delivery.pull {
+            thread.set_pull_link(wording::link_to_pull(url));
+        } else if let Some(open) = turn.after.open_pull() {
+            thread.set_pull_link(wording::link_to_pull(&open.pull.html_url));
         }
-        _ => {}
     }
     thread
 }
@@ -244,13 +232,8 @@ fn show_answer(thread: &mut Thread, turn: Turn<'_>, answer: &Answer, keeps_plan:
         Some(plan) if section == Section::Planning => thread.set_plan(plan.clone(), byline),
         _ => thread.set_answer(section, &answer.contract.comment_markdown, byline),
     }
-    let newest = turn
-        .before
-        .snapshot
-        .page
-        .comments
-        .last()
-        .map_or(0, |it| it.id);
+    let comments = &turn.before.snapshot.page.comments;
+    let newest = comments.last().map_or(0, |it| it.id);
     thread.record.answered_after.insert(section, newest);
 }
 

@@ -210,16 +210,7 @@ impl<'a> History<'a> {
                     self.reached("a commit taken up without the model");
                     contract.needs_human =
                         commit.trailers.as_ref().unwrap().progress != Progress::Finished;
-                    return (
-                        Ok(Answer {
-                            contract,
-                            author: Author::EarlierCommit,
-                            evidence: None,
-                            review: None,
-                        }),
-                        false,
-                        0,
-                    );
+                    return (Ok(Answer::new(contract, Author::EarlierCommit)), false, 0);
                 }
                 Ok(Start::From(_)) => {}
             }
@@ -241,10 +232,8 @@ impl<'a> History<'a> {
             0..15 => Err(anyhow!("the provider failed")),
             15..19 => Err(Cancelled("SIGINT").into()),
             _ => Ok(Answer {
-                contract,
-                author: Author::Recipes,
-                evidence: None,
                 review,
+                ..Answer::new(contract, Author::Recipes)
             }),
         };
         (result, has_edits, self.random.u64(1..1_000))
@@ -351,7 +340,6 @@ impl<'a> History<'a> {
         self.assert_that_the_spend_adds_up();
         if self.chance(8) {
             self.story.push("it is killed before its labels".into());
-
             return;
         }
         self.github.write_notes(writes.note, &writes.outdated);
@@ -377,12 +365,7 @@ impl<'a> History<'a> {
         let request = run.assignment.request.trigger.as_ref();
         for (index, event) in self.events.iter_mut().enumerate() {
             // A retry also answers the comment that it carries on.
-            let is_repair = run
-                .assignment
-                .task
-                .approval()
-                .and_then(Approval::repair_of)
-                .is_some();
+            let is_repair = run.assignment.task.is_repair();
             let is_carried_on =
                 event.trigger.is(request) && event.trigger.label().is_none() && !is_repair;
             // Such an event stands for whatever is the head when its job runs.

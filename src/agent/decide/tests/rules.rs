@@ -9,7 +9,6 @@ use crate::agent::situation::Situation;
 use crate::agent::snapshot::Snapshot;
 use crate::agent::turn::{Assignment, Task};
 use crate::checks::CiState;
-
 use crate::github::trigger::{Cause, Trigger};
 use crate::github::{Command, Login, User};
 use crate::repo::Sha;

@@ -26,7 +26,6 @@ pub struct Event {
     pub is_answered: bool,
     /// A deleted thread forgets its answers, but a run that posts it again brings them back.
     pub was_ever_answered: bool,
-
     pub budgets_granted: usize,
     /// It is a label that skflow itself added, and this was on record by then.
     pub is_own_doing: bool,
@@ -121,7 +120,6 @@ impl<'a> History<'a> {
             is_withdrawn: false,
             is_answered: false,
             was_ever_answered: false,
-
             budgets_granted: 0,
             is_own_doing: false,
             turns: 0,
