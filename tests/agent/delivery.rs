@@ -166,7 +166,7 @@ fn replies_go_once_into_the_threads_that_the_model_was_shown() {
         [
             (String::new(), false),
             ("Renamed it.".into(), true),
-            ("Or:\n\n```text\nrm -rf\n```".into(), false),
+            ("Or:\n\n```text suggestion\nrm -rf\n```".into(), false),
         ]
     );
     assert_has(

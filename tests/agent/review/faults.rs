@@ -50,9 +50,9 @@ fn a_replay_that_needs_the_pull_request_names_the_missing_token() {
         world.repo.comment(2, MAINTAINER, "/agent code: guard it"),
         world.repo.review(2, MAINTAINER, CART, "/agent code"),
     ] {
-        let replay = world.step(&event, &["agent", "--dry-run"]);
-        let run = replay.without("GITHUB_TOKEN").run();
-        run.skipped("needs GITHUB_TOKEN");
+        let file = world.write("../event.json", event.payload.to_string());
+        let replay = world.skflow(&["agent", "--dry-run", "--event", file.to_str().unwrap()]);
+        replay.run().skipped("needs GITHUB_TOKEN");
     }
 }
 
