@@ -4,7 +4,7 @@
 use anyhow::Result;
 use clap::Parser;
 
-use super::Cli;
+use super::arguments::Cli;
 use crate::error::{did_you_mean, invalid};
 use crate::text;
 
@@ -89,11 +89,9 @@ pub fn command_line() -> Result<Cli> {
         arguments(&|name| std::env::var(format!("SKFLOW_INPUT_{}", name.to_uppercase())).ok())?;
     Cli::try_parse_from(arguments).map_err(|error| {
         let message = error.to_string();
-        let cause = message
-            .split("\n\n")
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("error: ");
+        // clap's further paragraphs are about flags, which a workflow does not have.
+        let first_paragraph = message.split("\n\n").next().unwrap_or_default();
+        let cause = first_paragraph.trim_start_matches("error: ");
         invalid!(
             "the action's inputs are not valid: {}",
             text::one_line(cause)

@@ -60,7 +60,7 @@ struct Start {
 
 impl Start {
     /// Git may have to fetch, so this runs in the background, where a cancel can end it.
-    async fn plain(origin: Origin) -> Result<Self> {
+    async fn open(origin: Origin) -> Result<Self> {
         in_background(move || Self::with(Project::open(&origin)?)).await
     }
 
@@ -72,21 +72,23 @@ impl Start {
         })
     }
 
-    /// Without a checkout, the trees and then the settings take two round trips each. Only the
-    /// settings tell whether the event is a trigger, but few projects rename the phrase or the
-    /// labels. So for what is one by default, the API is asked beside the first fetch, and the
-    /// source files come beside the second. A wrong guess changes nothing but the time.
+    /// As [`Self::open`], but quicker in a job without a checkout.
+    ///
+    /// There git fetches twice: the trees, and then the settings. Only the settings tell whether
+    /// the event is a trigger, but few projects rename the phrase or the labels. So if it is one
+    /// by default, the issue is read during the first fetch, and the source files are fetched
+    /// during the second. A wrong guess costs only time.
     async fn for_event(event: &Event, repo: &RepoName) -> Result<Self> {
         let origin = event.repository.origin(repo);
         let guess = match Trigger::read(event, &Settings::default()) {
             Ok(Reading::Trigger(guess)) if env::in_actions() && may_rank(&guess) => guess,
-            _ => return Self::plain(origin).await,
+            _ => return Self::open(origin).await,
         };
-        let at_hand = {
+        let in_workspace = {
             let origin = origin.clone();
             in_background(move || Project::in_workspace(&origin).map(Self::with).transpose())
         };
-        if let Some(start) = at_hand.await? {
+        if let Some(start) = in_workspace.await? {
             return Ok(start);
         }
 
@@ -108,14 +110,15 @@ impl Start {
     }
 }
 
-/// Coding starts from what earlier steps read, and work on a pull request from its diff.
+/// Whether the turn may rank the source files, and so needs them fetched. Coding starts from what
+/// earlier steps read instead, and work on a pull request from its diff.
 fn may_rank(trigger: &Trigger) -> bool {
     let is_on_pull =
         trigger.is_checks() || trigger.issue.as_ref().is_some_and(Issue::is_pull_request);
     !is_on_pull && !matches!(trigger.command, Command::Code | Command::Dispatch)
 }
 
-/// `None` without a token. Whether that is a mistake is told once the event has proved a trigger.
+/// `None` without a token. That error waits until the event is known to be a trigger.
 async fn read_opening(repo: &RepoName, trigger: &Trigger) -> Option<Result<Opening>> {
     let github = GitHub::from_env(false).ok()?;
     Some(Opening::read(&github, &repo.issue(trigger.number), trigger).await)
@@ -138,7 +141,7 @@ impl Agent {
     async fn on_issue(&self, issue: &IssueRef) -> Result<Outcome> {
         let github = GitHub::from_env(self.dry_run)?;
         let origin = github.repository(&issue.repo).await?.origin(&issue.repo);
-        let start = until_interrupted(NOTHING_DONE, Start::plain(origin)).await?;
+        let start = until_interrupted(NOTHING_DONE, Start::open(origin)).await?;
         let mut trigger = Trigger::new(issue.number, Cause::Terminal);
         if let Some(comment) = &self.comment {
             let command = find_command(comment, &start.settings.agent.trigger_phrases);
@@ -176,7 +179,7 @@ impl Agent {
         if let Some(name) = &trigger.provider {
             Provider::named(name, settings)?;
         }
-        // This is for a trigger that was not foreseen. What is on its way is not fetched twice.
+        // With an opening, `Start::for_event` has seen to this. No file is fetched twice.
         if may_rank(&trigger) && start.opening.is_none() {
             fetch_ahead(project);
         }

@@ -4,17 +4,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 
-use crate::config::{Document, Settings};
+use super::format::Format;
+use crate::config::Settings;
 use crate::dispatch::local::{self, Report};
 use crate::dispatch::remote::{self, Handler, Home, RulesSource, TOKEN_VARIABLE};
-use crate::dispatch::{Order, waves};
 use crate::error::invalid;
 use crate::github::runner::Outcome;
 use crate::github::trigger::{Reading, Trigger};
 use crate::github::{Command, Event, GitHub, IssueRef};
-use crate::graph::Wave;
 use crate::repo::Project;
 use crate::{agent, env, process};
 
@@ -55,12 +54,6 @@ pub struct Dispatch {
     dry_run: bool,
     #[arg(long, hide = true)]
     detached: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Args)]
@@ -116,7 +109,7 @@ impl Dispatch {
 
 impl Chain {
     async fn run(self) -> Result<Outcome> {
-        let Some((order, step)) = self.order.zip(self.step) else {
+        let (Some(order), Some(step)) = (self.order, self.step) else {
             return process::until_interrupted(RESUME, chain_tickets(self.dry_run)).await;
         };
         let report = match self.failed {
@@ -129,7 +122,8 @@ impl Chain {
     }
 }
 
-/// `skflow chain` without a step. Whatever the event, only the API says what there is to do.
+/// `skflow chain` without a step. The event only starts the run: the orders and their steps are
+/// read from the API.
 async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
     let event = match env::var("GITHUB_EVENT_PATH") {
         Some(_) => Event::load(None)?,
@@ -144,11 +138,8 @@ async fn chain_tickets(dry_run: bool) -> Result<Outcome> {
     let repo = event.repo()?;
     let origin = event.repository.origin(&repo);
     if event.name != "issue_comment" {
-        return remote::run(
-            &Home::new(&github, &repo, RulesSource::OnDemand(origin)),
-            None,
-        )
-        .await;
+        let home = Home::new(&github, &repo, RulesSource::OnDemand(origin));
+        return remote::run(&home, None).await;
     }
     let (project, settings) = process::in_background(move || {
         let project = Project::open(&origin)?;
@@ -198,12 +189,4 @@ pub async fn on_comment(
         Ok(remote::run_for_one_ticket(&home, trigger).await)
     };
     process::until_interrupted(RESUME, work).await
-}
-
-/// For `skflow visualize`: the waves of a dispatch order, or `None` if the document is no order.
-pub fn order_waves(document: &Document) -> Result<Option<Vec<Wave>>> {
-    if !Order::is_in(document) {
-        return Ok(None);
-    }
-    Ok(Some(waves(&Order::parse(document)?.steps)))
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::plan::ListFormat;
+use super::format::Format;
 use crate::console;
 use crate::error::invalid;
 use crate::github::runner::Outcome;
@@ -35,8 +35,8 @@ pub struct Locate {
     /// List at most this many files [default: 10]
     #[arg(long, value_name = "N")]
     limit: Option<NonZero<usize>>,
-    #[arg(long, value_enum, ignore_case = true, default_value_t = ListFormat::Text)]
-    format: ListFormat,
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    format: Format,
 }
 
 impl Locate {
@@ -48,16 +48,14 @@ impl Locate {
             tracing::warn!("{shortfall}");
         }
         match format {
-            ListFormat::Json => {
+            Format::Json => {
                 let files: Value = ranking.files.iter().map(as_json).collect();
                 console::print(&format!("{:#}", json!({ "files": files })));
             }
-            ListFormat::Text if ranking.files.is_empty() => {
+            Format::Text if ranking.files.is_empty() => {
                 tracing::info!("no file has anything in common with this text");
             }
-            ListFormat::Text => {
-                console::print(&ranking.files.iter().map(as_line).collect::<String>())
-            }
+            Format::Text => console::print(&ranking.files.iter().map(as_line).collect::<String>()),
         }
         Ok(Outcome::done(""))
     }

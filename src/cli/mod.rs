@@ -5,6 +5,7 @@ mod agent;
 mod arguments;
 mod checks;
 mod dispatch;
+mod format;
 mod locate;
 mod plan;
 mod review;
@@ -17,8 +18,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-pub use arguments::Cli;
-use arguments::Mode;
+use arguments::{Cli, Mode};
 
 use crate::github::runner::{Outcome, Status};
 use crate::{brief, console, repo};

@@ -6,9 +6,10 @@ use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
-use super::dispatch;
+use super::format::Format;
 use crate::config::{Document, FILE_LIMIT, Folder};
 use crate::console;
+use crate::dispatch::{self, Order};
 use crate::error::invalid;
 use crate::files::write_result;
 use crate::github::runner::{self, Outcome};
@@ -41,8 +42,8 @@ pub enum Mode {
         /// A folder of recipes to lay over the built-in ones [default: recipes_dir, or recipes]
         #[arg(long, value_name = "DIR")]
         recipes: Option<PathBuf>,
-        #[arg(long, value_enum, ignore_case = true, default_value_t = ListFormat::Text)]
-        format: ListFormat,
+        #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+        format: Format,
     },
 }
 
@@ -66,26 +67,20 @@ pub struct Plan {
     provider: Option<String>,
     /// [default: by the extension of --out, or markdown]
     #[arg(long, value_enum, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<PlanFormat>,
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum PlanFormat {
     #[value(alias = "md")]
     Markdown,
     #[value(alias = "yml")]
     Yaml,
     #[value(alias = "mmd")]
     Mermaid,
-    Json,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ListFormat {
-    Text,
     Json,
 }
 
@@ -136,15 +131,11 @@ impl Plan {
         let heading = safe!("# Plan: {}", Safe::text(&dag.goal));
         let diagram = graph::diagram(&dag.waves, false, usize::MAX);
 
-        let by_extension = self
-            .out
-            .as_ref()
-            .and_then(|path| Format::from_str(path.extension()?.to_str()?, true).ok());
-        let text = match self.format.or(by_extension).unwrap_or(Format::Markdown) {
-            Format::Markdown => format!("{heading}\n\n{diagram}\n\n{}\n", fence("yaml", &yaml)),
-            Format::Yaml => yaml.clone(),
-            Format::Mermaid => drawn.clone(),
-            Format::Json => format!("{:#}\n", json!({ "dag": yaml, "mermaid": drawn })),
+        let text = match self.format() {
+            PlanFormat::Markdown => format!("{heading}\n\n{diagram}\n\n{}\n", fence("yaml", &yaml)),
+            PlanFormat::Yaml => yaml.clone(),
+            PlanFormat::Mermaid => drawn.clone(),
+            PlanFormat::Json => format!("{:#}\n", json!({ "dag": yaml, "mermaid": drawn })),
         };
         match &self.out {
             // A plan may have been paid for, so it is printed if it cannot be written.
@@ -156,7 +147,7 @@ impl Plan {
             .output("mermaid", drawn)
             .outputs(provider.map(|name| ("provider", name)))
             .outputs(usage.outputs());
-        // The checklist of a large plan takes longer than all the rest.
+        // For a large plan the checklist is the slowest part, so it is made only if it is shown.
         if !runner::has_job_summary() {
             return Ok(outcome);
         }
@@ -165,6 +156,18 @@ impl Plan {
             .summary(diagram)
             .summary(graph::checklist(&dag.waves)))
     }
+
+    fn format(&self) -> PlanFormat {
+        if let Some(format) = self.format {
+            return format;
+        }
+        if let Some(extension) = self.out.as_deref().and_then(Path::extension)
+            && let Ok(format) = PlanFormat::from_str(&extension.to_string_lossy(), true)
+        {
+            return format;
+        }
+        PlanFormat::Markdown
+    }
 }
 
 fn visualize(file: &Path, anchors: bool) -> Result<Outcome> {
@@ -172,7 +175,8 @@ fn visualize(file: &Path, anchors: bool) -> Result<Outcome> {
     // A DAG is tried first, so that the usual file is parsed only once.
     let waves = match Dag::parse(&document) {
         Ok(dag) => dag.waves,
-        Err(error) => dispatch::order_waves(&document)?.ok_or(error)?,
+        Err(_) if Order::is_in(&document) => dispatch::waves(&Order::parse(&document)?.steps),
+        Err(error) => return Err(error),
     };
     let drawn = mermaid::draw(&waves, anchors);
     console::print(&drawn);
@@ -181,31 +185,17 @@ fn visualize(file: &Path, anchors: bool) -> Result<Outcome> {
         .summary(graph::diagram(&waves, anchors, usize::MAX)))
 }
 
-fn list(recipes: &Recipes, format: ListFormat) -> Outcome {
-    let width = recipes
-        .iter()
-        .map(|recipe| recipe.name.chars().count())
-        .max()
-        .unwrap_or(0);
-    console::print(&match format {
-        ListFormat::Text => recipes
-            .iter()
-            .map(|recipe| {
-                format!(
-                    "{:width$}  {}\n",
-                    recipe.name,
-                    one_line(&recipe.description)
-                )
-            })
-            .collect(),
-        ListFormat::Json => {
+fn list(recipes: &Recipes, format: Format) -> Outcome {
+    match format {
+        Format::Text => console::print(&as_columns(recipes)),
+        Format::Json => {
             let listed: Value = recipes
                 .iter()
                 .map(|recipe| json!({ "name": recipe.name, "description": recipe.description }))
                 .collect();
-            format!("{:#}", json!({ "recipes": listed }))
+            console::print(&format!("{:#}", json!({ "recipes": listed })));
         }
-    });
+    }
     let items = recipes.iter().map(|recipe| {
         safe!(
             "- {}: {}",
@@ -214,4 +204,18 @@ fn list(recipes: &Recipes, format: ListFormat) -> Outcome {
         )
     });
     Outcome::done("").summary(Safe::join(items, "\n"))
+}
+
+fn as_columns(recipes: &Recipes) -> String {
+    let lengths = recipes.iter().map(|recipe| recipe.name.chars().count());
+    let width = lengths.max().unwrap_or(0);
+    let mut text = String::new();
+    for recipe in recipes.iter() {
+        text += &format!(
+            "{:width$}  {}\n",
+            recipe.name,
+            one_line(&recipe.description)
+        );
+    }
+    text
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::plan::ListFormat;
+use super::format::Format;
 use crate::agent::prompt::{self, Discussion};
 use crate::brief::{self, Briefing, Focus, data};
 use crate::config::{Folder, Settings, Step};
@@ -26,8 +26,8 @@ pub struct Review {
     /// Use this provider, whatever cody.json says
     #[arg(long)]
     provider: Option<String>,
-    #[arg(long, value_enum, ignore_case = true, default_value_t = ListFormat::Text)]
-    format: ListFormat,
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    format: Format,
 }
 
 impl Review {
@@ -84,8 +84,8 @@ impl Review {
         // A terminal has room for all.
         let review = review::Review::of(&draft, &[], usize::MAX);
         console::print(&match self.format {
-            ListFormat::Text => terminal::text(&review),
-            ListFormat::Json => format!("{:#}", terminal::json(&review)),
+            Format::Text => terminal::text(&review),
+            Format::Json => format!("{:#}", terminal::json(&review)),
         });
         Ok(Outcome::done("").outputs(meter.used().outputs()))
     }

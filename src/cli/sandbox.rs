@@ -21,27 +21,41 @@ pub struct Sandbox {
     command: Option<String>,
 }
 
+/// A command, and what the log calls it.
+struct Named {
+    name: String,
+    command: String,
+}
+
 impl Sandbox {
     pub async fn run(self) -> Result<Outcome> {
         // Settings come from the working copy, so that they can be tried before they are committed.
         let config = Settings::load(&Folder::current())?.agent.sandbox;
         let config = config.unwrap_or_default();
         let commands = match self.command {
-            Some(command) => vec![("Command".to_owned(), command)],
+            Some(command) => vec![Named {
+                name: "Command".to_owned(),
+                command,
+            }],
             None => configured_commands(&config)?,
         };
         until_interrupted("the sandbox is deleted", run_on_head(config, commands)).await
     }
 }
 
-/// Each with its name.
-fn configured_commands(config: &SandboxConfig) -> Result<Vec<(String, String)>> {
+fn configured_commands(config: &SandboxConfig) -> Result<Vec<Named>> {
     let mut commands = Vec::new();
     for command in &config.format {
-        commands.push(("Format".to_owned(), command.clone()));
+        commands.push(Named {
+            name: "Format".to_owned(),
+            command: command.clone(),
+        });
     }
     for check in Check::parse_all(&config.checks)? {
-        commands.push((check.name, check.command));
+        commands.push(Named {
+            name: check.name,
+            command: check.command,
+        });
     }
     if commands.is_empty() {
         return Err(invalid!(
@@ -51,7 +65,7 @@ fn configured_commands(config: &SandboxConfig) -> Result<Vec<(String, String)>> 
     Ok(commands)
 }
 
-async fn run_on_head(config: SandboxConfig, commands: Vec<(String, String)>) -> Result<Outcome> {
+async fn run_on_head(config: SandboxConfig, commands: Vec<Named>) -> Result<Outcome> {
     let Some(head) = in_background(Project::checked_out).await? else {
         return Err(invalid!("this is no git repository with a commit"));
     };
@@ -67,7 +81,7 @@ async fn run_on_head(config: SandboxConfig, commands: Vec<(String, String)>) -> 
 
     let files = Arc::new(Overlay::new(head));
     let mut failures = Vec::new();
-    for (name, command) in &commands {
+    for Named { name, command } in &commands {
         tracing::info!("{name}: {}", text::one_line(command));
         let (ran, changes) = sandbox.run(&files, command).await?;
         if !changes.paths.is_empty() {

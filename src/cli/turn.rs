@@ -1,6 +1,6 @@
 //! `skflow --check`, and one model turn: the command lines of `run_agent.mjs`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -47,49 +47,51 @@ pub struct Turn {
 impl Turn {
     pub async fn run(self) -> Result<Outcome> {
         let files = Folder::current();
-        let open = |path: &Option<PathBuf>, limit| {
-            path.as_ref()
-                .map(|path| Document::open(path, limit))
-                .transpose()
-        };
-        let settings = match open(&self.config, FILE_LIMIT)? {
-            Some(agent) => {
-                let beside = self
-                    .config
-                    .as_ref()
-                    .map(|path| path.with_file_name("cody.json"))
-                    .filter(|path| path.exists());
-                Settings::parse(Some(&agent), open(&beside, FILE_LIMIT)?.as_ref())?
-            }
-            None => Settings::load(&files)?,
-        };
-        let (template, schema) = (
-            open(&self.template, FILE_LIMIT)?,
-            open(&self.schema, FILE_LIMIT)?,
-        );
-        let context: Option<Context> = open(&self.context, EVENT_LIMIT)?
-            .map(|document| document.json())
-            .transpose()?;
         let inputs = Inputs {
             files: &files,
-            settings,
+            settings: self.settings(&files)?,
             provider: self.provider.as_deref(),
             state: self.state,
-            template,
-            schema,
+            template: open(self.template.as_deref())?,
+            schema: open(self.schema.as_deref())?,
         };
-        let (result, outcome) = match context {
-            _ if self.check => kit::preflight(inputs, self.live).await?,
-            Some(context) => kit::one_turn(inputs, &context).await?,
-            None => {
-                return Err(invalid!(
-                    "one turn needs --context FILE; for a preflight, add --check"
-                ));
-            }
+        let context: Option<Context> = match &self.context {
+            Some(path) => Some(Document::open(path, EVENT_LIMIT)?.json()?),
+            None => None,
+        };
+        let (result, outcome) = if self.check {
+            kit::preflight(inputs, self.live).await?
+        } else if let Some(context) = context {
+            kit::one_turn(inputs, &context).await?
+        } else {
+            return Err(invalid!(
+                "one turn needs --context FILE; for a preflight, add --check"
+            ));
         };
         // Printed first, so that an answer outlives a path that cannot be written.
         let text = format!("{result:#}\n");
         console::print(&text);
-        write_result(&self.out, &text).map(|()| outcome)
+        write_result(&self.out, &text)?;
+        Ok(outcome)
+    }
+
+    fn settings(&self, files: &Folder) -> Result<Settings> {
+        let Some(config) = &self.config else {
+            return Settings::load(files);
+        };
+        let agent = Document::open(config, FILE_LIMIT)?;
+        let beside = config.with_file_name("cody.json");
+        let mut cody = None;
+        if beside.exists() {
+            cody = Some(Document::open(&beside, FILE_LIMIT)?);
+        }
+        Settings::parse(Some(&agent), cody.as_ref())
+    }
+}
+
+fn open(path: Option<&Path>) -> Result<Option<Document>> {
+    match path {
+        Some(path) => Ok(Some(Document::open(path, FILE_LIMIT)?)),
+        None => Ok(None),
     }
 }
