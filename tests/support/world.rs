@@ -169,9 +169,9 @@ impl World {
 
     /// Commits these files and whatever else the workspace holds, and pushes that to the default branch.
     pub fn commit(&self, files: &[(&str, &str)]) {
-        files
-            .iter()
-            .for_each(|(path, content)| _ = self.write(path, content));
+        for (path, content) in files {
+            self.write(path, content);
+        }
         git(&self.workspace, &["add", "-A"]);
         git(
             &self.workspace,
@@ -197,15 +197,15 @@ impl World {
             scratch: self.scratch.path().to_owned(),
         };
         let model = self.model.url();
-        (skflow
+        skflow
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.scratch.path())
-            .env("TMPDIR", self.scratch.path()))
-        .env("GITHUB_API_URL", self.github.url())
-        .env("GITHUB_SERVER_URL", self.github.url())
-        .env("OPENAI_BASE_URL", format!("{model}/v1"))
-        .env("ANTHROPIC_BASE_URL", model)
-        .env("GOOGLE_GEMINI_BASE_URL", model)
+            .env("TMPDIR", self.scratch.path())
+            .env("GITHUB_API_URL", self.github.url())
+            .env("GITHUB_SERVER_URL", self.github.url())
+            .env("OPENAI_BASE_URL", format!("{model}/v1"))
+            .env("ANTHROPIC_BASE_URL", model)
+            .env("GOOGLE_GEMINI_BASE_URL", model)
     }
 
     /// skflow as a step of a workflow that `event` started, with the job's token and the three vendors' keys.
@@ -215,31 +215,30 @@ impl World {
             .path()
             .join(format!("event-{}.json", event.run_id));
         fs::write(&payload, event.payload.to_string()).unwrap();
-        (self
-            .skflow(arguments)
+        self.skflow(arguments)
             .with_keys()
             .with_token()
-            .env("GITHUB_ACTIONS", "true"))
-        .env("GITHUB_EVENT_NAME", event.name)
-        .env("GITHUB_EVENT_PATH", payload)
-        .env(
-            "GITHUB_REPOSITORY",
-            event.payload["repository"]["full_name"]
-                .as_str()
-                .unwrap_or(REPO),
-        )
-        .env("GITHUB_RUN_ID", event.run_id.to_string())
-        .env(
-            "GITHUB_REF",
-            if event.name == "pull_request" {
-                "refs/pull/1/merge"
-            } else {
-                "refs/heads/main"
-            },
-        )
-        .env("GITHUB_SHA", &*self.main.lock().unwrap())
-        .env("GITHUB_WORKSPACE", &self.workspace)
-        .env("RUNNER_TEMP", self.scratch.path())
+            .env("GITHUB_ACTIONS", "true")
+            .env("GITHUB_EVENT_NAME", event.name)
+            .env("GITHUB_EVENT_PATH", payload)
+            .env(
+                "GITHUB_REPOSITORY",
+                event.payload["repository"]["full_name"]
+                    .as_str()
+                    .unwrap_or(REPO),
+            )
+            .env("GITHUB_RUN_ID", event.run_id.to_string())
+            .env(
+                "GITHUB_REF",
+                if event.name == "pull_request" {
+                    "refs/pull/1/merge"
+                } else {
+                    "refs/heads/main"
+                },
+            )
+            .env("GITHUB_SHA", &*self.main.lock().unwrap())
+            .env("GITHUB_WORKSPACE", &self.workspace)
+            .env("RUNNER_TEMP", self.scratch.path())
     }
 
     /// Runs `skflow agent` for an event.
@@ -471,24 +470,15 @@ fn parse_outputs(file: &str) -> BTreeMap<String, String> {
     let mut outputs = BTreeMap::new();
     let mut lines = file.lines();
     while let Some(line) = lines.next() {
-        let (name, value) = match line
-            .split_once("<<")
-            .filter(|(name, _)| !name.contains('='))
+        if let Some((name, delimiter)) = line.split_once("<<")
+            && !name.contains('=')
         {
-            Some((name, delimiter)) => (
-                name,
-                lines
-                    .by_ref()
-                    .take_while(|line| *line != delimiter)
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            ),
-            None => line
-                .split_once('=')
-                .map(|(name, value)| (name, value.to_owned()))
-                .unwrap(),
-        };
-        outputs.insert(name.to_owned(), value);
+            let value: Vec<&str> = lines.by_ref().take_while(|it| *it != delimiter).collect();
+            outputs.insert(name.to_owned(), value.join("\n"));
+        } else {
+            let (name, value) = line.split_once('=').unwrap();
+            outputs.insert(name.to_owned(), value.to_owned());
+        }
     }
     outputs
 }

@@ -83,10 +83,8 @@ pub struct FakeGitHub {
 impl FakeGitHub {
     /// Bare repositories go under `root`. The API answers at `/` and, like GitHub Enterprise Server, at `/api/v3`.
     pub fn start(root: &Path) -> Self {
-        let (state, traffic) = (
-            Arc::new(Mutex::new(State::new(root))),
-            Arc::<Mutex<Traffic>>::default(),
-        );
+        let state = Arc::new(Mutex::new(State::new(root)));
+        let traffic = Arc::<Mutex<Traffic>>::default();
         let start_server = || {
             let shared = (state.clone(), traffic.clone());
             Arc::new(Server::start(move |request| {
@@ -253,19 +251,14 @@ impl FakeGitHub {
             "without a delay, requests that were sent together do not overlap"
         );
         let mut free_from = moment;
-        let in_chain = |(_, start): &&(Request, Instant)| {
-            let follows = free_from.is_none_or(|free| *start >= free);
-            free_from = if follows {
-                Some(*start + traffic.delay)
-            } else {
-                free_from
-            };
-            follows
-        };
-        let log = traffic.log.iter();
-        log.filter(|(request, _)| !api::is_attachment(&request.path))
-            .filter(in_chain)
-            .count()
+        let mut count = 0;
+        for (request, start) in &traffic.log {
+            if !api::is_attachment(&request.path) && free_from.is_none_or(|free| *start >= free) {
+                free_from = Some(*start + traffic.delay);
+                count += 1;
+            }
+        }
+        count
     }
 }
 

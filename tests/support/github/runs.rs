@@ -196,17 +196,6 @@ impl Repo {
         self.end_run(self.start_run(workflow, branch), conclusion, output)
     }
 
-    /// The next attempt starts, as after a re-run or an approval.
-    pub fn re_run(&self, run: u64) {
-        let now = self.github.state().tick();
-        self.change_run(run, |run| {
-            run.attempt += 1;
-            run.started_at = now;
-            run.conclusion = None;
-            run.jobs.clear();
-        });
-    }
-
     pub fn change_run(&self, id: u64, change: impl FnOnce(&mut WorkflowRun)) {
         let mut state = self.github.state();
         let mut runs = state.repo(&self.name).runs.iter_mut();
