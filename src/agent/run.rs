@@ -106,6 +106,9 @@ async fn route(
         },
         None => subject::read(on_page).await?,
     };
+    if !on_page.github.has_token() && !snapshot.issue.is_pull_request() {
+        snapshot.branch = on_page.assumed_branch(project);
+    }
     if on_page.trigger.is_checks() && snapshot.will_hear_more() {
         snapshot.subscriptions = Subscriptions::read(project).await;
     }

@@ -157,7 +157,7 @@ impl Body {
     }
 
     /// What a reader of the page sees.
-    pub(super) fn without_marks(&self) -> String {
+    pub fn without_marks(&self) -> String {
         let visible = Parts::of(&self.0).map_or(self.as_str(), |parts| parts.visible);
         let paragraphs = visible.split("\n\n");
         let shown: Vec<&str> = paragraphs

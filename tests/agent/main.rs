@@ -12,6 +12,7 @@ mod cody;
 mod context;
 mod conversation;
 mod delivery;
+mod dry_run;
 mod edits;
 mod files;
 mod follow_ups;

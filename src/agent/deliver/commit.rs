@@ -57,9 +57,11 @@ pub async fn push(
         .try_collect()
         .await?;
     let Some(merge) = &edits.merge else {
-        let tree = github
-            .create_tree(repo, &edits.parent_tree, &entries)
-            .await?;
+        let parent_tree = edits
+            .parent_tree
+            .as_ref()
+            .context("the parent's tree is unknown")?;
+        let tree = github.create_tree(repo, parent_tree, &entries).await?;
         return commit(github, repo, branch, &[&edits.parent], &tree, message).await;
     };
     let merged = async {

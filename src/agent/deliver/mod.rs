@@ -78,6 +78,8 @@ pub async fn deliver(
         branch,
     };
 
+    // The commit that has the work. A dry run makes none, so it has no id to show.
+    let mut with_work = delivery.commit.clone();
     if let Some(edits) = work.edits {
         let changes = commit::changes(edits).await?;
         if is_own && let Some(pull) = open {
@@ -86,13 +88,11 @@ pub async fn deliver(
         let message = description.commit_message() + &pending.trailers();
         if github.is_dry_run() {
             commit::print(branch, edits, &message).await?;
-            if let Some(evidence) = work.answer.and_then(|answer| answer.evidence.as_ref()) {
-                let shown = evidence.show(&Sha::new("(new)"));
-                console::print(&format!("\n{}", without_patch_headers(shown.as_str())));
-            }
+            with_work = Some(Sha::new("(new)"));
         } else {
             let pushed = commit::push(github, repo, branch, edits, &changes, &message).await?;
-            delivery.commit = Some(pushed);
+            delivery.commit = Some(pushed.clone());
+            with_work = Some(pushed);
         }
     }
 
@@ -103,13 +103,18 @@ pub async fn deliver(
             _ => turn.after.thread.plan_of(work.approval),
         },
         is_follow_up: work.approval.scope != Scope::Plan,
-        tests: tests(turn, &work, branch, delivery.commit.as_ref()),
+        tests: tests(turn, &work, branch, with_work.as_ref()),
     };
     let Some(pull) = open else {
         let opened = writer.open(&body, work.project, &mut delivery.notes).await;
         delivery.pull = Some(opened?);
         return Ok(());
     };
+    if github.is_dry_run()
+        && let Tests::Ran(evidence) = &body.tests
+    {
+        console::print(&format!("\n{}", without_patch_headers(evidence.as_str())));
+    }
     // A turn that only answers says nothing about whether the work is finished.
     if work.edits.is_some() || branch.has_work_under(work.approval) {
         if is_own {

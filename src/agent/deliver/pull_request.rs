@@ -15,6 +15,7 @@ use crate::github::{ApiError, GitHub, NewPull, Pull, RepoName, left_out, segment
 use crate::markdown::{Safe, safe};
 use crate::process::in_background;
 use crate::repo::Project;
+use crate::text::without_patch_headers;
 
 /// How much of the title and of the body a link carries, since browsers limit its length.
 const PREFILLED_CHARS: usize = 80;
@@ -36,8 +37,12 @@ impl PullWriter<'_> {
     ) -> Result<PullLink> {
         let description = body.description;
         let title = description.title();
+        let body = body.new_body(&template(project, notes).await)?;
         if self.github.is_dry_run() {
-            console::print(&format!("Would open a draft pull request: {title}"));
+            let shown = without_patch_headers(&body.without_marks());
+            console::print(&format!(
+                "\nWould open a draft pull request: {title}\n\n{shown}\n\n"
+            ));
             for label in &description.config.labels {
                 console::print(&format!("Would add the label {label} to it"));
             }
@@ -47,7 +52,7 @@ impl PullWriter<'_> {
             head: &self.branch.name,
             base: &self.branch.base,
             title: &title,
-            body: &body.new_body(&template(project, notes).await)?,
+            body: &body,
             is_draft: true,
         };
         let mut opened = self.github.open_pull(self.repo, &pull).await;

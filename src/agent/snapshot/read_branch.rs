@@ -7,19 +7,32 @@ use super::{Activity, Branch, BranchCommit, OwnReview, Page, PullPage, Reader};
 use crate::agent::record::Trailers;
 use crate::checks::Ci;
 use crate::github::{OwnLogins, Pull};
-use crate::repo::Sha;
+use crate::repo::{Project, Sha};
 
 impl Reader<'_> {
+    fn branch_name(&self) -> String {
+        let prefix = &self.settings.cody.pull_request.branch_prefix;
+        format!("{prefix}{}", self.issue.number)
+    }
+
+    /// For a dry run without a token, which cannot ask GitHub: the issue's branch is taken to be
+    /// new, and to start from the default branch as the clone has it.
+    pub fn assumed_branch(&self, project: &Project) -> Option<Branch> {
+        Some(Branch {
+            name: self.branch_name(),
+            base: self.default_branch?.to_owned(),
+            base_head: Some(project.commit()?.id.clone()),
+            ..Branch::default()
+        })
+    }
+
     /// The branch without its contents, and the pull requests from it.
     pub(super) async fn heads(&self) -> Result<Option<(Branch, Vec<Pull>)>> {
         let Some(base) = self.default_branch else {
             return Ok(None);
         };
         let repo = &self.issue.repo;
-        let name = format!(
-            "{}{}",
-            self.settings.cody.pull_request.branch_prefix, self.issue.number
-        );
+        let name = self.branch_name();
         let folders: Vec<&str> = name
             .match_indices('/')
             .map(|(end, _)| &name[..end])

@@ -16,7 +16,8 @@ use crate::repo::{CannotMerge, Commit, Merge, Merged, Overlay, Project, Protecti
 pub struct Edits {
     pub overlay: Arc<Overlay>,
     pub parent: Sha,
-    pub parent_tree: Sha,
+    /// Absent in a dry run, which makes no commit.
+    pub parent_tree: Option<Sha>,
     /// With this, `overlay` lies on the merge, whose base is the commit's second parent.
     pub merge: Option<Arc<Merge>>,
 }

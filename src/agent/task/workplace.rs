@@ -28,8 +28,9 @@ const ON_REVISING: &str = "# The plan awaits approval\n\nIf the maintainer's req
 pub struct Workplace {
     pub commit: Option<Arc<Commit>>,
     pub tools: Option<Toolbox>,
-    /// For coding: the commit that the edits go on, and its tree.
-    parent: Option<(Sha, Sha)>,
+    /// For coding: the commit that the edits go on.
+    parent: Option<Sha>,
+    parent_tree: Option<Sha>,
     /// For coding: what a failing check and a new test are held against.
     pub merge_base: Option<Sha>,
     /// Present if the parent conflicts with the base. `commit` is then their merge.
@@ -88,9 +89,16 @@ None => {}
         approval: &Approval,
         situation: Situation<'_>,
     ) -> Result<Workplace> {
-        let (opened, tree, feedback) = tokio::try_join!(
+        let tree = async {
+            let github = self.reader.github;
+            if github.is_dry_run() {
+                return Ok(None);
+            }
+            Ok(Some(github.tree_of(&self.reader.issue.repo, parent).await?))
+        };
+        let (opened, parent_tree, feedback) = tokio::try_join!(
             code::open(self.reader, self.project, situation.snapshot, parent),
-            self.reader.github.tree_of(&self.reader.issue.repo, parent),
+            tree,
             feedback::read(self.reader, situation),
         )?;
         let branch = situation.snapshot.branch.as_ref();
@@ -106,7 +114,8 @@ None => {}
             )),
             commit: Some(opened.commit),
             merge: opened.merge,
-            parent: Some((parent.clone(), tree)),
+            parent: Some(parent.clone()),
+            parent_tree,
             ..self.told(feedback)
         };
         let has_threads = !workplace.threads.is_empty();
@@ -147,7 +156,7 @@ impl Workplace {
 
     /// Absent if no file was changed.
     pub fn edits(&self) -> Option<Edits> {
-        let (parent, parent_tree) = self.parent.clone()?;
+        let parent = self.parent.clone()?;
         let overlay = self.tools.as_ref()?.overlay();
         if overlay.changes().is_empty() {
             return None;
@@ -155,7 +164,7 @@ impl Workplace {
         Some(Edits {
             overlay,
             parent,
-            parent_tree,
+            parent_tree: self.parent_tree.clone(),
             merge: self.merge.clone(),
         })
     }
