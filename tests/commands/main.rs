@@ -1,4 +1,4 @@
-//! The commands that work on files: the preflight, one turn, and planning.
+//! The commands that need no issue on GitHub, and the manual held against the product.
 
 #![allow(clippy::unwrap_used)]
 
@@ -13,6 +13,7 @@ mod one_turn;
 mod planning;
 mod preflight;
 mod providers;
+mod readme;
 mod review;
 mod stored;
 
