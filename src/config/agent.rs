@@ -194,12 +194,10 @@ impl Default for Labels {
 
 impl Default for StateLabels {
     fn default() -> Self {
-        let [understanding, planning, ready_to_code] =
-            State::ALL.map(|state| format!("agent:{state}"));
         Self {
-            understanding,
-            planning,
-            ready_to_code,
+            understanding: "agent:UNDERSTANDING".into(),
+            planning: "agent:PLANNING".into(),
+            ready_to_code: "agent:READY_TO_CODE".into(),
         }
     }
 }

@@ -121,18 +121,11 @@ impl CodyConfig {
     }
 
     pub fn buttons(&self) -> Vec<&str> {
-        let Buttons {
-            ask,
-            clarify,
-            code,
-            retry,
-            evaluate,
-        } = &self.labels.triggers;
-        [ask, clarify, code, retry, evaluate]
-            .map(String::as_str)
-            .into_iter()
-            .chain(self.retry_labels())
-            .collect()
+        let own = &self.labels.triggers;
+        let mut buttons: Vec<&str> =
+            vec![&own.ask, &own.clarify, &own.code, &own.retry, &own.evaluate];
+        buttons.extend(self.retry_labels());
+        buttons
     }
 }
 
@@ -147,14 +140,12 @@ impl Default for CodyLabels {
 
 impl Default for Buttons {
     fn default() -> Self {
-        let [ask, clarify, code, retry, evaluate] =
-            ["ask", "clarify", "code", "retry", "evaluate"].map(|name| format!("cody:{name}"));
         Self {
-            ask,
-            clarify,
-            code,
-            retry,
-            evaluate,
+            ask: "cody:ask".into(),
+            clarify: "cody:clarify".into(),
+            code: "cody:code".into(),
+            retry: "cody:retry".into(),
+            evaluate: "cody:evaluate".into(),
         }
     }
 }

@@ -25,14 +25,12 @@ pub(super) fn check(
         } else {
             agent_file
         };
+        let earlier = &own_labels[..index];
         if !is_label_name(label) {
             faults.push(format!(
                 "{file}: {key}: expected a label of 1 to 50 characters, without spaces around it"
             ));
-        } else if let Some((other, _)) = own_labels[..index]
-            .iter()
-            .find(|(_, earlier)| same_name(earlier, label))
-        {
+        } else if let Some((other, _)) = earlier.iter().find(|(_, it)| same_name(it, label)) {
             faults.push(format!(
                 "{file}: {key}: `{label}` is already {other}; expected a label of its own"
             ));
@@ -129,13 +127,8 @@ fn cody_faults(cody: &CodyConfig, agent: &AgentConfig) -> Vec<String> {
                 .into(),
         );
     }
-    if !cody
-        .workflow
-        .manual_retry_labels
-        .iter()
-        .flatten()
-        .all(|label| is_label_name(label))
-    {
+    let mut retry_labels = cody.workflow.manual_retry_labels.iter().flatten();
+    if !retry_labels.all(|label| is_label_name(label)) {
         faults.push("workflow.manual_retry_labels: expected labels of 1 to 50 characters".into());
     }
 
@@ -148,20 +141,14 @@ fn cody_faults(cody: &CodyConfig, agent: &AgentConfig) -> Vec<String> {
     }
     for name in &choice.fallback_order {
         faults.extend(unknown_provider(agent, "providers.fallback_order", name));
+        if same_name(name, "offline") {
+            let fault = "`offline` uses no model, so it cannot stand in for one";
+            faults.push(format!("providers.fallback_order: {fault}"));
+        }
     }
     for name in cody.check_mode.required_secrets_by_provider.keys() {
         let key = "check_mode.required_secrets_by_provider";
         faults.extend(unknown_provider(agent, key, name));
-    }
-    if choice
-        .fallback_order
-        .iter()
-        .any(|name| same_name(name, "offline"))
-    {
-        faults.push(
-            "providers.fallback_order: `offline` uses no model, so it cannot stand in for one"
-                .into(),
-        );
     }
     faults.extend(pull_request_faults(&cody.pull_request));
     faults
@@ -175,15 +162,7 @@ fn pull_request_faults(pull: &PullRequestConfig) -> Vec<String> {
             CLOSING_KEYWORDS.join(", ")
         ));
     }
-    let branch = format!("{}1", pull.branch_prefix);
-    let well_formed =
-        |part: &str| !part.is_empty() && !part.starts_with(['.', '-']) && !part.ends_with(".lock");
-    if !branch.split('/').all(well_formed)
-        || branch.contains("..")
-        || !branch
-            .chars()
-            .all(|c| c.is_alphanumeric() || "/._-".contains(c))
-    {
+    if !is_branch_name(&format!("{}1", pull.branch_prefix)) {
         faults.push(
             "pull_request.branch_prefix: expected the start of a branch name, such as \
              `cody/issue-`"
@@ -196,53 +175,65 @@ fn pull_request_faults(pull: &PullRequestConfig) -> Vec<String> {
         ("title", &pull.title_template),
     ];
     for (key, template) in templates {
-        let filled = fill(
-            template,
-            &[
-                ("issue_number", "1"),
-                ("issue_title", "title"),
-                ("title", "title"),
-            ],
-        );
-        if filled.trim().is_empty()
-            || filled
-                .split_once('{')
-                .is_some_and(|(_, rest)| rest.contains('}'))
-        {
+        if !is_template(template) {
             faults.push(format!(
                 "pull_request.{key}_template: expected text with only {{title}}, {{issue_number}} and \
                  {{issue_title}} in braces"
             ));
         }
     }
-    let bad_globs = pull
-        .protected_paths
-        .iter()
-        .filter_map(|pattern| globset::Glob::new(pattern).err());
-    faults.extend(bad_globs.map(|error| format!("pull_request.protected_paths: {error}")));
+    for pattern in &pull.protected_paths {
+        if let Err(error) = globset::Glob::new(pattern) {
+            faults.push(format!("pull_request.protected_paths: {error}"));
+        }
+    }
     faults
+}
+
+/// Git allows more, but these names need no care in a URL or a workflow.
+fn is_branch_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+    let is_part =
+        |part: &str| !part.is_empty() && !part.starts_with(['.', '-']) && !part.ends_with(".lock");
+    name.chars().all(is_allowed) && name.split('/').all(is_part) && !name.contains("..")
+}
+
+/// Whether it gives some text, and has no placeholder but the known ones.
+fn is_template(template: &str) -> bool {
+    let values = [
+        ("issue_number", "1"),
+        ("issue_title", "title"),
+        ("title", "title"),
+    ];
+    let filled = fill(template, &values);
+    match filled.split_once('{') {
+        Some((_, rest)) => !rest.contains('}'),
+        None => !filled.trim().is_empty(),
+    }
+}
+
+fn is_marker(marker: &str) -> bool {
+    if let Some(rest) = marker.strip_prefix("<!--")
+        && let Some(inside) = rest.strip_suffix("-->")
+    {
+        !inside.trim().is_empty() && inside.len() <= 200 && !inside.contains(['>', '\n', '\r'])
+    } else {
+        false
+    }
 }
 
 fn thread_faults(thread: &CommentThread) -> Vec<String> {
     let mut faults = Vec::new();
-    let is_marker = |marker: &str| {
-        let inside = marker
-            .strip_prefix("<!--")
-            .and_then(|rest| rest.strip_suffix("-->"));
-        inside.is_some_and(|inside| {
-            !inside.trim().is_empty() && inside.len() <= 200 && !inside.contains(['>', '\n', '\r'])
-        })
-    };
-    if !thread.marker.as_deref().is_none_or(is_marker) {
+    if let Some(marker) = &thread.marker
+        && !is_marker(marker)
+    {
         faults.push(
             "comment_thread.marker: expected one short HTML comment, such as <!-- my-agent -->"
                 .into(),
         );
     }
-    if thread
-        .title
-        .as_ref()
-        .is_some_and(|title| !(1..=100).contains(&title.trim().chars().count()))
+    if let Some(title) = &thread.title
+        && !(1..=100).contains(&title.trim().chars().count())
     {
         faults.push("comment_thread.title: expected 1 to 100 characters".into());
     }

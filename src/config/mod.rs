@@ -2,6 +2,7 @@
 
 mod agent;
 mod cody;
+mod fields;
 mod labels;
 mod meaning;
 mod provider;
@@ -14,12 +15,13 @@ mod workflow;
 
 pub use agent::{AgentConfig, CommentThread, ContextLimits};
 pub use cody::{CodyConfig, LinkMode, PullRequestConfig};
+pub use fields::{Version1, list, or_default};
 pub use labels::{is_label_name, same_name};
 pub use provider::{
     BUILT_IN_PROVIDERS, CapField, GeminiVersion, Prices, ProviderConfig, ProviderKind,
     RETIRED_MODELS, Via,
 };
-pub use reader::{Document, EVENT_LIMIT, FILE_LIMIT, Version1, list, or_default};
+pub use reader::{Document, EVENT_LIMIT, FILE_LIMIT, read_file};
 pub use sandbox::SandboxConfig;
 pub use settings::{AGENT_PATH, Settings};
 pub use source::{Folder, Source};

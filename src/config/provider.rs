@@ -96,6 +96,8 @@ pub enum CapField {
 pub struct Prices {
     pub input: f64,
     /// Input that is read from the cache. As `input` unless set.
+    // Without the alias, the hint for this likely guess would be `cache_write`.
+    #[serde(alias = "cache_read")]
     pub cached: Option<f64>,
     /// Input that is written to the cache. As `input` unless set.
     pub cache_write: Option<f64>,
@@ -126,9 +128,12 @@ impl Via {
 impl ProviderConfig {
     /// The configured kind, or else that of the built-in provider called `name`.
     pub fn kind_for(&self, name: &str) -> Option<ProviderKind> {
-        let built_in = BUILT_IN_PROVIDERS
-            .iter()
-            .find(|(built_in, ..)| *built_in == name);
-        self.kind.or(built_in.map(|(_, kind, _)| *kind))
+        if self.kind.is_some() {
+            return self.kind;
+        }
+        let (_, kind, _) = BUILT_IN_PROVIDERS
+            .into_iter()
+            .find(|(built_in, ..)| *built_in == name)?;
+        Some(kind)
     }
 }

@@ -5,12 +5,12 @@ mod keys;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde::de::{self, DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::error::{did_you_mean, invalid};
 use crate::text;
@@ -49,19 +49,15 @@ impl Document {
 
     /// Reads a file, or standard input for `-`, and never more than `limit` bytes of it.
     pub fn open(path: &Path, limit: usize) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let mut read = |from: &mut dyn Read| from.take(limit as u64 + 1).read_to_end(&mut bytes);
-        let name;
-        let result;
-        if path == Path::new("-") {
-            name = "standard input".to_owned();
-            result = read(&mut std::io::stdin());
+        let (name, bytes) = if path == Path::new("-") {
+            ("standard input".to_owned(), read_up_to(io::stdin(), limit))
         } else {
-            name = path.display().to_string();
-            result = std::fs::File::open(path).and_then(|mut file| read(&mut file));
+            (path.display().to_string(), read_file(path, limit))
+        };
+        match bytes {
+            Ok(bytes) => Self::decode(name, &bytes, limit),
+            Err(error) => Err(invalid!("cannot read {name}: {error}")),
         }
-        result.map_err(|error| invalid!("cannot read {name}: {error}"))?;
-        Self::decode(name, &bytes, limit)
     }
 
     pub fn decode(name: String, bytes: &[u8], limit: usize) -> Result<Self> {
@@ -73,13 +69,8 @@ impl Document {
         }
         let (text, malformed) = text::decode(bytes);
         if malformed {
-            let line = text
-                .split('\u{fffd}')
-                .next()
-                .unwrap_or_default()
-                .matches('\n')
-                .count()
-                + 1;
+            let before = text.split(char::REPLACEMENT_CHARACTER).next();
+            let line = before.unwrap_or_default().matches('\n').count() + 1;
             return Err(invalid!(
                 "{name}: line {line} is not valid UTF-8; save the file as UTF-8"
             ));
@@ -107,13 +98,11 @@ impl Document {
             return Err(self.error("the file is empty; expected JSON"));
         }
         let mut parser = serde_json::Deserializer::from_str(&self.text);
-        let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| {
-            match error.path().to_string().as_str() {
-                "." | "?" => self.parse_error(error.inner()),
-                place => self.parse_error(format!("{place}: {}", error.inner())),
-            }
-        })?;
-        parser.end().map_err(|error| self.parse_error(error))?;
+        let value = match serde_path_to_error::deserialize(&mut parser) {
+            Ok(value) => value,
+            Err(error) => return Err(self.json_error(&error.path().to_string(), error.inner())),
+        };
+        parser.end().map_err(|error| self.json_error(".", &error))?;
         Ok(value)
     }
 
@@ -165,6 +154,7 @@ impl Document {
                 return Err(self.error(format!("unknown key `{typed}` (did you mean `{own}`?)")));
             }
         }
+        // The keys may take much memory, which the second reading needs.
         drop(keys);
         self.yaml()
     }
@@ -178,35 +168,59 @@ impl Document {
         invalid!("{}: {message}", self.name)
     }
 
-    fn parse_error(&self, error: impl fmt::Display) -> anyhow::Error {
-        let message = error.to_string();
-        let hint = suggestion(&message).unwrap_or_default();
-        self.error(format!(
-            "{}{hint}",
-            text::cut(&crate::secrets::redact(&message), 600)
-        ))
+    /// `place` is a path of keys; or `.` for the top, or `?` if it is not known.
+    fn json_error(&self, place: &str, error: &serde_json::Error) -> anyhow::Error {
+        let mut message = match place {
+            "." | "?" => error.to_string(),
+            _ => format!("{place}: {error}"),
+        };
+        if let Some(line) = self.text.lines().nth(error.line().saturating_sub(1))
+            && let Some(rest) = line.get(error.column().saturating_sub(1)..)
+            && (rest.starts_with("//") || rest.starts_with("/*"))
+        {
+            message += " (JSON has no comments)";
+        }
+        self.parse_error(message)
     }
+
+    fn parse_error(&self, mut message: String) -> anyhow::Error {
+        // Serde names the Rust type, which tells a user nothing.
+        if let Some((before, rest)) = message.split_once("expected struct ") {
+            let after = rest.trim_start_matches(char::is_alphanumeric);
+            message = format!("{before}expected an object{after}");
+        }
+        let hint = suggestion(&message).unwrap_or_default();
+        let message = crate::secrets::redact(&message);
+        self.error(format!("{}{hint}", text::cut(&message, 600)))
+    }
+}
+
+/// A file's bytes, up to one more than `limit`.
+pub fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    read_up_to(File::open(path)?, limit)
+}
+
+/// One byte past the limit is enough to show that the input is too large.
+fn read_up_to(input: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Serde reports an unknown key or value with the list of right ones; this picks the nearest.
 fn suggestion(message: &str) -> Option<String> {
-    let (_, rest) = message
-        .split_once("unknown field `")
-        .or_else(|| message.split_once("unknown variant `"))?;
-    let (typed, expected) = rest.split_once("`, expected")?;
+    let (_, rest) = match message.split_once("unknown field `") {
+        Some(halves) => halves,
+        None => message.split_once("unknown variant `")?,
+    };
+    let (typed, rest) = rest.split_once("`, expected")?;
     if typed.len() > LONGEST_SLIP {
         return None;
     }
-    let expected = expected
-        .split(" at line")
-        .next()?
-        .trim_start_matches(" one of");
-    Some(did_you_mean(
-        typed,
-        expected
-            .split([' ', ',', '`'])
-            .filter(|word| !word.is_empty() && *word != "or"),
-    ))
+    let list = rest.split(" at line").next()?.trim_start_matches(" one of");
+    let mut choices: Vec<&str> = list.split([' ', ',', '`']).collect();
+    choices.retain(|word| !word.is_empty() && *word != "or");
+    Some(did_you_mean(typed, choices))
 }
 
 /// What can be told of a JSON text before any memory is spent on it.
@@ -239,108 +253,5 @@ impl JsonShape {
             }
         }
         shape
-    }
-}
-
-/// For `deserialize_with`: a key left empty, or `null`, has its default.
-pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    input: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(input)?.unwrap_or_default())
-}
-
-/// For `deserialize_with`: a list of texts as people write it, which includes one item without
-/// brackets, and nothing.
-pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    struct List;
-    impl<'de> Visitor<'de> for List {
-        type Value = Vec<String>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("a list such as [a, b]")
-        }
-        fn visit_unit<E>(self) -> Result<Self::Value, E> {
-            Ok(Vec::new())
-        }
-        fn visit_str<E>(self, item: &str) -> Result<Self::Value, E> {
-            Ok(if item.is_empty() {
-                Vec::new()
-            } else {
-                vec![item.to_owned()]
-            })
-        }
-        fn visit_u64<E>(self, item: u64) -> Result<Self::Value, E> {
-            Ok(vec![item.to_string()])
-        }
-        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-            std::iter::from_fn(|| items.next_element().transpose()).collect()
-        }
-    }
-    input.deserialize_any(List)
-}
-
-/// The `version` or `schema_version` of a file. A newer one is refused, since it could be misread.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
-#[serde(into = "u32")]
-pub struct Version1;
-
-impl<'de> Deserialize<'de> for Version1 {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_any(Self)
-    }
-}
-
-/// People write the number in quotes too.
-impl Visitor<'_> for Version1 {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the version 1")
-    }
-
-    fn visit_f64<E: de::Error>(self, version: f64) -> Result<Self, E> {
-        if version == 1.0 {
-            Ok(self)
-        } else if version > 1.0 {
-            Err(E::custom(format!(
-                "this skflow reads version 1, not {version}; upgrade skflow"
-            )))
-        } else {
-            Err(E::custom(format!("expected the version 1, not {version}")))
-        }
-    }
-
-    fn visit_u64<E: de::Error>(self, version: u64) -> Result<Self, E> {
-        self.visit_f64(version as f64)
-    }
-
-    fn visit_i64<E: de::Error>(self, version: i64) -> Result<Self, E> {
-        self.visit_f64(version as f64)
-    }
-
-    fn visit_str<E: de::Error>(self, version: &str) -> Result<Self, E> {
-        match version.trim().parse() {
-            Ok(number) => self.visit_f64(number),
-            Err(_) => Err(E::invalid_value(de::Unexpected::Str(version), &self)),
-        }
-    }
-}
-
-impl From<Version1> for u32 {
-    fn from(_: Version1) -> Self {
-        1
-    }
-}
-
-#[cfg(test)]
-impl schemars::JsonSchema for Version1 {
-    fn schema_name() -> Cow<'static, str> {
-        "Version".into()
-    }
-    fn inline_schema() -> bool {
-        true
-    }
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({ "const": 1 })
     }
 }

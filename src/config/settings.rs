@@ -1,6 +1,11 @@
 //! The two files under `.github/ai` as one value.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::{AgentConfig, CodyConfig, CommentThread, Document, Source, labels, meaning};
 
@@ -18,25 +23,24 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(source: &dyn Source) -> Result<Self> {
-        let mut documents = source.documents(&[AGENT_PATH, CODY_PATH])?.into_iter();
-        Self::parse(
-            documents.next().flatten().as_ref(),
-            documents.next().flatten().as_ref(),
-        )
+        let documents = source.documents(&[AGENT_PATH, CODY_PATH])?;
+        Self::parse(documents[0].as_ref(), documents[1].as_ref())
     }
 
     pub fn parse(agent: Option<&Document>, cody: Option<&Document>) -> Result<Self> {
-        let mut settings = Self {
-            agent: agent.map(Document::json).transpose()?.unwrap_or_default(),
-            cody: cody.map(Document::json).transpose()?.unwrap_or_default(),
-        };
-        let providers = std::mem::take(&mut settings.agent.providers);
-        settings.agent.providers = providers
-            .into_iter()
-            .map(|(name, config)| (name.to_lowercase(), config))
-            .collect();
-        let agent_file = agent.map_or(AGENT_PATH, |document| &document.name);
-        let cody_file = cody.map_or(CODY_PATH, |document| &document.name);
+        let mut settings = Self::default();
+        let mut agent_file = AGENT_PATH;
+        let mut cody_file = CODY_PATH;
+        if let Some(document) = agent {
+            settings.agent = read(document)?;
+            lower_provider_names(&mut settings.agent, document)?;
+            agent_file = &document.name;
+        }
+        if let Some(document) = cody {
+            settings.cody = read(document)?;
+            add_with_slashes(&mut settings.cody.pull_request.protected_paths);
+            cody_file = &document.name;
+        }
         meaning::check(&settings.agent, agent_file, &settings.cody, cody_file)?;
         Ok(settings)
     }
@@ -75,5 +79,63 @@ impl Settings {
     /// The labels that only skflow and people may set, each with the key that names it.
     pub fn own_labels(&self) -> [(&'static str, &str); 13] {
         labels::own_labels(&self.agent, &self.cody)
+    }
+}
+
+fn read<T: DeserializeOwned + Serialize>(document: &Document) -> Result<T> {
+    let config: T = document.json()?;
+    // Serde also fills a struct from a list, field by field. So `"labels": ["bug"]` would make
+    // `bug` the label that switches the agent on.
+    match list_in_place_of_object(&document.json()?, &json!(config)) {
+        None => Ok(config),
+        Some(keys) if keys.is_empty() => Err(document.error("expected an object, not a list")),
+        Some(keys) => Err(document.error(format!(
+            "{}: expected an object, not a list",
+            keys.join(".")
+        ))),
+    }
+}
+
+/// The keys that lead to the first list in `written` where `understood` has an object.
+fn list_in_place_of_object<'a>(written: &Value, understood: &'a Value) -> Option<Vec<&'a str>> {
+    let fields = understood.as_object()?;
+    // An empty list fills in nothing, and so does no harm.
+    if written.get(0).is_some() {
+        return Some(Vec::new());
+    }
+    for (key, value) in fields {
+        if let Some(mut keys) = list_in_place_of_object(&written[key], value) {
+            keys.insert(0, key);
+            return Some(keys);
+        }
+    }
+    None
+}
+
+/// Providers are chosen by labels, which have no case.
+fn lower_provider_names(agent: &mut AgentConfig, document: &Document) -> Result<()> {
+    let mut providers = BTreeMap::new();
+    for (name, provider) in std::mem::take(&mut agent.providers) {
+        if providers.insert(name.to_lowercase(), provider).is_some() {
+            return Err(document.error(format!(
+                "providers.{name}: another name differs from it only in case; expected one of them"
+            )));
+        }
+    }
+    agent.providers = providers;
+    Ok(())
+}
+
+/// `deploy\prod`, as Windows writes it, would match nothing, and so protect nothing. A backslash may
+/// also be an escape, so the pattern is added with slashes and stays as it is too.
+fn add_with_slashes(patterns: &mut Vec<String>) {
+    for pattern in patterns.clone() {
+        let mut with_slashes = pattern.replace('\\', "/");
+        while with_slashes.contains("//") {
+            with_slashes = with_slashes.replace("//", "/");
+        }
+        if with_slashes != pattern && globset::Glob::new(&with_slashes).is_ok() {
+            patterns.push(with_slashes);
+        }
     }
 }

@@ -1,12 +1,11 @@
 //! Where a project's own files come from.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Document, FILE_LIMIT};
+use super::{Document, FILE_LIMIT, read_file};
 use crate::error::invalid;
 use crate::text;
 
@@ -85,18 +84,12 @@ impl Folder {
         }
         Self(here)
     }
-
-    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let file = File::open(self.0.join(path))?;
-        file.take(FILE_LIMIT as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
 }
 
 impl Source for Folder {
     fn contents(&self, paths: &[&str]) -> Result<Vec<io::Result<Vec<u8>>>> {
-        Ok(paths.iter().map(|path| self.read(path)).collect())
+        let read = |path: &&str| read_file(&self.0.join(path), FILE_LIMIT);
+        Ok(paths.iter().map(read).collect())
     }
 
     fn file_names(&self, folder: &str) -> Result<Vec<String>> {

@@ -73,19 +73,14 @@ impl Step {
 /// Read as a string, so that an error in a map by step can name its key.
 impl<'de> Deserialize<'de> for Step {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        const NAMES: [&str; 6] = [
-            "UNDERSTANDING",
-            "PLANNING",
-            "READY_TO_CODE",
-            "CODE",
-            "ASK",
-            "REVIEW",
-        ];
         let name = String::deserialize(input)?;
-        Self::ALL
-            .into_iter()
-            .find(|step| step.name() == name)
-            .ok_or_else(|| serde::de::Error::unknown_variant(&name, &NAMES))
+        match Self::ALL.into_iter().find(|step| step.name() == name) {
+            Some(step) => Ok(step),
+            None => Err(serde::de::Error::custom(format!(
+                "unknown variant `{name}`, expected one of `{}`",
+                Self::ALL.map(Self::name).join("`, `")
+            ))),
+        }
     }
 }
 
@@ -93,12 +88,14 @@ impl FromStr for State {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL
-            .into_iter()
-            .find(|state| state.name().eq_ignore_ascii_case(name.trim()));
-        found.ok_or_else(|| {
-            format!("unknown state `{name}`; expected UNDERSTANDING, PLANNING or READY_TO_CODE")
-        })
+        for state in Self::ALL {
+            if state.name().eq_ignore_ascii_case(name.trim()) {
+                return Ok(state);
+            }
+        }
+        Err(format!(
+            "unknown state `{name}`; expected UNDERSTANDING, PLANNING or READY_TO_CODE"
+        ))
     }
 }
 

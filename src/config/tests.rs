@@ -1,10 +1,16 @@
 use anyhow::Result;
+use serde_json::Value;
 
 use super::*;
+use crate::repo::Patterns;
 use crate::testing::assert_schema_file;
 
 fn agent(json: &'static str) -> Result<Settings> {
     Settings::parse(Some(&Document::built_in("agent.json", json)), None)
+}
+
+fn agent_error(json: &'static str) -> String {
+    agent(json).unwrap_err().to_string()
 }
 
 fn cody_error(json: &'static str) -> String {
@@ -29,27 +35,15 @@ fn a_file_overrides_only_the_keys_it_has() {
     let settings =
         agent(r#"{"$schema": "x", "labels": {"working": "busy"}, "context": {"max_comments": 5}}"#)
             .unwrap();
-    assert_eq!(
-        (
-            &*settings.agent.labels.working,
-            &*settings.agent.labels.agent_on
-        ),
-        ("busy", "agent:on")
-    );
-    assert_eq!(
-        (
-            settings.agent.context.max_comments,
-            settings.agent.context.max_body_chars
-        ),
-        (5, 12_000)
-    );
+    assert_eq!(settings.agent.labels.working, "busy");
+    assert_eq!(settings.agent.labels.agent_on, "agent:on");
+    assert_eq!(settings.agent.context.max_comments, 5);
+    assert_eq!(settings.agent.context.max_body_chars, 12_000);
 }
 
 #[test]
 fn errors_name_the_file_the_place_and_the_nearest_key() {
-    let misspelt = agent("{\n\"context\": {\"max_coments\": 5}}")
-        .unwrap_err()
-        .to_string();
+    let misspelt = agent_error("{\n\"context\": {\"max_coments\": 5}}");
     assert!(
         misspelt.starts_with("agent.json: context.max_coments: unknown field"),
         "{misspelt}"
@@ -58,16 +52,12 @@ fn errors_name_the_file_the_place_and_the_nearest_key() {
         misspelt.contains("line 2") && misspelt.ends_with("(did you mean `max_comments`?)"),
         "{misspelt}"
     );
-    let mistyped = agent(r#"{"context": {"max_comments": "5"}}"#)
-        .unwrap_err()
-        .to_string();
+    let mistyped = agent_error(r#"{"context": {"max_comments": "5"}}"#);
     assert!(
         mistyped.contains("context.max_comments: invalid type: string \"5\", expected"),
         "{mistyped}"
     );
-    let by_step = agent(r#"{"providers": {"codex": {"max_tokens_by_state": {"ASK": 0}}}}"#)
-        .unwrap_err()
-        .to_string();
+    let by_step = agent_error(r#"{"providers": {"codex": {"max_tokens_by_state": {"ASK": 0}}}}"#);
     assert!(
         by_step.contains("providers.codex.max_tokens_by_state.ASK: invalid value"),
         "{by_step}"
@@ -85,12 +75,7 @@ fn no_file_can_name_an_endpoint_or_a_key() {
         r#"{"providers": {"codex": {"base_url": "https://x.example"}}}"#,
         r#"{"providers": {"local": {"api_key_env": "GITHUB_TOKEN"}}}"#,
     ] {
-        assert!(
-            agent(json)
-                .unwrap_err()
-                .to_string()
-                .contains("unknown field")
-        );
+        assert!(agent_error(json).contains("unknown field"));
     }
 }
 
@@ -140,9 +125,59 @@ fn budgets_and_prices_that_cannot_work_are_refused() {
             "context_window",
         ),
     ] {
-        let error = agent(json).unwrap_err().to_string();
+        let error = agent_error(json);
         assert!(error.contains(fault), "{error}");
     }
+}
+
+#[test]
+fn a_list_is_not_taken_for_an_objects_values() {
+    for (json, place) in [
+        ("[null]", ""),
+        (r#"{"labels": ["bug"]}"#, "labels: "),
+        (r#"{"sandbox": [["make"]]}"#, "sandbox: "),
+        (
+            r#"{"providers": {"Codex": ["openai"]}}"#,
+            "providers.Codex: ",
+        ),
+    ] {
+        let expected = format!("agent.json: {place}expected an object, not a list");
+        assert_eq!(agent_error(json), expected);
+    }
+    assert!(cody_error(r#"{"providers": ["claude"]}"#).contains("providers: expected an object"));
+}
+
+#[test]
+fn a_provider_is_not_lost_to_another_that_differs_only_in_case() {
+    let error = agent_error(r#"{"providers": {"Claude": {"model": "a"}, "claude": {}}}"#);
+    assert!(error.contains("providers.claude: another name"), "{error}");
+}
+
+#[test]
+fn errors_speak_of_json_and_not_of_rust() {
+    assert!(agent_error(r#"{"sandbox": false}"#).contains("expected an object at line 1"));
+    for json in [
+        "// a\n{}",
+        "{\n  /* a */ }",
+        "{\"version\": 1 // a\n}",
+        "{} // a",
+    ] {
+        assert!(
+            agent_error(json).ends_with("(JSON has no comments)"),
+            "{json}"
+        );
+    }
+}
+
+#[test]
+fn a_protected_path_protects_with_any_separator() {
+    let json = r#"{"pull_request": {"protected_paths": ["a\\b\\*", "c//d", "e\\.txt"]}}"#;
+    let settings = Settings::parse(None, Some(&Document::built_in("cody.json", json))).unwrap();
+    let patterns = Patterns::new(&settings.cody.pull_request.protected_paths).unwrap();
+    for path in ["a/b/x", "c/d/x", "e.txt"] {
+        assert!(patterns.matches(path), "{path}");
+    }
+    assert!(!patterns.matches("a/x"));
 }
 
 #[test]
@@ -189,29 +224,13 @@ fn nesting_is_limited_to_64_levels() {
         name: "a".into(),
         text: format!("{}{}", "[".repeat(depth), "]".repeat(depth)).into(),
     };
-    assert!(
-        nested(64).json::<serde_json::Value>().is_ok()
-            && nested(64).yaml::<serde_json::Value>().is_ok()
-    );
-    assert!(
-        nested(65)
-            .json::<serde_json::Value>()
-            .unwrap_err()
-            .to_string()
-            .contains("64")
-    );
-    assert!(
-        nested(5_000)
-            .yaml::<serde_json::Value>()
-            .unwrap_err()
-            .to_string()
-            .contains("64 levels")
-    );
-    assert!(
-        nested(65)
-            .yaml::<serde_json::Value>()
-            .unwrap_err()
-            .to_string()
-            .contains("64")
-    );
+    assert!(nested(64).json::<Value>().is_ok() && nested(64).yaml::<Value>().is_ok());
+    for refused in [
+        nested(65).json::<Value>(),
+        nested(65).yaml(),
+        nested(5_000).yaml(),
+    ] {
+        let error = refused.unwrap_err().to_string();
+        assert!(error.contains("64") && error.contains("nesting"), "{error}");
+    }
 }

@@ -72,12 +72,16 @@ impl WorkflowConfig {
     }
 
     pub fn parse(document: &Document) -> Result<Self> {
+        // This reading keeps nothing. It only refuses a file that would take too much memory.
         document.yaml_within::<IgnoredAny>(VALUE_LIMIT)?;
         let config: Option<Self> = document.shared_yaml(&["recipes_dir", "dispatch"])?;
         let config = config.unwrap_or_default();
         let dispatch = &config.dispatch;
-        let program = dispatch.command.first().map_or("", String::as_str);
-        if program.trim().is_empty() {
+        if dispatch
+            .command
+            .first()
+            .is_none_or(|program| program.trim().is_empty())
+        {
             return Err(document.error(
                 "dispatch.command: expected a program and its arguments, such as \
                  [opencode, run, \"{prompt}\"]",

@@ -1,0 +1,113 @@
+//! Kinds of field that several files have, read as people write them.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+
+/// For `deserialize_with`: a key left empty, or `null`, has its default.
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    input: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}
+
+/// For `deserialize_with`: a list of texts as people write it, which includes one item without
+/// brackets, and nothing.
+pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    struct List;
+    impl<'de> Visitor<'de> for List {
+        type Value = Vec<String>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a list such as [a, b]")
+        }
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+        fn visit_str<E>(self, item: &str) -> Result<Self::Value, E> {
+            Ok(if item.is_empty() {
+                Vec::new()
+            } else {
+                vec![item.to_owned()]
+            })
+        }
+        fn visit_u64<E>(self, item: u64) -> Result<Self::Value, E> {
+            Ok(vec![item.to_string()])
+        }
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            let mut list = Vec::new();
+            while let Some(item) = items.next_element()? {
+                list.push(item);
+            }
+            Ok(list)
+        }
+    }
+    input.deserialize_any(List)
+}
+
+/// The `version` or `schema_version` of a file. A newer one is refused, since it could be misread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(into = "u32")]
+pub struct Version1;
+
+impl<'de> Deserialize<'de> for Version1 {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Self)
+    }
+}
+
+/// People write the number in quotes too.
+impl Visitor<'_> for Version1 {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the version 1")
+    }
+
+    fn visit_f64<E: de::Error>(self, version: f64) -> Result<Self, E> {
+        if version == 1.0 {
+            Ok(self)
+        } else if version > 1.0 {
+            Err(E::custom(format!(
+                "this skflow reads version 1, not {version}; upgrade skflow"
+            )))
+        } else {
+            Err(E::custom(format!("expected the version 1, not {version}")))
+        }
+    }
+
+    fn visit_u64<E: de::Error>(self, version: u64) -> Result<Self, E> {
+        self.visit_f64(version as f64)
+    }
+
+    fn visit_i64<E: de::Error>(self, version: i64) -> Result<Self, E> {
+        self.visit_f64(version as f64)
+    }
+
+    fn visit_str<E: de::Error>(self, version: &str) -> Result<Self, E> {
+        match version.trim().parse() {
+            Ok(number) => self.visit_f64(number),
+            Err(_) => Err(E::invalid_value(de::Unexpected::Str(version), &self)),
+        }
+    }
+}
+
+impl From<Version1> for u32 {
+    fn from(_: Version1) -> Self {
+        1
+    }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for Version1 {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Version".into()
+    }
+    fn inline_schema() -> bool {
+        true
+    }
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "const": 1 })
+    }
+}
