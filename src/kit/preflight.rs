@@ -1,12 +1,13 @@
 //! `skflow --check`: everything that can be known before a token is spent.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use chrono::SecondsFormat;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::Inputs;
 use crate::agent::{contract, prompt};
+use crate::checks::Check;
 use crate::config::{Settings, Step, same_name};
 use crate::github::runner::Outcome;
 use crate::github::{GitHub, RepoName};
@@ -20,6 +21,9 @@ const NO_LOOK_UP: &str = "not checked: only a paid request would prove a model i
 pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome)> {
     compile_files(&inputs)?;
     let settings = &inputs.settings;
+    if let Some(sandbox) = &settings.agent.sandbox {
+        Check::parse_all(&sandbox.checks).context("agent.config.json: sandbox.checks")?;
+    }
     let names = match inputs.provider {
         Some(name) => vec![name],
         None => configured_providers(settings),
@@ -49,24 +53,7 @@ pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome
         "missing_secrets": missing,
     });
     if live {
-        report["live"] = json!({});
-        let (in_clouds, others): (Vec<_>, Vec<_>) = providers
-            .iter()
-            .filter(|provider| !provider.is_offline() && provider.missing_variables().is_empty())
-            .partition(|provider| provider.is_in_cloud());
-        for provider in in_clouds {
-            tracing::warn!("{} was {NO_LOOK_UP}", provider.name);
-            report["live"][&provider.name] = NO_LOOK_UP.into();
-        }
-        for (name, result) in check_live(&others).await {
-            report["live"][&name] = match result {
-                Ok(()) => "ok".into(),
-                Err(error) => {
-                    faults.push(format!("{name}: {error:#}"));
-                    format!("{error:#}").into()
-                }
-            };
-        }
+        report["live"] = check_live(&providers, &mut faults).await;
     }
     report["ok"] = faults.is_empty().into();
     let outcome = if faults.is_empty() {
@@ -77,6 +64,7 @@ pub async fn preflight(inputs: Inputs<'_>, live: bool) -> Result<(Value, Outcome
     Ok((report, outcome.summary(table(&providers))))
 }
 
+/// Reads every prompt, schema and recipe, only to find their faults.
 fn compile_files(inputs: &Inputs<'_>) -> Result<()> {
     let files = inputs.files;
     for step in Step::ALL {
@@ -87,22 +75,19 @@ fn compile_files(inputs: &Inputs<'_>) -> Result<()> {
     }
     contract::schema(&inputs.contract()?, &[contract::plan_field()])?;
     plan::template(files)?;
-    plan::project_recipes(files).map(drop)
+    plan::project_recipes(files)?;
+    Ok(())
 }
 
+/// Those that either file names, or else the three vendors.
 fn configured_providers(settings: &Settings) -> Vec<&str> {
     let choice = &settings.cody.providers;
-    let named = || {
-        settings
-            .agent
-            .providers
-            .keys()
-            .chain(&choice.default)
-            .chain(choice.by_step.values())
-            .chain(&choice.fallback_order)
-    };
+    let mut named: Vec<&String> = settings.agent.providers.keys().collect();
+    named.extend(&choice.default);
+    named.extend(choice.by_step.values());
+    named.extend(&choice.fallback_order);
     let mut names = settings.provider_names();
-    names.retain(|name| named().any(|named| same_name(named, name)));
+    names.retain(|name| named.iter().any(|named| same_name(named, name)));
     if names.is_empty() {
         vec!["codex", "claude", "gemini"]
     } else {
@@ -125,22 +110,45 @@ fn describe(provider: &Provider) -> Value {
     description
 }
 
-async fn check_live(providers: &[&Provider]) -> Vec<(String, Result<()>)> {
-    let models = providers.iter().map(async |provider| {
-        (
-            provider.name.clone(),
-            provider.check_live().await.map_err(Into::into),
-        )
-    });
+/// Asks each provider's server and GitHub at once. Gives the report's part, and adds to `faults`.
+async fn check_live(providers: &[Provider], faults: &mut Vec<String>) -> Value {
+    let mut report = json!({});
+    let mut asked = Vec::new();
+    for provider in providers {
+        if provider.is_offline() || !provider.missing_variables().is_empty() {
+            continue;
+        }
+        if provider.is_in_cloud() {
+            tracing::warn!("{} was {NO_LOOK_UP}", provider.name);
+            report[&provider.name] = NO_LOOK_UP.into();
+        } else {
+            asked.push(provider);
+        }
+    }
+    let models = join_all(asked.iter().map(|provider| provider.check_live()));
     let token = async {
         if env::var("GITHUB_TOKEN").is_none() {
             tracing::warn!("GITHUB_TOKEN is not set, so access to GitHub was not checked");
             return None;
         }
-        Some(("GITHUB_TOKEN".to_owned(), check_token().await))
+        Some(check_token().await)
     };
-    let (models, token) = tokio::join!(join_all(models), token);
-    models.into_iter().chain(token).collect()
+    let (models, token) = tokio::join!(models, token);
+
+    let mut record = |name: &str, result: Result<()>| match result {
+        Ok(()) => report[name] = "ok".into(),
+        Err(error) => {
+            report[name] = format!("{error:#}").into();
+            faults.push(format!("{name}: {error:#}"));
+        }
+    };
+    for (provider, result) in asked.iter().zip(models) {
+        record(&provider.name, result.map_err(Into::into));
+    }
+    if let Some(result) = token {
+        record("GITHUB_TOKEN", result);
+    }
+    report
 }
 
 /// Reading is all that can be proved without writing something.
@@ -157,25 +165,21 @@ async fn check_token() -> Result<()> {
 }
 
 fn table(providers: &[Provider]) -> Safe {
-    let row = |provider: &Provider| {
+    let mut rows = vec![safe!("| Provider | Model | Missing |\n|---|---|---|")];
+    for provider in providers {
         let missing = provider.missing_variables();
         let note = if provider.has_retired_model() {
             " (retired)"
         } else {
             ""
         };
-        safe!(
+        rows.push(safe!(
             "| {} | {}{} | {} |",
             Safe::text(&provider.name),
             Safe::text(&provider.model),
             note,
             Safe::text(&missing.join(", "))
-        )
-    };
-    Safe::join(
-        [safe!("| Provider | Model | Missing |\n|---|---|---|")]
-            .into_iter()
-            .chain(providers.iter().map(row)),
-        "\n",
-    )
+        ));
+    }
+    Safe::join(rows, "\n")
 }

@@ -76,6 +76,11 @@ fn every_file_is_compiled() {
             r#"{"providers": {"codex": {"modle": "x"}}}"#,
             "did you mean `model`",
         ),
+        (
+            CONFIG,
+            r#"{"sandbox": {"checks": ["npm test"]}}"#,
+            "sandbox.checks: `npm test` is not a check",
+        ),
         (".github/ai/cody.json", "[1]", "cody.json"),
         (
             ".github/ai/prompts/CODE.md",
