@@ -1,4 +1,4 @@
-//! Holding a finding against the file that it is about.
+//! Checks a finding against the file that it is about, and moves it to the line that it quotes.
 
 use std::ops::RangeInclusive;
 
@@ -56,7 +56,10 @@ impl Finding {
     }
 
     pub fn quote(&self) -> &str {
-        self.source.last().map_or("", String::as_str)
+        match self.source.last() {
+            Some(line) => line,
+            None => "",
+        }
     }
 
     /// The same on its last line alone.
@@ -94,6 +97,7 @@ impl<'a> Source<'a> {
         Self { lines, wordings }
     }
 
+    /// Checks the quote, then the range, then the suggestion.
     pub fn hold(&self, claim: &Claim) -> Verdict {
         if claim.body.trim().is_empty() {
             return Verdict::Fails("`body` is empty".to_owned());
@@ -157,18 +161,23 @@ impl<'a> Source<'a> {
         }
         let mut nearby = anywhere.clone();
         nearby.retain(|line| line.abs_diff(claim.line) <= NEARBY);
-        match (&anywhere[..], &nearby[..]) {
-            _ if anywhere.contains(&claim.line) => Ok(claim.line),
-            ([line], _) | (_, [line]) => Ok(*line),
-            ([], _) => Err("no line of the file reads as `quote` does".to_owned()),
-            _ => {
-                anywhere.sort_by_key(|line| line.abs_diff(claim.line));
-                anywhere.truncate(5);
-                Err(format!(
-                    "that line does not read as `quote` does, but several others do: {anywhere:?}"
-                ))
-            }
+        if anywhere.contains(&claim.line) {
+            return Ok(claim.line);
         }
+        if anywhere.is_empty() {
+            return Err("no line of the file reads as `quote` does".to_owned());
+        }
+        if let [only] = anywhere[..] {
+            return Ok(only);
+        }
+        if let [only] = nearby[..] {
+            return Ok(only);
+        }
+        anywhere.sort_by_key(|line| line.abs_diff(claim.line));
+        anywhere.truncate(5);
+        Err(format!(
+            "that line does not read as `quote` does, but several others do: {anywhere:?}"
+        ))
     }
 
     /// The two ways in which models get a replacement wrong.
@@ -192,14 +201,14 @@ impl<'a> Source<'a> {
     }
 }
 
-/// With the line ends that a comment has.
+/// A suggestion is only shown until it has passed every check. It gets a comment's line ends.
 fn sketch(suggestion: &str) -> Fix {
     let text = suggestion.replace("\r\n", "\n");
     Fix::Sketch(text.trim_end_matches(['\n', '\r']).to_owned())
 }
 
-/// Not if the model saw the lines otherwise than they are, or if a reader would see the fix
-/// otherwise than it is.
+/// A fix is unsafe if something in its lines was hidden from the model, such as a secret, or if
+/// something in the fix would be hidden from a reader.
 fn is_safe_to_apply(fix: &str, replaced: &[&str]) -> bool {
     let mut lines = fix.split('\n').chain(replaced.iter().copied());
     lines.all(|line| shown(line) == line && !line.contains(char::REPLACEMENT_CHARACTER))

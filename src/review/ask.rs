@@ -22,6 +22,7 @@ use crate::repo::{Commit, Mode, TEXT_FILE_LIMIT};
 use crate::text::{cut, decode, one_line};
 use crate::tools::Toolbox;
 
+/// How many faults go back to the model.
 const FAULT_LIMIT: usize = 30;
 
 pub struct Request<'a> {
@@ -51,15 +52,13 @@ pub async fn ask(
     if provider.is_offline() {
         bail!("a review needs a model, and the provider offline uses none");
     }
-    let Request { diff, head, .. } = request;
-    let (diff, generated) = in_background(move || {
-        let generated = match request.trusted {
-            Some(commit) => scope::generated(&diff, commit)?,
-            None => HashSet::new(),
-        };
-        anyhow::Ok((diff, generated))
-    })
-    .await?;
+    let Request {
+        diff,
+        head,
+        trusted,
+        ..
+    } = request;
+    let (diff, generated) = find_generated(diff, trusted).await?;
     let scope = Choice {
         diff: &diff,
         head: &head,
@@ -183,7 +182,22 @@ impl Tools for Checker {
     }
 }
 
-/// An answer that was held against the head.
+/// The diff goes to the thread that runs git, and comes back with the generated files' paths.
+async fn find_generated(
+    diff: Diff,
+    trusted: Option<Arc<Commit>>,
+) -> Result<(Diff, HashSet<String>)> {
+    let Some(trusted) = trusted else {
+        return Ok((diff, HashSet::new()));
+    };
+    in_background(move || {
+        let generated = scope::generated(&diff, trusted)?;
+        Ok((diff, generated))
+    })
+    .await
+}
+
+/// An answer that was checked against the head.
 #[derive(Default)]
 struct Checked {
     summary: String,
@@ -220,7 +234,10 @@ async fn check(json: &Value, head: &Arc<Commit>) -> Result<Checked> {
 impl Checked {
     fn add(&mut self, claim: &Claim, verdict: Verdict) {
         let fault = match verdict {
-            Verdict::Holds(finding) => return self.findings.push(finding),
+            Verdict::Holds(finding) => {
+                self.findings.push(finding);
+                return;
+            }
             Verdict::HoldsInPart(finding, fault) => {
                 self.findings.push(finding);
                 fault
@@ -242,10 +259,8 @@ fn read_files<'a>(claims: &[Claim], head: &'a Commit) -> Result<Vec<(&'a str, St
     let mut files: Vec<_> = paths.iter().filter_map(|path| head.entry(path)).collect();
     files.retain(|file| file.mode != Mode::Submodule);
     let mut texts = Vec::new();
-    for (file, mut bytes) in files
-        .iter()
-        .zip(head.read_all(&files, TEXT_FILE_LIMIT + 1)?)
-    {
+    let contents = head.read_all(&files, TEXT_FILE_LIMIT + 1)?;
+    for (file, mut bytes) in files.iter().zip(contents) {
         // Half a line must not pass for the whole.
         if bytes.len() as u64 > TEXT_FILE_LIMIT {
             bytes.truncate(memchr::memrchr(b'\n', &bytes).unwrap_or(0));

@@ -38,6 +38,7 @@ pub struct FileDiff {
 pub enum Listing {
     /// The patch, with the head's number on each line that it has.
     Text(String),
+    /// The patch is too long, or of a lock file.
     NotKept,
     /// The file is binary, or too large for a patch.
     Absent,
@@ -48,6 +49,7 @@ pub struct Diff {
     files: Vec<FileDiff>,
     /// How much of it the model may see, in bytes.
     pub(super) limit: usize,
+    /// The size of all listings so far.
     kept: usize,
 }
 
@@ -106,8 +108,11 @@ impl Diff {
             listing: Listing::Absent,
         };
         if let Some(patch) = patch {
-            let hunks = patch.hunks().iter().filter(|it| !it.new_range().is_empty());
-            file.hunks = hunks.map(|hunk| hunk.new_range().range()).collect();
+            for hunk in patch.hunks() {
+                if !hunk.new_range().is_empty() {
+                    file.hunks.push(hunk.new_range().range());
+                }
+            }
             file.listing = self.keep(&file.path, patch);
         }
         self.files.push(file);
@@ -139,7 +144,7 @@ impl Diff {
     }
 
     /// Whether one hunk has all of these lines, which is what GitHub asks of a comment.
-    pub(super) fn has(&self, path: &str, lines: &RangeInclusive<usize>) -> bool {
+    pub fn has(&self, path: &str, lines: &RangeInclusive<usize>) -> bool {
         let Some(file) = self.file(path) else {
             return false;
         };

@@ -85,6 +85,7 @@ pub fn body(review: &Review, room: usize) -> Safe {
 
 /// Names the files that were not read, as far as they fit into `room` bytes.
 pub fn left_out(review: &Review, room: usize) -> Safe {
+    // In bytes: a list's heading, its fold and its "and 9 more".
     const FRAME: usize = 150;
     let lists = review.left_out.lists();
     let share = (room / lists.len().max(1)).saturating_sub(FRAME);
@@ -126,6 +127,7 @@ fn sketch(fix: &Fix) -> Safe {
     )
 }
 
+/// Without room for all of it, the quoted line and the fix are left out.
 fn in_body(finding: &Finding, room: usize) -> Safe {
     let place = format!("{}:{}", cut(&finding.path, QUOTE_LIMIT), finding.line());
     let title = safe!("{} at {}", heading(finding.severity), Safe::code(&place));

@@ -16,6 +16,7 @@ use crate::text::{Fingerprint, cut, one_line};
 /// In characters. All of this must fit into a comment, beside the review.
 const GIST_LIMIT: usize = 160;
 const PATH_LIMIT: usize = 200;
+/// How many earlier findings the model is told of.
 const TOLD_LIMIT: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,7 @@ pub struct Memory {
     pub(super) files: Vec<FileVersion>,
 }
 
+/// Enough of a finding to recognise it in a later review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Posted {
@@ -34,6 +36,7 @@ pub struct Posted {
     quote: Fingerprint,
     twins_above: usize,
     severity: Severity,
+    /// The start of its text.
     gist: String,
 }
 
@@ -71,7 +74,8 @@ impl Posted {
             && self.is_in_file_of(earlier, diff)
     }
 
-    /// A file that the change itself added shows no former name when it is renamed.
+    /// A file that the change itself added shows no former name when it is renamed. So a new name
+    /// counts as the earlier file if that one is gone from the change.
     fn is_in_file_of(&self, earlier: &Posted, diff: &Diff) -> bool {
         let has_new_name = diff
             .file(&self.path)

@@ -6,8 +6,8 @@
 //!         (pure)   (model) (pure)             (pure)
 //! ```
 
-mod anchor;
-mod answer;
+pub mod anchor;
+pub mod answer;
 mod ask;
 mod branch;
 mod diff;

@@ -61,6 +61,7 @@ pub struct Dropped {
 }
 
 impl Review {
+    /// Leaves out what was said before, and decides which findings go on their lines.
     pub fn of(draft: &Draft, earlier: &[Memory], max_comments: usize) -> Self {
         let diff = &draft.diff;
         let mut review = Self {
@@ -93,17 +94,21 @@ impl Review {
                 continue;
             }
             taken.push(posted);
-
-            let last_line = finding.line()..=finding.line();
-            if review.on_lines.len() == max_comments || !diff.has(&finding.path, &last_line) {
-                review.in_body.push(finding);
-            } else if diff.has(&finding.path, &finding.lines) {
-                review.on_lines.push(finding);
-            } else {
-                review.on_lines.push(finding.narrowed());
-            }
+            review.place(finding, diff, max_comments);
         }
         review
+    }
+
+    /// GitHub takes a comment only on lines that one hunk holds.
+    fn place(&mut self, finding: Finding, diff: &Diff, max_comments: usize) {
+        let last_line = finding.line()..=finding.line();
+        if self.on_lines.len() == max_comments || !diff.has(&finding.path, &last_line) {
+            self.in_body.push(finding);
+        } else if diff.has(&finding.path, &finding.lines) {
+            self.on_lines.push(finding);
+        } else {
+            self.on_lines.push(finding.narrowed());
+        }
     }
 
     /// The same with nothing on a line, for when GitHub refuses those.

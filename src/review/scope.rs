@@ -14,6 +14,7 @@ use crate::text::one_line;
 
 /// In bytes, for the names of the files whose patch is left out.
 const NAMES_ROOM: usize = 8_000;
+/// How many hunks of such a file are named.
 const RANGES_LIMIT: usize = 8;
 
 /// The paths whose patch the model did not get.
@@ -65,7 +66,8 @@ impl LeftOut {
     }
 }
 
-/// The files that `trusted` calls generated. A change cannot hide itself by saying so of its own.
+/// The files that the attributes in `trusted` call generated. The change's own attributes do not
+/// count, or it could hide any file from its review.
 /// It runs git, and so blocks.
 pub fn generated(diff: &Diff, trusted: Arc<Commit>) -> Result<HashSet<String>> {
     let paths: Vec<&str> = diff.files().iter().map(|it| it.path.as_str()).collect();
@@ -147,6 +149,7 @@ impl Choice<'_> {
         }
         candidates.sort_by_cached_key(|it| {
             let is_named = self.focus.contains(&it.file.path);
+            // `false` sorts first.
             (!is_named, it.was_read, it.file.status == Status::Removed)
         });
         candidates
@@ -188,7 +191,7 @@ fn as_many_as_fit(lines: &[String]) -> String {
         if text.len() + line.len() > NAMES_ROOM {
             return format!("{text}[… {} more files cut]", lines.len() - index);
         }
-        text.extend([line, "\n"]);
+        text += &format!("{line}\n");
     }
     text
 }
