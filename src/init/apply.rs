@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::plan::Change;
 use crate::files::{self, Draft};
 
-/// What can be taken back.
+/// A change that has been made, and can be taken back.
 enum Made {
     Moved { from: PathBuf, to: PathBuf },
     Created(PathBuf),
@@ -53,7 +53,10 @@ fn make(root: &Path, changes: &[Change], made: &mut Vec<Made>) -> Result<()> {
         }
     }
     // A replacement cannot be taken back, so it comes last.
-    replacements.into_iter().try_for_each(Draft::replace)
+    for draft in replacements {
+        draft.replace()?;
+    }
+    Ok(())
 }
 
 fn rename(from: &Path, to: &Path) -> Result<()> {

@@ -1,16 +1,17 @@
 //! The working copy that `init` reads.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
-use super::words;
-use crate::config::{Document, FILE_LIMIT};
+use super::wording;
+use crate::config::{self, Document, FILE_LIMIT, Settings};
 use crate::repo::git::run_as_user as git;
 use crate::text;
 
+/// Where `init` writes.
 const OWN_FOLDERS: [&str; 2] = [".github/ai/", ".github/workflows/"];
 
 pub struct Checkout {
@@ -19,14 +20,35 @@ pub struct Checkout {
     pub files: BTreeSet<String>,
     /// Those of them that a sparse checkout leaves out.
     left_out: BTreeSet<String>,
-    origin_url: Option<String>,
+    pub origin_url: Option<String>,
 }
 
 impl Checkout {
     pub fn find() -> Result<Self> {
         let root = git(Path::new("."), &["rev-parse", "--show-toplevel"])
-            .map_err(|cause| words::not_a_repository(cause.into()))?;
+            .map_err(|cause| wording::not_a_repository(cause.into()))?;
         let root = PathBuf::from(String::from_utf8_lossy(&root).trim_end_matches(['\r', '\n']));
+        let origin_url = match git(&root, &["remote", "get-url", "origin"]) {
+            Ok(url) => Some(String::from_utf8_lossy(&url).trim().to_owned()),
+            Err(_) => None,
+        };
+        let mut checkout = Self {
+            root,
+            files: BTreeSet::new(),
+            left_out: BTreeSet::new(),
+            origin_url,
+        };
+        checkout.list_files()?;
+        // A file that init wrote there would replace the tracked one, and settings would be missed.
+        for path in &checkout.left_out {
+            if OWN_FOLDERS.iter().any(|own| path.starts_with(own)) {
+                return Err(wording::left_out(path));
+            }
+        }
+        Ok(checkout)
+    }
+
+    fn list_files(&mut self) -> Result<()> {
         let list = [
             "ls-files",
             "-z",
@@ -35,36 +57,24 @@ impl Checkout {
             "--others",
             "--exclude-standard",
         ];
-        let mut files = BTreeSet::new();
-        let mut left_out = BTreeSet::new();
-        for entry in names(&git(&root, &list)?) {
+        for entry in names(&git(&self.root, &list)?) {
+            // `-t` puts a letter before each path. `S` is for one that git does not check out.
             let Some((tag, path)) = entry.split_once(' ') else {
                 continue;
             };
-            if tag == "S" && root.join(path).symlink_metadata().is_err() {
-                left_out.insert(path.to_owned());
+            if tag == "S" && !self.is_taken(path) {
+                self.left_out.insert(path.to_owned());
             }
-            files.insert(path.to_owned());
+            self.files.insert(path.to_owned());
         }
-        for deleted in names(&git(&root, &["ls-files", "-z", "--deleted"])?) {
-            files.remove(&deleted);
+        for deleted in names(&git(&self.root, &["ls-files", "-z", "--deleted"])?) {
+            self.files.remove(&deleted);
         }
-        // A file that init wrote there would replace the tracked one, and settings would be missed.
-        let is_needed = |path: &&String| OWN_FOLDERS.iter().any(|own| path.starts_with(own));
-        if let Some(path) = left_out.iter().find(is_needed) {
-            return Err(words::left_out(path));
-        }
-        let origin_url = git(&root, &["remote", "get-url", "origin"]).ok();
-        Ok(Self {
-            origin_url: origin_url.map(|url| String::from_utf8_lossy(&url).trim().to_owned()),
-            root,
-            files,
-            left_out,
-        })
+        Ok(())
     }
 
-    pub fn origin_url(&self) -> Option<String> {
-        self.origin_url.clone()
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::load(&config::Folder(self.root.clone()))
     }
 
     /// The paths of the workflows that GitHub runs.
@@ -89,35 +99,48 @@ impl Checkout {
         self.root.join(path).symlink_metadata().is_ok()
     }
 
-    pub fn document(&self, path: &str) -> Result<Document> {
-        if self.left_out.contains(path) {
-            let bytes = git(&self.root, &["cat-file", "blob", &format!(":0:{path}")])?;
-            return Document::decode(path.to_owned(), &bytes, FILE_LIMIT);
-        }
-        Ok(Document {
-            name: path.to_owned(),
-            ..Document::open(&self.root.join(path), FILE_LIMIT)?
-        })
+    pub fn json(&self, path: &str) -> Result<Value> {
+        self.document(path)?.json()
     }
 
-    /// For a file that is only searched for a sign: one that cannot be read shows none.
+    pub fn yaml(&self, path: &str) -> Result<Value> {
+        self.document(path)?.yaml()
+    }
+
+    fn document(&self, path: &str) -> Result<Document> {
+        Document::decode(path.to_owned(), &self.bytes(path)?, FILE_LIMIT)
+    }
+
+    /// A file's text with LF line ends, for searching it. It is empty if the file cannot be read.
+    /// All that is searched for is ASCII, so bytes of another encoding do no harm.
     pub fn text(&self, path: &str) -> String {
-        self.document(path)
-            .map(|document| document.text.replace('\r', "\n"))
-            .unwrap_or_default()
+        let bytes = self.bytes(path).unwrap_or_default();
+        let (text, _) = text::decode(&bytes);
+        text.replace("\r\n", "\n").replace('\r', "\n")
     }
 
-    /// A file with its own line ends and byte order mark, for editing.
+    /// A file's text with its own line ends and byte order mark, for editing it.
     pub fn original(&self, path: &str) -> Result<String> {
-        let bytes =
-            fs::read(self.root.join(path)).with_context(|| format!("cannot read {path}"))?;
-        match String::from_utf8(bytes) {
+        match String::from_utf8(self.bytes(path)?) {
             Ok(text) => Ok(text),
             Err(other) => Ok(text::decode(other.as_bytes()).0.into_owned()),
         }
     }
+
+    /// A file that is too large is cut one byte past the limit, so that parsing it fails.
+    pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        if self.left_out.contains(path) {
+            return Ok(git(
+                &self.root,
+                &["cat-file", "blob", &format!(":0:{path}")],
+            )?);
+        }
+        config::read_file(&self.root.join(path), FILE_LIMIT)
+            .with_context(|| format!("cannot read {path}"))
+    }
 }
 
+/// The entries of a list that git prints with `-z`.
 fn names(listing: &[u8]) -> Vec<String> {
     let listing = String::from_utf8_lossy(listing);
     listing.split_terminator('\0').map(String::from).collect()

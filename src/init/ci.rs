@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::checkout::Checkout;
-use super::words;
+use super::values::{entries, items, string, strings};
 
 pub struct Workflow {
     pub path: String,
@@ -14,19 +14,19 @@ pub struct Workflow {
 pub struct Ci {
     /// Those that a pull request starts, or a push to its branch.
     pub workflows: Vec<Workflow>,
-    /// Which could not be read.
-    pub notes: Vec<String>,
+    /// The errors of those that could not be read.
+    pub unreadable: Vec<anyhow::Error>,
 }
 
 impl Ci {
-    /// `is_left_out` gets each workflow's path.
-    pub fn read(checkout: &Checkout, is_left_out: impl Fn(&str) -> bool) -> Self {
+    /// `paths` are the workflows to choose among.
+    pub fn read(checkout: &Checkout, paths: &[&String]) -> Self {
         let mut ci = Self::default();
-        for path in checkout.workflows().filter(|path| !is_left_out(path)) {
-            let content = match checkout.document(path).and_then(|it| it.yaml()) {
+        for &path in paths {
+            let content = match checkout.yaml(path) {
                 Ok(content) => content,
                 Err(cause) => {
-                    ci.notes.push(words::unreadable_settings(&cause));
+                    ci.unreadable.push(cause);
                     continue;
                 }
             };
@@ -47,9 +47,9 @@ impl Ci {
     /// A workflow that only looks at a title or adds labels tests nothing. One that only a push
     /// starts does not count either: a push with the job's token starts none.
     pub fn tests_pull_requests(&self) -> bool {
-        self.workflows
-            .iter()
-            .any(|workflow| workflow.runs_for_commits_of("pull_request") && workflow.has_the_code())
+        self.workflows.iter().any(|workflow| {
+            workflow.runs_for_commits_of("pull_request") && workflow.checks_out_code()
+        })
     }
 }
 
@@ -63,7 +63,7 @@ impl Workflow {
         }
     }
 
-    /// The event's filters, which are null if it has none.
+    /// `None` if the event does not start the workflow. Otherwise its filters, which may be null.
     fn trigger(&self, event: &str) -> Option<&Value> {
         let on = &self.content["on"];
         if strings(on).contains(&event) {
@@ -93,27 +93,38 @@ impl Workflow {
         has("branches-ignore") || !(has("tags") || has("tags-ignore"))
     }
 
-    fn has_the_code(&self) -> bool {
-        jobs(&self.content).any(|(_, job)| {
-            job["uses"].is_string() || steps(job).iter().any(|step| uses(step, "actions/checkout"))
-        })
+    fn checks_out_code(&self) -> bool {
+        for (_, job) in jobs(&self.content) {
+            // A job that calls another workflow is taken to check out there.
+            let calls_a_workflow = job["uses"].is_string();
+            if calls_a_workflow || steps(job).iter().any(|step| uses(step, "actions/checkout")) {
+                return true;
+            }
+        }
+        false
     }
 }
 
+/// Each job with its id.
 pub fn jobs(workflow: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    workflow["jobs"].as_object().into_iter().flatten()
+    entries(&workflow["jobs"])
 }
 
 pub fn steps(job: &Value) -> &[Value] {
-    job["steps"].as_array().map_or(&[], Vec::as_slice)
+    items(&job["steps"])
 }
 
 /// Whether the step uses this action, at any version.
 pub fn uses(step: &Value, action: &str) -> bool {
-    let name = step["uses"].as_str().and_then(|it| it.split('@').next());
-    name.is_some_and(|name| name.eq_ignore_ascii_case(action))
+    without_version(string(&step["uses"])).eq_ignore_ascii_case(action)
 }
 
+/// `NAME` of `NAME@VERSION`.
+pub fn without_version(action: &str) -> &str {
+    action.split('@').next().unwrap_or(action)
+}
+
+/// The step's own, or else the job's default, or else the workflow's.
 pub fn working_directory<'a>(
     workflow: &'a Value,
     job: &'a Value,
@@ -123,13 +134,4 @@ pub fn working_directory<'a>(
     places
         .into_iter()
         .find_map(|place| place["working-directory"].as_str())
-}
-
-/// A list of strings, or one string in place of a list.
-pub fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(one) => vec![one],
-        Value::Array(list) => list.iter().filter_map(Value::as_str).collect(),
-        _ => Vec::new(),
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::ci::without_version;
 use crate::text;
 
 #[derive(Clone, PartialEq)]
@@ -38,49 +39,64 @@ pub fn check_lines<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Vec<Strin
 
 /// A workflow's step that sets up a toolchain.
 #[derive(Clone)]
-pub enum Step {
-    Uses(&'static str, Vec<(&'static str, String)>),
+pub enum SetupStep {
+    Uses {
+        action: &'static str,
+        inputs: Vec<(&'static str, String)>,
+    },
     Run(String),
 }
 
-impl Step {
-    /// The action without its version, or the command.
-    pub fn tool(&self) -> &str {
+impl SetupStep {
+    pub fn uses(action: &'static str, inputs: &[(&'static str, &str)]) -> Self {
+        let inputs = inputs.iter().map(|&(name, value)| (name, value.to_owned()));
+        Self::Uses {
+            action,
+            inputs: inputs.collect(),
+        }
+    }
+
+    /// The action without its version, or the command. Two steps for one toolchain share it.
+    pub fn name(&self) -> &str {
         match self {
-            Self::Uses(action, _) => action.split('@').next().unwrap_or(action),
+            Self::Uses { action, .. } => without_version(action),
             Self::Run(command) => command,
         }
     }
 }
 
-/// The steps of one job, which has one version of each tool.
+/// The set-up steps of one job, which has one version of each toolchain.
 #[derive(Default)]
-pub struct Toolchains {
-    steps: Vec<(Vec<u32>, Step)>,
+pub struct Toolchains(Vec<Toolchain>);
+
+struct Toolchain {
+    /// Such as `[1, 24]`. Empty where versions are not compared.
+    version: Vec<u32>,
+    step: SetupStep,
 }
 
 impl Toolchains {
-    /// The first subproject to need a tool decides its version.
-    pub fn need(&mut self, step: Step) {
+    /// The first subproject to need a toolchain decides its version.
+    pub fn need(&mut self, step: SetupStep) {
         self.need_at_least(Vec::new(), step);
     }
 
-    /// For a tool that builds what older versions built, but refuses what needs a newer one.
-    pub fn need_at_least(&mut self, version: Vec<u32>, step: Step) {
-        for (earlier_version, earlier) in &mut self.steps {
-            if earlier.tool() == step.tool() {
-                if version > *earlier_version {
-                    *earlier_version = version;
-                    *earlier = step;
+    /// The newest version wins. This is for toolchains that also build older projects.
+    pub fn need_at_least(&mut self, version: Vec<u32>, step: SetupStep) {
+        let needed = Toolchain { version, step };
+        for present in &mut self.0 {
+            if present.step.name() == needed.step.name() {
+                if needed.version > present.version {
+                    *present = needed;
                 }
                 return;
             }
         }
-        self.steps.push((version, step));
+        self.0.push(needed);
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().map(|(_, step)| step)
+    pub fn steps(&self) -> impl Iterator<Item = &SetupStep> {
+        self.0.iter().map(|toolchain| &toolchain.step)
     }
 }
 
@@ -96,20 +112,21 @@ pub struct DevChecks {
 /// For the agent. Its job checks nothing out, so these toolchains name their versions, and only
 /// `setup` has the network.
 #[derive(Default)]
-pub struct Sandbox {
+pub struct SandboxCommands {
     pub toolchains: Toolchains,
     pub setup: Vec<String>,
     pub format: Vec<String>,
     pub checks: Vec<Check>,
 }
 
-impl Sandbox {
-    pub fn set_up(&mut self, command: String) {
+impl SandboxCommands {
+    pub fn add_setup(&mut self, command: String) {
         if !self.setup.contains(&command) {
             self.setup.push(command);
         }
     }
 
+    /// Whether there is nothing that a sandbox would be set up for.
     pub fn is_empty(&self) -> bool {
         self.checks.is_empty() && self.format.is_empty()
     }
@@ -118,14 +135,14 @@ impl Sandbox {
 #[derive(Default)]
 pub struct Commands {
     pub dev: DevChecks,
-    pub sandbox: Sandbox,
+    pub sandbox: SandboxCommands,
     /// Which manifests were passed over, and why.
     pub notes: Vec<String>,
 }
 
 impl Commands {
     /// For a check that is the same with the network and without it.
-    pub fn check(&mut self, check: Check) {
+    pub fn add_check(&mut self, check: Check) {
         self.dev.checks.push(check.clone());
         self.sandbox.checks.push(check);
     }

@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 use reqwest::Url;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::checkout::Checkout;
-use super::words;
+use super::values::string;
+use super::wording;
 use crate::config::Settings;
 use crate::error::invalid;
 use crate::github::{self, GitHub, Labels, RepoName};
@@ -20,43 +22,39 @@ pub async fn create_missing(
     let repo = repository(checkout)?;
     let github = GitHub::from_env(dry_run)?;
     let route = format!("/repos/{repo}/labels");
-    let present = async || -> Result<Labels> {
-        let labels: Vec<Value> = if github.has_token() {
-            github.list(&route).await?
-        } else {
-            Vec::new()
-        };
-        Ok(labels
-            .iter()
-            .filter_map(|label| label["name"].as_str())
-            .collect())
+    // Without a token, a dry run still shows every label that is wanted.
+    let read_labels = async || -> Result<Labels> {
+        if !github.has_token() {
+            return Ok(Labels::default());
+        }
+        let labels: Vec<Value> = github.list(&route).await?;
+        Ok(labels.iter().map(|label| string(&label["name"])).collect())
     };
-    let mut change = present().await?.change();
+    let mut change = read_labels().await?.change();
     for label in wanted(settings) {
         if change.after().has(label.name) {
             continue;
         }
         change.set(label.name, true);
         if !dry_run {
-            let body = json!({
-                "name": label.name,
-                "color": label.color,
-                "description": label.description,
-            });
-            let look = async || {
-                if present().await?.has(label.name) {
+            // If GitHub's reply is lost, this tells whether the label was made all the same.
+            let look_for_it = async || {
+                if read_labels().await?.has(label.name) {
                     Ok(Some(Value::Null))
                 } else {
                     Ok(None)
                 }
             };
-            github.create::<Value>(&route, &body, look).await?;
+            github
+                .create::<Value>(&route, &json!(label), look_for_it)
+                .await?;
         }
-        console::print(&words::label_created(label.name, &repo, dry_run));
+        console::print(&wording::label_created(label.name, &repo, dry_run));
     }
     Ok(change.added().len())
 }
 
+#[derive(Serialize)]
 struct Label<'a> {
     name: &'a str,
     color: &'static str,
@@ -110,10 +108,12 @@ fn repository(checkout: &Checkout) -> Result<RepoName> {
             .map_err(|fault| invalid!("GITHUB_REPOSITORY: {fault}"));
     }
     let server = github::server_url();
-    let on_server = checkout
-        .origin_url()
-        .and_then(|remote| repository_at(&remote, &server));
-    on_server.ok_or_else(|| words::unknown_repository(&server))
+    if let Some(remote) = &checkout.origin_url
+        && let Some(repo) = repository_at(remote, &server)
+    {
+        return Ok(repo);
+    }
+    Err(wording::unknown_repository(&server))
 }
 
 /// A remote on another host may share its name with a stranger's repository on this one.
@@ -121,19 +121,16 @@ fn repository_at(remote: &str, server: &str) -> Option<RepoName> {
     let url = if remote.contains("://") {
         remote.to_owned()
     } else {
+        // The short form, `git@HOST:OWNER/NAME`.
         format!("ssh://{}", remote.replacen(':', "/", 1))
     };
     let url = Url::parse(&url).ok()?;
     let server = Url::parse(server).ok()?;
-    let is_here = url.host_str()?.eq_ignore_ascii_case(server.host_str()?);
-    if !is_here {
+    if !url.host_str()?.eq_ignore_ascii_case(server.host_str()?) {
         return None;
     }
-    url.path()
-        .trim_matches('/')
-        .trim_end_matches(".git")
-        .parse()
-        .ok()
+    let name = url.path().trim_matches('/').trim_end_matches(".git");
+    name.parse().ok()
 }
 
 #[cfg(test)]

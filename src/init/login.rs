@@ -41,13 +41,13 @@ const AZURE: &str = r#"- name: Log in to Azure
 "#;
 
 const ACCESS_TOKEN: &str = "${{ steps.login.outputs.access_token }}";
+const GOOGLE_TOKEN_VARIABLE: &str = "CLOUDSDK_AUTH_ACCESS_TOKEN";
 
-#[derive(Clone)]
 pub struct Login {
     pub via: Via,
-    /// A built-in one.
+    /// The name of a built-in provider.
     pub provider: String,
-    /// They go before skflow's step.
+    /// The YAML of the steps that log in, which go before skflow's. A federation needs none.
     pub steps: String,
     /// Where skflow looks for the token that the steps make.
     token_variable: Option<&'static str>,
@@ -57,57 +57,53 @@ pub struct Login {
 
 impl Login {
     pub fn new(via: Via, provider: &str) -> Result<Self> {
-        const GOOGLE_TOKEN: Option<&str> = Some("CLOUDSDK_AUTH_ACCESS_TOKEN");
-        let (steps, token_variable, variables): (String, _, &[&str]) = match (via, provider) {
-            (Via::Federation, "claude") => (
-                String::new(),
-                None,
-                &[
+        let mut login = Self {
+            via,
+            provider: provider.to_owned(),
+            steps: String::new(),
+            token_variable: None,
+            variables: &[],
+        };
+        match (via, provider) {
+            (Via::Federation, "claude") => {
+                login.variables = &[
                     "ANTHROPIC_FEDERATION_RULE_ID",
                     "ANTHROPIC_ORGANIZATION_ID",
                     "ANTHROPIC_SERVICE_ACCOUNT_ID",
                     "ANTHROPIC_WORKSPACE_ID",
-                ],
-            ),
-            (Via::Federation, "codex") => (
-                String::new(),
-                None,
-                &["OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"],
-            ),
-            (Via::Bedrock, "claude" | "codex") => (AWS.to_owned(), None, &[]),
-            (Via::Vertex, "claude") => (
-                GOOGLE.to_owned(),
-                GOOGLE_TOKEN,
-                &["ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"],
-            ),
-            (Via::Vertex, "codex" | "gemini") => (
-                GOOGLE.to_owned(),
-                GOOGLE_TOKEN,
-                &["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
-            ),
-            (Via::Azure, "claude") => (
-                AZURE.replace("RESOURCE", "https://ai.azure.com"),
-                Some("ANTHROPIC_FOUNDRY_AUTH_TOKEN"),
-                &["ANTHROPIC_FOUNDRY_RESOURCE"],
-            ),
-            (Via::Azure, "codex") => (
-                AZURE.replace("RESOURCE", "https://cognitiveservices.azure.com"),
-                Some("AZURE_OPENAI_AD_TOKEN"),
-                &["AZURE_OPENAI_ENDPOINT"],
-            ),
+                ];
+            }
+            (Via::Federation, "codex") => {
+                login.variables = &["OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"];
+            }
+            (Via::Bedrock, "claude" | "codex") => login.steps = AWS.to_owned(),
+            (Via::Vertex, "claude") => {
+                login.steps = GOOGLE.to_owned();
+                login.token_variable = Some(GOOGLE_TOKEN_VARIABLE);
+                login.variables = &["ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"];
+            }
+            (Via::Vertex, "codex" | "gemini") => {
+                login.steps = GOOGLE.to_owned();
+                login.token_variable = Some(GOOGLE_TOKEN_VARIABLE);
+                login.variables = &["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"];
+            }
+            (Via::Azure, "claude") => {
+                login.steps = AZURE.replace("RESOURCE", "https://ai.azure.com");
+                login.token_variable = Some("ANTHROPIC_FOUNDRY_AUTH_TOKEN");
+                login.variables = &["ANTHROPIC_FOUNDRY_RESOURCE"];
+            }
+            (Via::Azure, "codex") => {
+                login.steps = AZURE.replace("RESOURCE", "https://cognitiveservices.azure.com");
+                login.token_variable = Some("AZURE_OPENAI_AD_TOKEN");
+                login.variables = &["AZURE_OPENAI_ENDPOINT"];
+            }
             _ => {
                 return Err(invalid!(
                     "--provider must be claude or codex, or gemini with --via vertex"
                 ));
             }
-        };
-        Ok(Self {
-            via,
-            provider: provider.to_owned(),
-            steps,
-            token_variable,
-            variables,
-        })
+        }
+        Ok(login)
     }
 
     /// The action that logs in, without its version.
@@ -128,10 +124,13 @@ impl Login {
         environment
     }
 
-    /// All that a person sets in the repository.
+    /// The variables that a person must set in the repository: the steps' own, and skflow's.
     pub fn repository_variables(&self) -> Vec<&str> {
-        let uses = self.steps.split("vars.").skip(1);
-        let of_steps = uses.filter_map(|rest| rest.split(' ').next());
-        of_steps.chain(self.variables.iter().copied()).collect()
+        let mut names = Vec::new();
+        for rest in self.steps.split("${{ vars.").skip(1) {
+            names.extend(rest.split(' ').next());
+        }
+        names.extend(self.variables);
+        names
     }
 }

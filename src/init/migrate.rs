@@ -4,11 +4,16 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::checkout::Checkout;
-use super::ci;
 use super::commands::Check;
-use super::plan::{AGENT, ModelUpdate};
+use super::paths::AGENT;
+use super::plan::ModelUpdate;
+use super::values::string;
 use super::workflows::examples;
-use crate::config::{AGENT_PATH, Document, FILE_LIMIT, RETIRED_MODELS, Settings};
+use super::{ci, settings_file};
+use crate::config::{RETIRED_MODELS, Settings};
+
+/// No real model has this name.
+const MARK: &str = "the-model-in-question";
 
 #[derive(Default)]
 pub struct Kit {
@@ -29,11 +34,13 @@ impl Kit {
                 continue;
             }
             let calls_script = text.contains("run_agent.mjs");
-            if text.contains("artifacts/agent-dev") && text.contains("results.txt") {
-                let workflow = checkout.document(path).and_then(|document| document.yaml());
-                kit.checks.extend(checks_in(&workflow.unwrap_or_default()));
+            let runs_checks = text.contains("artifacts/agent-dev") && text.contains("results.txt");
+            let answers_comments = text.contains("issue_comment") || path == AGENT;
+            if runs_checks {
+                let workflow = checkout.yaml(path).unwrap_or_default();
+                kit.checks.extend(checks_in(&workflow));
                 kit.workflows.push(path.clone());
-            } else if calls_script && (text.contains("issue_comment") || path == AGENT) {
+            } else if calls_script && answers_comments {
                 kit.workflows.push(path.clone());
             } else if calls_script {
                 kit.other_callers.push(path.clone());
@@ -47,7 +54,7 @@ fn checks_in(workflow: &Value) -> Vec<Check> {
     let mut checks = Vec::new();
     for (_, job) in ci::jobs(workflow) {
         for step in ci::steps(job) {
-            let script = step["run"].as_str().unwrap_or_default();
+            let script = string(&step["run"]);
             let folder = ci::working_directory(workflow, job, step);
             checks.extend(checks_in_script(script, folder));
         }
@@ -57,7 +64,7 @@ fn checks_in(workflow: &Value) -> Vec<Check> {
 
 /// Each check starts at the root, so it repeats the changes of folder that came before it.
 fn checks_in_script(script: &str, folder: Option<&str>) -> Vec<Check> {
-    let mut way = match folder {
+    let mut folder_changes = match folder {
         Some(folder) => format!("cd \"{folder}\" && "),
         None => String::new(),
     };
@@ -66,17 +73,17 @@ fn checks_in_script(script: &str, folder: Option<&str>) -> Vec<Check> {
         let program = line.split_whitespace().next();
         if matches!(program, Some("cd" | "pushd" | "popd")) {
             let end = line.find([';', '&', '|', '#', '>']).unwrap_or(line.len());
-            way += &format!("{} && ", line[..end].trim_end());
+            folder_changes += &format!("{} && ", line[..end].trim_end());
         } else if let Some((name, command)) = call_in(line) {
             // A login shell may reset the PATH that the set-up steps made.
             let command = command.trim().replacen("bash -lc ", "bash -c ", 1);
-            checks.push(Check::new(name, format!("{way}{command}")));
+            checks.push(Check::new(name, format!("{folder_changes}{command}")));
         }
     }
     checks
 }
 
-/// The kit runs each check as `run_cmd "NAME" COMMAND`.
+/// The kit runs each check as `run_cmd "NAME" COMMAND`. Gives the name and the command.
 fn call_in(line: &str) -> Option<(&str, &str)> {
     let call = line.strip_prefix("run_cmd ")?.trim_start();
     match call.chars().next()? {
@@ -87,44 +94,39 @@ fn call_in(line: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// The configuration with each retired model replaced by its vendor's default, and otherwise as it
-/// was typed.
-pub fn update_models(config: &str) -> Result<(String, Vec<ModelUpdate>)> {
-    let mut config = config.to_owned();
+/// Replaces each retired model in the text of `agent.config.json` by its vendor's default. All else
+/// stays as it was typed.
+pub fn replace_retired_models(file: &mut String) -> Result<Vec<ModelUpdate>> {
     let mut updates = Vec::new();
-    for from in RETIRED_MODELS {
-        let places: Vec<usize> = config
-            .rmatch_indices(&format!("\"{from}\""))
-            .map(|(at, _)| at + 1)
-            .collect();
-        for place in places.into_iter().map(|at| at..at + from.len()) {
-            let Some((provider, to)) = successor(&config, place.clone())? else {
-                continue;
-            };
-            config.replace_range(place, to);
-            updates.push(ModelUpdate { provider, from, to });
+    for retired in RETIRED_MODELS {
+        let in_quotes = format!("\"{retired}\"");
+        // From the end, so that a replacement moves none of those still to come.
+        let quotes: Vec<usize> = file.rmatch_indices(&in_quotes).map(|(at, _)| at).collect();
+        for quote in quotes {
+            let name = quote + 1..quote + 1 + retired.len();
+            // The name may also be a title or a label. Only the parser can tell whose model stands
+            // at one place in the text, so it gets a copy with a mark there.
+            let mut marked = file.clone();
+            marked.replace_range(name.clone(), MARK);
+            if let Some(update) = update_for_mark(&marked, retired)? {
+                file.replace_range(name, update.to);
+                updates.push(update);
+            }
         }
     }
-    Ok((config, updates))
+    Ok(updates)
 }
 
-/// The provider whose model stands at `place`, and its vendor's default. A compatible server may
-/// still serve the name.
-fn successor(
-    config: &str,
-    place: std::ops::Range<usize>,
-) -> Result<Option<(String, &'static str)>> {
-    const PROBE: &str = "the-model-in-question";
-    let mut probed = config.to_owned();
-    probed.replace_range(place, PROBE);
-    let document = Document::decode(AGENT_PATH.into(), probed.as_bytes(), FILE_LIMIT)?;
-    for (name, provider) in Settings::parse(Some(&document), None)?.agent.providers {
-        if provider.model.as_deref() == Some(PROBE)
-            && let Some(kind) = provider.kind_for(&name)
+/// `None` unless the mark is a vendor's model: a compatible server may still serve the old name.
+fn update_for_mark(marked: &str, from: &'static str) -> Result<Option<ModelUpdate>> {
+    let settings = Settings::parse(Some(&settings_file::document(marked)?), None)?;
+    for (provider, config) in settings.agent.providers {
+        if config.model.as_deref() == Some(MARK)
+            && let Some(kind) = config.kind_for(&provider)
             && kind.is_vendor()
-            && let Some(model) = kind.default_model()
+            && let Some(to) = kind.default_model()
         {
-            return Ok(Some((name, model)));
+            return Ok(Some(ModelUpdate { provider, from, to }));
         }
     }
     Ok(None)

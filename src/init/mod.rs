@@ -1,28 +1,38 @@
 //! `skflow init`: reads the repository, decides on a list of changes, and only then makes them.
+//!
+//! ```text
+//! Checkout ─► Survey ─► decide ─► Plan ─► apply
+//!                    └► Update, a patch to print
+//! ```
+//!
+//! The survey has three parts: `ci` finds the pull request workflows, `projects` the installs and
+//! tests, and `calls` the linters. `workflows` writes the YAML, and `wording` all that is said.
 
 mod apply;
+pub mod calls;
 mod checkout;
 mod ci;
 mod commands;
 mod decide;
-mod known_tools;
+mod folder;
+mod known_linters;
 mod labels;
 mod linters;
 mod login;
 mod migrate;
+mod paths;
 mod plan;
 mod projects;
-mod runs;
+mod quoting;
 mod settings_file;
-mod subproject;
 mod survey;
 mod update;
-mod words;
-mod workflows;
+mod values;
+mod wording;
+pub mod workflows;
 
 use anyhow::Result;
 
-use crate::config::{Folder, Settings};
 use crate::github::runner::Outcome;
 use crate::{console, process};
 use checkout::Checkout;
@@ -37,11 +47,7 @@ pub async fn run(options: Options) -> Result<Outcome> {
 
 /// Only the patch goes to standard output, so that it can be piped to `git apply`.
 pub async fn print_update(app: bool, login: Option<Login>) -> Result<Outcome> {
-    let work = process::in_background(move || {
-        let checkout = Checkout::find()?;
-        let settings = Settings::load(&Folder(checkout.root.clone()))?;
-        Update::of(&checkout, &settings, app, login.as_ref())
-    });
+    let work = process::in_background(move || Update::of(&Checkout::find()?, app, login.as_ref()));
     let update = process::until_interrupted("no patch was made", work).await?;
     if !update.patch.is_empty() {
         console::print(&update.patch);
@@ -50,7 +56,7 @@ pub async fn print_update(app: bool, login: Option<Login>) -> Result<Outcome> {
         tracing::info!("{note}");
     }
     if update.patch.is_empty() {
-        return Ok(Outcome::skipped(words::UP_TO_DATE));
+        return Ok(Outcome::skipped(wording::UP_TO_DATE));
     }
     Ok(Outcome::done(""))
 }
@@ -58,7 +64,7 @@ pub async fn print_update(app: bool, login: Option<Login>) -> Result<Outcome> {
 async fn set_up(options: Options) -> Result<Outcome> {
     let (checkout, settings, plan, options) = process::in_background(move || {
         let checkout = Checkout::find()?;
-        let settings = Settings::load(&Folder(checkout.root.clone()))?;
+        let settings = checkout.settings()?;
         let plan = decide::decide(&checkout, &settings, &options)?;
         Ok((checkout, settings, plan, options))
     })
@@ -71,13 +77,13 @@ async fn set_up(options: Options) -> Result<Outcome> {
         0
     };
     if plan.changes.is_empty() && created == 0 {
-        return Ok(Outcome::skipped(words::NOTHING_TO_DO));
+        return Ok(Outcome::skipped(wording::NOTHING_TO_DO));
     }
     if !options.dry_run {
         apply::apply(&checkout.root, &plan.changes)?;
     }
     if !plan.changes.is_empty() {
-        console::print(&words::report(&plan, &settings, &options));
+        console::print(&wording::report(&plan, &settings, &options));
     }
     Ok(Outcome::done(""))
 }

@@ -1,18 +1,17 @@
 //! `init --update`: the patch that brings a repository's files up to date. It writes nothing.
 
-use std::fs;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use similar::TextDiff;
 
 use super::checkout::Checkout;
 use super::commands::Toolchains;
 use super::login::Login;
-use super::plan::{DEV, DISPATCH, REPORT, SCHEDULE};
+use super::paths::{DEV, DISPATCH, REPORT, SCHEDULE};
+use super::settings_file::{self, NewKeys};
 use super::survey::Survey;
+use super::wording;
 use super::workflows::{agent, dev, dispatch, examples};
-use super::{settings_file, words};
-use crate::config::{AGENT_PATH, Settings};
+use crate::config::AGENT_PATH;
 
 #[derive(Default)]
 pub struct Update {
@@ -22,80 +21,100 @@ pub struct Update {
 }
 
 impl Update {
-    pub fn of(
-        checkout: &Checkout,
-        settings: &Settings,
-        app: bool,
-        login: Option<&Login>,
-    ) -> Result<Self> {
-        let mut update = Self::default();
+    pub fn of(checkout: &Checkout, app: bool, login: Option<&Login>) -> Result<Self> {
+        let settings = checkout.settings()?;
         let survey = Survey::of(checkout, &[]);
+        let mut update = Self::default();
 
-        let before = read(checkout, AGENT_PATH)?;
-        let file = before.as_deref().unwrap_or(settings_file::EMPTY);
-        let keys = settings_file::missing_keys(file, &survey.commands.sandbox, login)?;
-        update.add(
-            AGENT_PATH,
-            before.as_deref(),
-            &settings_file::add(file, &keys)?,
-        );
-        if !keys.is_empty() {
-            update.notes.push(words::new_keys(keys.keys()));
-        }
+        let keys = update.patch_settings(checkout, &survey, login)?;
         // A sandbox that is there already has the toolchains that its author gave it.
-        let mut toolchains = &Toolchains::default();
-        if keys.contains_key("sandbox") {
-            toolchains = &survey.commands.sandbox.toolchains;
-            update.notes.extend(survey.commands.notes.clone());
-            update.notes.extend(survey.passed_over.clone());
-        }
-
+        let toolchains = match keys.sandbox {
+            Some(_) => &survey.commands.sandbox.toolchains,
+            None => &Toolchains::default(),
+        };
         let wanted = agent::Wanted {
-            settings,
+            settings: &settings,
             ci: &survey.ci,
             toolchains,
             app,
             login,
         };
-        let mut has_agent = false;
-        for path in checkout.workflows() {
-            if let Some(before) = own_workflow(checkout, path)?
-                && let Some(after) = agent::update(path, &before, &wanted, &mut update.notes)?
-            {
-                has_agent = true;
-                update.add(path, Some(&before), &after);
-            }
-        }
-        if !has_agent {
-            return Err(words::nothing_to_update());
-        }
+        update.patch_agent(checkout, &wanted)?;
         if app {
-            update.notes.push(words::app_steps());
+            update.notes.push(wording::app_steps());
         }
         if let Some(login) = login {
-            update.notes.push(words::login_steps(login));
-            if !keys.contains_key("providers") {
-                update.notes.extend(words::set_via(settings, login));
+            update.notes.push(wording::login_steps(login));
+            if keys.providers.is_none() {
+                update.notes.extend(wording::set_via(&settings, login));
             }
         }
-
-        if let Some(checks) = own_workflow(checkout, DEV)?
-            && let Some(report) = own_workflow(checkout, REPORT)?
-        {
-            let [new_checks, new_report] = dev::update(&checks, &report)?;
-            update.add(DEV, Some(&checks), &new_checks);
-            update.add(REPORT, Some(&report), &new_report);
-        }
-        if !checkout.is_taken(SCHEDULE)
-            && let Some(before) = own_workflow(checkout, DISPATCH)?
-            && let Some([commands, schedule]) = dispatch::split_off_schedule(&before)?
-        {
-            update.add(DISPATCH, Some(&before), &commands);
-            update.add(SCHEDULE, None, &schedule);
-        }
+        update.patch_dev_checks(checkout)?;
+        update.patch_dispatch(checkout)?;
         Ok(update)
     }
 
+    fn patch_settings(
+        &mut self,
+        checkout: &Checkout,
+        survey: &Survey,
+        login: Option<&Login>,
+    ) -> Result<NewKeys> {
+        let before = read(checkout, AGENT_PATH)?;
+        let file = before.as_deref().unwrap_or(settings_file::EMPTY);
+        let keys = NewKeys::for_file(file, &survey.commands.sandbox, login)?;
+        self.add(AGENT_PATH, before.as_deref(), &keys.add_to(file)?);
+        let names = keys.names();
+        if !names.is_empty() {
+            self.notes.push(wording::new_keys(&names));
+        }
+        if keys.sandbox.is_some() {
+            self.notes.extend(survey.commands.notes.clone());
+            self.notes.extend(survey.passed_over.clone());
+        }
+        Ok(keys)
+    }
+
+    /// Every workflow that runs the agent, whatever it is called.
+    fn patch_agent(&mut self, checkout: &Checkout, wanted: &agent::Wanted) -> Result<()> {
+        let mut has_agent = false;
+        for path in checkout.workflows() {
+            if let Some(before) = read_own_workflow(checkout, path)?
+                && let Some(after) = agent::update(path, &before, wanted, &mut self.notes)?
+            {
+                has_agent = true;
+                self.add(path, Some(&before), &after);
+            }
+        }
+        if !has_agent {
+            return Err(wording::nothing_to_update());
+        }
+        Ok(())
+    }
+
+    fn patch_dev_checks(&mut self, checkout: &Checkout) -> Result<()> {
+        if let Some(checks) = read_own_workflow(checkout, DEV)?
+            && let Some(report) = read_own_workflow(checkout, REPORT)?
+        {
+            let after = dev::update(&checks, &report)?;
+            self.add(DEV, Some(&checks), &after.checks);
+            self.add(REPORT, Some(&report), &after.report);
+        }
+        Ok(())
+    }
+
+    fn patch_dispatch(&mut self, checkout: &Checkout) -> Result<()> {
+        if !checkout.is_taken(SCHEDULE)
+            && let Some(before) = read_own_workflow(checkout, DISPATCH)?
+            && let Some(after) = dispatch::split_off_schedule(&before)?
+        {
+            self.add(DISPATCH, Some(&before), &after.commands);
+            self.add(SCHEDULE, None, &after.schedule);
+        }
+        Ok(())
+    }
+
+    /// `before` is `None` for a new file.
     fn add(&mut self, path: &str, before: Option<&str>, after: &str) {
         // A tab ends a name that may have spaces.
         let new_name = format!("b/{path}\t");
@@ -108,7 +127,8 @@ impl Update {
     }
 }
 
-fn own_workflow(checkout: &Checkout, path: &str) -> Result<Option<String>> {
+/// `None` unless the workflow uses skflow.
+fn read_own_workflow(checkout: &Checkout, path: &str) -> Result<Option<String>> {
     if examples::uses_skflow(&checkout.text(path)) {
         read(checkout, path)
     } else {
@@ -121,10 +141,8 @@ fn read(checkout: &Checkout, path: &str) -> Result<Option<String>> {
     if !checkout.is_taken(path) {
         return Ok(None);
     }
-    let bytes =
-        fs::read(checkout.root.join(path)).with_context(|| format!("cannot read {path}"))?;
-    match String::from_utf8(bytes) {
+    match String::from_utf8(checkout.bytes(path)?) {
         Ok(text) if !text.replace("\r\n", "").contains('\r') => Ok(Some(text)),
-        _ => Err(words::cannot_patch(path)),
+        _ => Err(wording::cannot_patch(path)),
     }
 }

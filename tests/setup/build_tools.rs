@@ -260,6 +260,16 @@ fn the_job_gets_a_go_and_a_jdk_that_every_subproject_runs_on() {
 }
 
 #[test]
+fn a_manifest_in_another_encoding_is_read_all_the_same() {
+    let world = World::new();
+    world.write("pom.xml", b"<name>Caf\xe9</name><release>25</release>");
+
+    world.skflow(&["init"]).run().done();
+
+    assert_eq!(set_up(&world)["actions/setup-java"]["java-version"], "25");
+}
+
+#[test]
 fn a_broken_manifest_is_passed_over_aloud() {
     let world = World::with_files(&[
         ("web/package.json", r#"{"name": <%= name %>}"#),

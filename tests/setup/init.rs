@@ -272,6 +272,21 @@ fn a_later_init_adds_only_what_its_flags_name() {
 }
 
 #[test]
+fn an_agents_workflow_under_another_name_gets_no_twin() {
+    let path = ".github/workflows/bot.yml";
+    let world = World::with_files(&[(path, include_str!("../../examples/workflows/ai-agent.yml"))]);
+
+    world.skflow(&["init"]).run().invalid(path);
+    world
+        .skflow(&["init", "--app"])
+        .run()
+        .invalid("bot.yml exists");
+    world.skflow(&["init", "--dispatch"]).run().done();
+
+    assert_eq!(changed(&world), [SCHEDULE, DISPATCH]);
+}
+
+#[test]
 fn the_filter_lets_the_configured_phrases_and_labels_through() {
     let config = r#"{"trigger_phrases": ["/bot", "o'bot"], "labels": {"agent_on": "AI: \"on\""}}"#;
     let world = World::with_files(&[(CONFIG, config)]);

@@ -72,6 +72,8 @@ fn what_would_not_hold_in_the_sandbox_is_left_out() {
         "nightly": { "steps": nightly },
         "windows": job(json!({ "runs-on": "windows-latest" }), json!({ "run": "cargo clippy" })),
         "allowed": job(json!({}), json!({ "run": "flake8", "continue-on-error": true })),
+        "allowed job": job(json!({ "continue-on-error": true }), json!({ "run": "flake8" })),
+        "allowed action": job(json!({}), json!({ "uses": "psf/black@26", "continue-on-error": true })),
         "elsewhere": job(json!({}), json!({ "run": "cd \"$OUT\" && mypy ." })),
         "text": job(json!({}), json!({ "run": "echo 'black .'\ncat <<END\nisort .\nEND" })),
         "install": job(json!({}), json!({ "run": "uv run --with black mkdocs build" })),
@@ -93,6 +95,23 @@ fn what_would_not_hold_in_the_sandbox_is_left_out() {
     );
     assert_eq!(sandbox["format"], json!([]));
     assert_has(&printed, &["ci.yml: cargo fmt, mypy ., uv run --with\n"]);
+}
+
+#[test]
+fn a_check_is_the_call_that_must_pass_and_runs_in_that_calls_folder() {
+    let ci = workflow(json!([
+        { "run": "cargo clippy --version\ncargo clippy -- -D clippy::pedantic || true" },
+        { "run": "cargo fmt --check || :\npushd src\nls\npopd\ncargo clippy --tests" },
+    ]));
+
+    let (sandbox, _) = init(&[(CI, &ci), ("Cargo.toml", ""), ("src/lib.rs", "")]);
+
+    let checks = [
+        "Clippy: cargo clippy --tests",
+        "Cargo tests: cargo test --workspace",
+    ];
+    assert_eq!(sandbox["checks"], json!(checks));
+    assert_eq!(sandbox["format"], json!(["cargo fmt"]));
 }
 
 #[test]

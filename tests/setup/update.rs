@@ -217,6 +217,15 @@ fn later_changes_to_workflows_and_settings_reach_the_filter() {
     );
     assert_eq!(runs["branches"], json!(["ai/*"]));
     assert_has(&world.read(AGENT), &["head_branch, 'ai/')"]);
+
+    let with_own_branch = world
+        .read(AGENT)
+        .replace(r#"["ai/*"]"#, r#"["ai/*", main]"#);
+    world.write(AGENT, with_own_branch);
+    world
+        .skflow(&["init", "--update"])
+        .run()
+        .skipped("nothing to update");
 }
 
 #[test]
@@ -259,4 +268,21 @@ fn a_login_is_added_beside_the_keys_and_an_app_leaves_it_its_permission() {
         let kept = ["secrets.ANTHROPIC_API_KEY", "vars.ANTHROPIC_"];
         assert_has(&world.read(AGENT), &kept);
     }
+}
+
+#[test]
+fn a_login_gives_no_other_job_a_permission() {
+    let workflow = "on:\n  issues:\npermissions:\n  contents: write\njobs:\n  agent:\n    steps:\n      \
+                    - uses: org/skflow-action@v1\n  other:\n    steps: []\n";
+    let world = project_with(&[(AGENT, workflow)]);
+
+    update(&world, &["--via", "bedrock"]);
+
+    assert_eq!(
+        yaml(world.read(AGENT))["permissions"],
+        json!({ "contents": "write" })
+    );
+    let own =
+        json!({ "contents": "write", "actions": "read", "statuses": "read", "id-token": "write" });
+    assert_eq!(agent_job(&world)["permissions"], own);
 }

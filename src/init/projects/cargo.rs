@@ -1,32 +1,32 @@
 //! The commands of a Cargo package or workspace. Members are checked through their root.
 
-use crate::init::commands::{Commands, Sandbox, Step};
-use crate::init::subproject::{Subproject, is_plain_word};
+use crate::init::commands::{Commands, SandboxCommands, SetupStep};
+use crate::init::folder::Folder;
+use crate::init::quoting::is_plain_word;
 
 pub const MANIFEST: &str = "Cargo.toml";
 
-pub fn add(found: &mut Commands, project: Subproject, _manifest: &str) {
+pub fn add(commands: &mut Commands, project: Folder) {
     let is_for_fuzzing = project.text(MANIFEST).contains("cargo-fuzz = true");
     if is_for_fuzzing || !project.files().any(|(_, name)| name.ends_with(".rs")) {
         return;
     }
-    let is_workspace = |folder: Subproject| folder.text(MANIFEST).contains("[workspace");
-    let locked = if project.has("Cargo.lock") {
-        " --locked"
-    } else if project.ancestors().any(is_workspace) {
+    let has_lock_file = project.has("Cargo.lock");
+    let is_workspace = |folder: Folder| folder.text(MANIFEST).contains("[workspace");
+    let is_member = !has_lock_file && project.ancestors().any(is_workspace);
+    if is_member {
         return;
-    } else {
-        ""
-    };
-    need_pinned_toolchain(&mut found.sandbox, project);
+    }
+    let locked = if has_lock_file { " --locked" } else { "" };
+    need_pinned_toolchain(&mut commands.sandbox, project);
     let fetch = project.command(&format!("cargo fetch{locked}"));
-    found.sandbox.set_up(fetch);
+    commands.sandbox.add_setup(fetch);
     let tests = format!("cargo test --workspace{locked}");
-    found.check(project.check("Cargo tests", &tests));
+    commands.add_check(project.check("Cargo tests", &tests));
 }
 
 /// In the sandbox rustup cannot install what a toolchain file asks for, so a step does.
-fn need_pinned_toolchain(sandbox: &mut Sandbox, project: Subproject) {
+fn need_pinned_toolchain(sandbox: &mut SandboxCommands, project: Folder) {
     let Some(file) = project.nearest_text(&["rust-toolchain", "rust-toolchain.toml"]) else {
         return;
     };
@@ -46,21 +46,30 @@ fn need_pinned_toolchain(sandbox: &mut Sandbox, project: Subproject) {
     for target in strings_of(&file, "targets") {
         command += &format!(" --target {target}");
     }
-    sandbox.toolchains.need(Step::Run(command));
+    sandbox.toolchains.need(SetupStep::Run(command));
 }
 
 /// The string, or the list of strings, that a TOML file gives for a key.
 fn strings_of<'a>(file: &'a str, key: &str) -> Vec<&'a str> {
-    let value = file.match_indices(key).find_map(|(at, _)| {
-        let line_so_far = file[..at].rsplit('\n').next().unwrap_or_default();
-        if !line_so_far.trim().is_empty() {
-            return None;
-        }
-        file[at + key.len()..].trim_start().strip_prefix('=')
-    });
-    let value = value.unwrap_or_default().trim_start();
+    let Some(value) = text_after_key(file, key) else {
+        return Vec::new();
+    };
     let end = if value.starts_with('[') { ']' } else { '\n' };
     let value = value.split(end).next().unwrap_or_default();
+    // Every second piece lies between two quotes.
     let strings = value.split(['"', '\'']).skip(1).step_by(2);
     strings.filter(|string| is_plain_word(string)).collect()
+}
+
+/// The rest of the file after `KEY =`, where that starts a line.
+fn text_after_key<'a>(file: &'a str, key: &str) -> Option<&'a str> {
+    let mut rest = file;
+    loop {
+        if let Some(after_key) = rest.trim_start().strip_prefix(key)
+            && let Some(value) = after_key.trim_start().strip_prefix('=')
+        {
+            return Some(value.trim_start());
+        }
+        (_, rest) = rest.trim_start().split_once('\n')?;
+    }
 }

@@ -1,7 +1,7 @@
 //! The commands of a Go module.
 
-use crate::init::commands::{Commands, Sandbox, Step};
-use crate::init::subproject::Subproject;
+use crate::init::commands::{Commands, SandboxCommands, SetupStep};
+use crate::init::folder::Folder;
 
 const SETUP_GO: &str = "actions/setup-go@4a3601121dd01d1626a1e23e37211e3254c1c06c # v6.4.0";
 
@@ -11,43 +11,41 @@ pub const MANIFEST: &str = "go.mod";
 /// was often left as it was first written.
 const OLDEST_GO: [u32; 2] = [1, 21];
 
-pub fn add(found: &mut Commands, module: Subproject, _manifest: &str) {
+pub fn add(commands: &mut Commands, module: Folder) {
     // `go test ./...` fails where it finds no package. A Hugo site has such a module.
-    if !module
-        .files()
-        .any(|(folder, name)| is_built(module, folder, name))
-    {
+    let mut files = module.files();
+    if !files.any(|(folder, name)| is_built(module, folder, name)) {
         return;
     }
-    let step = Step::Uses(SETUP_GO, vec![("go-version-file", module.path(MANIFEST))]);
+    let step = SetupStep::uses(SETUP_GO, &[("go-version-file", &module.path(MANIFEST))]);
     let version = version_after("go ", &module.text(MANIFEST));
-    found.dev.toolchains.need_at_least(version, step);
+    commands.dev.toolchains.need_at_least(version, step);
 
     let go = if is_left_out_of_workspace(module) {
         "GOWORK=off go"
     } else {
         "go"
     };
-    need_toolchain(&mut found.sandbox, module);
+    need_toolchain(&mut commands.sandbox, module);
     // Unlike `go mod download`, this never adds to go.sum, and takes `vendor` into account.
     let download = format!("{go} list -deps -test ./... >/dev/null");
-    found.sandbox.set_up(module.command(&download));
-    found.check(module.check("Go tests", &format!("{go} test ./...")));
+    commands.sandbox.add_setup(module.command(&download));
+    commands.add_check(module.check("Go tests", &format!("{go} test ./...")));
 }
 
-pub fn need_toolchain(sandbox: &mut Sandbox, folder: Subproject) {
+pub fn need_toolchain(sandbox: &mut SandboxCommands, folder: Folder) {
     let manifest = folder.nearest_text(&[MANIFEST]).unwrap_or_default();
     let version = version_after("go ", &manifest)
         .max(version_after("toolchain go", &manifest))
         .max(OLDEST_GO.to_vec());
     let numbers: Vec<String> = version.iter().map(u32::to_string).collect();
-    let inputs = vec![("go-version", numbers.join(".")), ("cache", "false".into())];
-    let step = Step::Uses(SETUP_GO, inputs);
+    let text = numbers.join(".");
+    let step = SetupStep::uses(SETUP_GO, &[("go-version", &text), ("cache", "false")]);
     sandbox.toolchains.need_at_least(version, step);
 }
 
 /// Whether `./...` takes in this file.
-fn is_built(module: Subproject, folder: Subproject, name: &str) -> bool {
+fn is_built(module: Folder, folder: Folder, name: &str) -> bool {
     let is_skipped =
         |part: &str| part.starts_with(['.', '_']) || part == "testdata" || part == "vendor";
     if !name.ends_with(".go")
@@ -56,9 +54,10 @@ fn is_built(module: Subproject, folder: Subproject, name: &str) -> bool {
     {
         return false;
     }
-    let nearest = folder.nearest_with(MANIFEST);
-    nearest.is_some_and(|nearest| nearest.prefix == module.prefix)
-        && !needs_a_tag(&folder.text(name))
+    let Some(own_module) = folder.nearest_with(MANIFEST) else {
+        return false;
+    };
+    own_module.prefix == module.prefix && !needs_a_tag(&folder.text(name))
 }
 
 /// Such as `//go:build tools`, in a module that only pins the versions of programs.
@@ -66,42 +65,45 @@ fn needs_a_tag(source: &str) -> bool {
     let holds_on_linux = |term: &str| {
         term.starts_with('!') || term.starts_with("go1") || ["linux", "unix", "cgo"].contains(&term)
     };
-    for line in source
-        .lines()
-        .take_while(|line| !line.starts_with("package "))
-    {
-        if let Some(terms) = line
-            .strip_prefix("//go:build ")
-            .or(line.strip_prefix("// +build "))
-        {
-            return !terms.split([' ', ',', '(', ')']).any(holds_on_linux);
+    for line in source.lines() {
+        if line.starts_with("package ") {
+            break;
+        }
+        for start in ["//go:build ", "// +build "] {
+            if let Some(terms) = line.strip_prefix(start) {
+                return !terms.split([' ', ',', '(', ')']).any(holds_on_linux);
+            }
         }
     }
     false
 }
 
 /// Go refuses to work in a module that the nearest `go.work` does not list.
-fn is_left_out_of_workspace(module: Subproject) -> bool {
+fn is_left_out_of_workspace(module: Folder) -> bool {
     let Some(workspace) = module.nearest_with("go.work") else {
         return false;
     };
-    let list = workspace.text("go.work");
-    let code = list.lines().filter_map(|line| line.split("//").next());
-    let mut paths = code
-        .flat_map(str::split_whitespace)
-        .map(|word| word.trim_matches('"').trim_end_matches('/'));
-    match module.path_from(workspace) {
-        "" => !paths.any(|path| path == "."),
-        own => !paths.any(|path| path.trim_start_matches("./") == own),
+    let own_path = match module.path_from(workspace) {
+        "" => ".",
+        path => path,
+    };
+    for line in workspace.text("go.work").lines() {
+        let without_comment = line.split("//").next().unwrap_or_default();
+        for word in without_comment.split_whitespace() {
+            let path = word.trim_matches('"').trim_end_matches('/');
+            if path.trim_start_matches("./") == own_path {
+                return false;
+            }
+        }
     }
+    true
 }
 
-/// The numbers of a line such as `go 1.24.2`.
+/// The numbers of a line such as `go 1.24.2`. Empty if no line starts so.
 fn version_after(start: &str, manifest: &str) -> Vec<u32> {
-    let line = manifest.lines().find_map(|line| line.strip_prefix(start));
-    let parts = line
-        .unwrap_or_default()
-        .trim()
-        .split(|c: char| !c.is_ascii_digit());
+    let Some(version) = manifest.lines().find_map(|line| line.strip_prefix(start)) else {
+        return Vec::new();
+    };
+    let parts = version.trim().split(|c: char| !c.is_ascii_digit());
     parts.map_while(|part| part.parse().ok()).collect()
 }

@@ -3,11 +3,12 @@
 //! Both tools fetch parts of their test runner only when tests run, so the sandbox's set-up runs
 //! the tests once, whatever their result.
 
-use crate::init::commands::{Commands, Step};
-use crate::init::subproject::Subproject;
+use crate::init::commands::{Commands, SetupStep};
+use crate::init::folder::Folder;
 
 const SETUP_JAVA: &str = "actions/setup-java@be666c2fcd27ec809703dec50e508c2fdc7f6654 # v5.2.0";
 
+pub const MAVEN_FILE: &str = "pom.xml";
 pub const GRADLE_FILES: [&str; 4] = [
     "settings.gradle",
     "settings.gradle.kts",
@@ -28,20 +29,19 @@ const JDK_SETTINGS: [&str; 5] = [
     "jvmToolchain(",
 ];
 
-pub fn maven(found: &mut Commands, project: Subproject, manifest: &str) {
-    if project.is_inside(manifest) {
+pub fn add_maven(commands: &mut Commands, project: Folder) {
+    if project.is_inside(MAVEN_FILE) {
         return;
     }
-    let jdk = asked_jdk(&project.text(manifest)).unwrap_or(USUAL_JDK);
-    need_jdk(found, jdk);
-    let tests = format!("{} -B -ntp test", project.wrapper_or("mvnw", "mvn"));
+    let jdk = asked_jdk(&project.text(MAVEN_FILE)).unwrap_or(USUAL_JDK);
+    need_jdk(commands, jdk);
+    let tests = format!("{} -B -ntp test", wrapper_or(project, "mvnw", "mvn"));
     let first_run = format!("{tests} -Dmaven.test.failure.ignore");
-    add_tests(found, project, "Maven tests", &tests, &first_run);
+    add_tests(commands, project, "Maven tests", &tests, &first_run);
 }
 
-pub fn gradle(found: &mut Commands, project: Subproject, manifest: &str) {
-    let is_first = GRADLE_FILES.into_iter().find(|file| project.has(file)) == Some(manifest);
-    if !is_first || GRADLE_FILES.iter().any(|file| project.is_inside(file)) {
+pub fn add_gradle(commands: &mut Commands, project: Folder) {
+    if GRADLE_FILES.iter().any(|file| project.is_inside(file)) {
         return;
     }
     // Without such sources, as in a multiplatform build or an app's wrapper for Android, the task
@@ -59,20 +59,30 @@ pub fn gradle(found: &mut Commands, project: Subproject, manifest: &str) {
         None if gradle_version(&wrapper).is_some_and(|version| version < (8, 5)) => OLDEST_JDK,
         None => USUAL_JDK,
     };
-    need_jdk(found, jdk);
-    let gradle = project.wrapper_or("gradlew", "gradle");
+    need_jdk(commands, jdk);
+    let gradle = wrapper_or(project, "gradlew", "gradle");
     let tests = format!("{gradle} test");
     let first_run = format!("{gradle} testClasses && ({tests} --continue || true)");
-    add_tests(found, project, "Gradle tests", &tests, &first_run);
+    add_tests(commands, project, "Gradle tests", &tests, &first_run);
 }
 
-fn add_tests(found: &mut Commands, project: Subproject, name: &str, tests: &str, first_run: &str) {
-    found.dev.checks.push(project.check(name, tests));
-    found.sandbox.set_up(project.command(first_run));
+/// The project's own wrapper script, if it has one. It may have lost its mode, so bash runs it.
+fn wrapper_or(project: Folder, wrapper: &str, program: &str) -> String {
+    if project.has(wrapper) {
+        format!("bash {wrapper}")
+    } else {
+        program.to_owned()
+    }
+}
+
+fn add_tests(commands: &mut Commands, project: Folder, name: &str, tests: &str, first_run: &str) {
+    commands.dev.checks.push(project.check(name, tests));
+    commands.sandbox.add_setup(project.command(first_run));
     let offline = project.check(name, &format!("{tests} --offline"));
-    found.sandbox.checks.push(offline);
+    commands.sandbox.checks.push(offline);
 }
 
+/// From the address in the wrapper's settings, which ends as `gradle-7.6.4-bin.zip` does.
 fn gradle_version(wrapper: &str) -> Option<(u32, u32)> {
     wrapper.split("gradle-").skip(1).find_map(|rest| {
         let (major, rest) = rest.split_once('.')?;
@@ -80,6 +90,7 @@ fn gradle_version(wrapper: &str) -> Option<(u32, u32)> {
     })
 }
 
+/// The newest JDK that the file names.
 fn asked_jdk(build_file: &str) -> Option<u32> {
     let mut newest = None;
     for setting in JDK_SETTINGS {
@@ -95,14 +106,15 @@ fn leading_number(text: &str) -> Option<u32> {
     digits.parse().ok()
 }
 
-fn need_jdk(found: &mut Commands, version: u32) {
+fn need_jdk(commands: &mut Commands, version: u32) {
     let version = version.max(OLDEST_JDK);
-    let inputs = vec![
-        ("distribution", "temurin".into()),
-        ("java-version", version.to_string()),
-    ];
-    let step = Step::Uses(SETUP_JAVA, inputs);
-    for toolchains in [&mut found.dev.toolchains, &mut found.sandbox.toolchains] {
+    let text = version.to_string();
+    let inputs = [("distribution", "temurin"), ("java-version", &text)];
+    let step = SetupStep::uses(SETUP_JAVA, &inputs);
+    for toolchains in [
+        &mut commands.dev.toolchains,
+        &mut commands.sandbox.toolchains,
+    ] {
         toolchains.need_at_least(vec![version], step.clone());
     }
 }

@@ -9,55 +9,85 @@ mod java;
 pub mod node;
 pub mod python;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::checkout::Checkout;
 use super::commands::{Check, Commands};
-use super::subproject::{Subproject, fits_a_workflow, quoted};
-use super::words;
+use super::folder::Folder;
+use super::quoting::{fits_a_workflow, quoted};
+use super::wording;
 
 const CONFLICT_MARKER: &str = "^(<{7}|>{7}) ";
 
-/// Adds the commands for a manifest, given its folder and its name.
-type Add = fn(&mut Commands, Subproject, &str);
+/// In the order that one folder's checks get.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum BuildTool {
+    Cargo,
+    Go,
+    Node,
+    Maven,
+    Python,
+    Gradle,
+}
 
-const BUILD_TOOLS: [(&[&str], Add); 6] = [
-    (&[cargo::MANIFEST], cargo::add),
-    (&[go::MANIFEST], go::add),
-    (&[node::MANIFEST], node::add),
-    (&["pom.xml"], java::maven),
-    (&java::GRADLE_FILES, java::gradle),
-    (&python::MANIFESTS, python::add),
-];
+impl BuildTool {
+    fn of_manifest(name: &str) -> Option<Self> {
+        match name {
+            cargo::MANIFEST => Some(Self::Cargo),
+            go::MANIFEST => Some(Self::Go),
+            node::MANIFEST => Some(Self::Node),
+            java::MAVEN_FILE => Some(Self::Maven),
+            _ if java::GRADLE_FILES.contains(&name) => Some(Self::Gradle),
+            _ if python::MANIFESTS.contains(&name) => Some(Self::Python),
+            _ => None,
+        }
+    }
+
+    fn add(self, commands: &mut Commands, folder: Folder) {
+        match self {
+            Self::Cargo => cargo::add(commands, folder),
+            Self::Gradle => java::add_gradle(commands, folder),
+            Self::Go => go::add(commands, folder),
+            Self::Node => node::add(commands, folder),
+            Self::Maven => java::add_maven(commands, folder),
+            Self::Python => python::add(commands, folder),
+        }
+    }
+}
 
 pub fn find(checkout: &Checkout) -> Commands {
-    let mut found = Commands::default();
-    let root = Subproject::root(checkout);
-    let mut files: Vec<_> = root.files().collect();
-    files.sort_unstable_by_key(|(folder, name)| (folder.prefix, *name));
-    let mut samples = BTreeSet::new();
-    for (folder, name) in files {
-        let Some((_, add)) = BUILD_TOOLS.iter().find(|(names, _)| names.contains(&name)) else {
-            continue;
-        };
-        if !folder.may_be_project() {
-            continue;
+    let root = Folder::root(checkout);
+    // A folder comes before those inside it, and once for each tool, however many files that has.
+    let mut manifests = BTreeMap::new();
+    for (folder, name) in root.files() {
+        if let Some(tool) = BuildTool::of_manifest(name)
+            && folder.may_be_project()
+        {
+            manifests.insert((folder.prefix, tool), name);
         }
-        if !fits_a_workflow(folder.prefix) {
-            found.notes.push(words::unwritable_path(&folder.path(name)));
+    }
+
+    let mut commands = Commands::default();
+    let mut samples = BTreeSet::new();
+    for ((prefix, tool), name) in manifests {
+        let folder = Folder { checkout, prefix };
+        if !fits_a_workflow(prefix) {
+            commands
+                .notes
+                .push(wording::unwritable_path(&folder.path(name)));
         } else if let Some(sample) = folder.sample() {
             samples.insert(sample.path_from(root));
         } else {
-            add(&mut found, folder, name);
+            tool.add(&mut commands, folder);
         }
     }
     if !samples.is_empty() {
-        found.notes.push(words::taken_for_samples(&samples));
+        commands.notes.push(wording::taken_for_samples(&samples));
     }
-    if found.dev.checks.is_empty() && root.text("Makefile").lines().any(is_test_target) {
-        found.check(root.check("Make tests", "make test"));
+    if commands.dev.checks.is_empty() && root.text("Makefile").lines().any(is_test_target) {
+        commands.add_check(root.check("Make tests", "make test"));
     }
-    found
+    commands
 }
 
 /// `test:=` and `test::=` set a variable.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::init::commands::{Commands, Sandbox, Step};
-use crate::init::subproject::{Subproject, fits_a_workflow, quoted, shell_word};
+use crate::init::commands::{Commands, SandboxCommands, SetupStep};
+use crate::init::folder::Folder;
+use crate::init::quoting::{fits_a_workflow, quoted, quoted_path};
 
 const SETUP_UV: &str = "astral-sh/setup-uv@08807647e7069bb48b6ef5acd8ec9567f424441b # v8.1.0";
 /// The newest uv whose checksum that action has built in.
@@ -35,58 +36,59 @@ const TOOL_GROUPS: [&str; 7] = [
     "typing",
 ];
 
-pub fn add(found: &mut Commands, project: Subproject, manifest: &str) {
-    if first_manifest(project) != Some(manifest) {
+pub fn add(commands: &mut Commands, folder: Folder) {
+    if !has_manifest(folder) {
         return;
     }
     let mut has_tests = false;
     // Other projects have checks of their own, with their own dependencies, and samples have none.
-    let mut others = BTreeSet::new();
-    for (folder, name) in project.files().filter(|(_, name)| is_test(name)) {
-        match sample_outside_tests(folder).or_else(|| owner(folder)) {
-            Some(other) if other.prefix.len() > project.prefix.len() => {
-                others.insert(other.path_from(project));
-            }
+    let mut ignored = BTreeSet::new();
+    for (parent, name) in folder.files() {
+        if !is_test(name) {
+            continue;
+        }
+        if let Some(owner) = owner_of_tests(parent)
+            && owner.prefix.len() > folder.prefix.len()
+        {
+            ignored.insert(owner.path_from(folder));
+        } else if !has_tests {
             // pytest fails where it collects nothing, as in a `test_data.py` that only has data.
-            _ => has_tests = has_tests || folder.text(name).contains("def test"),
+            has_tests = parent.text(name).contains("def test");
         }
     }
     if !has_tests {
         return;
     }
     let mut options = String::new();
-    for other in others.into_iter().filter(|other| fits_a_workflow(other)) {
-        options += &format!(" --ignore={}", shell_word(other));
+    for path in ignored {
+        if fits_a_workflow(path) {
+            options += &format!(" --ignore={}", quoted_path(path));
+        }
     }
-    let project = Project::read(project);
+    let project = Project::read(folder);
 
-    found.dev.toolchains.need(Step::Uses(SETUP_UV, Vec::new()));
+    let Commands { dev, sandbox, .. } = commands;
+    dev.toolchains.need(SetupStep::uses(SETUP_UV, &[]));
     let tests = project.install_and_test() + &options;
-    found
-        .dev
-        .checks
-        .push(project.folder.check("Python tests", &tests));
+    dev.checks.push(folder.check("Python tests", &tests));
 
-    let activate = project.install_in(&mut found.sandbox, &["pytest".into()]);
+    let activate = project.install_in(sandbox, &["pytest".into()]);
     let tests = format!("{activate}python -m pytest{options}");
-    found
-        .sandbox
-        .checks
-        .push(project.folder.check("Python tests", &tests));
+    sandbox.checks.push(folder.check("Python tests", &tests));
 }
 
-fn need_toolchain(sandbox: &mut Sandbox) {
-    let inputs = vec![
-        ("version", UV_VERSION.into()),
-        ("enable-cache", "false".into()),
-        ("ignore-empty-workdir", "true".into()),
+fn need_toolchain(sandbox: &mut SandboxCommands) {
+    let inputs = [
+        ("version", UV_VERSION),
+        ("enable-cache", "false"),
+        ("ignore-empty-workdir", "true"),
     ];
-    sandbox.toolchains.need(Step::Uses(SETUP_UV, inputs));
+    sandbox.toolchains.need(SetupStep::uses(SETUP_UV, &inputs));
 }
 
 /// Puts a package's programs on the sandbox's `PATH`, in an environment of their own.
-pub fn install_for_all(
-    sandbox: &mut Sandbox,
+pub fn install_globally(
+    sandbox: &mut SandboxCommands,
     package: &str,
     version: Option<&str>,
     additions: &[String],
@@ -100,20 +102,17 @@ pub fn install_for_all(
     for addition in additions {
         command += &format!(" --with {}", quoted(addition));
     }
-    sandbox.set_up(command);
+    sandbox.add_setup(command);
 }
 
 /// Installs the folder's project, if it has one, and what `pip install` would for these arguments.
 /// Gives the words that come before one of their programs.
-pub fn use_environment(sandbox: &mut Sandbox, folder: Subproject, arguments: &[String]) -> String {
+pub fn install_with_project(
+    sandbox: &mut SandboxCommands,
+    folder: Folder,
+    arguments: &[String],
+) -> String {
     Project::read(folder).install_in(sandbox, arguments)
-}
-
-/// `tests/test_templates` holds the project's own tests, and so may a package named `templates`.
-fn sample_outside_tests(folder: Subproject) -> Option<Subproject> {
-    folder
-        .sample()
-        .filter(|sample| sample.may_be_project() && !sample.has("__init__.py"))
 }
 
 fn is_test(file: &str) -> bool {
@@ -121,40 +120,41 @@ fn is_test(file: &str) -> bool {
         .is_some_and(|module| module.starts_with("test_") || module.ends_with("_test"))
 }
 
-fn owner(folder: Subproject) -> Option<Subproject> {
-    folder.and_ancestors().find(|folder| {
-        folder.may_be_project()
-            && fits_a_workflow(folder.prefix)
-            && first_manifest(*folder).is_some()
+/// The sample that the tests in this folder belong to, or else the nearest project.
+fn owner_of_tests(folder: Folder) -> Option<Folder> {
+    // `tests/test_templates` holds the project's own tests, and so may a package named `templates`.
+    if let Some(sample) = folder.sample()
+        && sample.may_be_project()
+        && !sample.has("__init__.py")
+    {
+        return Some(sample);
+    }
+    folder.self_and_ancestors().find(|&folder| {
+        folder.may_be_project() && fits_a_workflow(folder.prefix) && has_manifest(folder)
     })
 }
 
-fn first_manifest(folder: Subproject) -> Option<&'static str> {
-    MANIFESTS.into_iter().find(|name| {
-        if *name == "setup.py" {
-            has_setup_script(folder)
-        } else {
-            folder.has(name)
-        }
-    })
+fn has_manifest(folder: Folder) -> bool {
+    folder.has("pyproject.toml") || folder.has("requirements.txt") || has_setup_script(folder)
 }
 
-/// An ordinary module may have that name too.
-fn has_setup_script(folder: Subproject) -> bool {
-    folder.has("setup.py")
-        && ["setuptools", "distutils"]
-            .iter()
-            .any(|tool| folder.text("setup.py").contains(tool))
+/// An ordinary module may be called `setup.py` too.
+fn has_setup_script(folder: Folder) -> bool {
+    if !folder.has("setup.py") {
+        return false;
+    }
+    let script = folder.text("setup.py");
+    script.contains("setuptools") || script.contains("distutils")
 }
 
 struct Project<'a> {
-    folder: Subproject<'a>,
+    folder: Folder<'a>,
     /// The text of `pyproject.toml`.
     settings: String,
 }
 
 impl<'a> Project<'a> {
-    fn read(folder: Subproject<'a>) -> Self {
+    fn read(folder: Folder<'a>) -> Self {
         Self {
             folder,
             settings: folder.text("pyproject.toml"),
@@ -217,16 +217,17 @@ impl<'a> Project<'a> {
         format!("uv run {options}--with pytest python -m pytest")
     }
 
-    /// Gives the words that activate the environment. That lies outside the working copy, where a
-    /// linter would take it for the project's code.
-    fn install_in(&self, sandbox: &mut Sandbox, more: &[String]) -> String {
+    /// Installs the project, and then `more`. Gives the words that activate the environment. That
+    /// lies outside the working copy, because a linter would take it for the project's code.
+    fn install_in(&self, sandbox: &mut SandboxCommands, more: &[String]) -> String {
         need_toolchain(sandbox);
         let venv = match self.folder.prefix.strip_suffix('/') {
             Some(folder) => format!("~/venvs/{}", quoted(folder)),
             None => "~/venv".to_owned(),
         };
         let pip = format!("uv pip install --python {venv}");
-        let groups = self.group_options(&[&TEST_GROUPS[..], &TOOL_GROUPS].concat());
+        let wanted_groups = [&TEST_GROUPS[..], &TOOL_GROUPS].concat();
+        let groups = self.group_options(&wanted_groups);
         let mut commands = vec![format!("uv venv {venv}")];
         if self.uses_poetry() {
             commands.push(format!("VIRTUAL_ENV={venv} uvx poetry install"));
@@ -258,7 +259,7 @@ impl<'a> Project<'a> {
         // A version that the project has installed by now stays.
         commands.push(format!("{pip} {}", more.join(" ")));
         for command in commands {
-            sandbox.set_up(self.folder.command(&command));
+            sandbox.add_setup(self.folder.command(&command));
         }
         format!("source {venv}/bin/activate && ")
     }

@@ -1,7 +1,7 @@
 //! The expressions that spare a runner, or its toolchains, for events that have no use for them.
 //! They only save time: skflow decides for itself what an event may do.
 
-use super::steps::list;
+use super::yaml::list;
 use crate::config::Settings;
 use crate::github::sticky::MARK_START;
 use crate::github::{Command, trigger};
@@ -12,16 +12,16 @@ const IS_OWN_BRANCH: &str = "github.event.pull_request.head.repo.full_name == gi
 
 /// The job's `if`, by line.
 pub fn starts_the_job(settings: &Settings) -> Vec<String> {
-    let mut has_phrase: Vec<String> = phrases(settings).map(has_phrase).collect();
-    if has_phrase.is_empty() {
-        has_phrase.push("false".into());
+    let mut phrase_tests: Vec<String> = phrases(settings).map(has_phrase).collect();
+    if phrase_tests.is_empty() {
+        phrase_tests.push("false".into());
     }
     let needs_human = literal(&settings.agent.labels.needs_human);
     let prefix = literal(&settings.cody.pull_request.branch_prefix);
     vec![
         "github.event_name == 'workflow_dispatch'".into(),
         // With an App's token, skflow's own comments are events too, and they name commands.
-        format!("|| ({})", has_phrase.join(" || ")),
+        format!("|| ({})", phrase_tests.join(" || ")),
         format!("&& !({SENDER} == 'Bot' && contains({BODY}, '{MARK_START}'))"),
         // An answer to the model's question.
         format!("|| github.event_name == 'issue_comment' && {SENDER} != 'Bot'"),
@@ -88,6 +88,7 @@ pub fn is_untouched(condition: &str, settings: &Settings) -> bool {
 
 /// An expression without its strings and spaces, and with one test for a phrase in place of many.
 fn shape(expression: &str) -> String {
+    // Every second piece lies between two quotes.
     let mut shape: String = expression.split('\'').step_by(2).collect();
     shape.retain(|c| !c.is_whitespace());
     let one = format!("contains({BODY},)");

@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::editor::{Editor, at};
-use super::{examples, steps};
+use super::{examples, yaml};
 use crate::init::ci;
 use crate::init::commands::{DevChecks, check_lines};
-use crate::init::plan::{DEV, REPORT};
+use crate::init::paths::{DEV, REPORT};
 
 const ARTIFACT_IN_FIRST_RELEASE: &str = "agent-dev-logs";
 const FILTER_IN_FIRST_RELEASE: &str = "github.event.workflow_run.event == 'pull_request' \
@@ -15,46 +15,47 @@ const FILTER_IN_FIRST_RELEASE: &str = "github.event.workflow_run.event == 'pull_
 
 /// The dev workflow, with this repository's toolchains and commands in place of the example's.
 pub fn new(dev: &DevChecks) -> Result<String> {
-    const FIRST_AFTER_CHECKOUT: [&str; 4] = ["jobs", "checks", "steps", "1"];
+    const AFTER_CHECKOUT: [&str; 4] = ["jobs", "checks", "steps", "1"];
     let mut editor = Editor::new(DEV, examples::DEV);
-    while examples::mode_of(at(&editor.value()?, &FIRST_AFTER_CHECKOUT)).is_none() {
-        editor.remove(&FIRST_AFTER_CHECKOUT)?;
+    // Once the example's toolchains are gone, skflow's step stands there.
+    while examples::mode_of(at(&editor.value()?, &AFTER_CHECKOUT)).is_none() {
+        editor.remove(&AFTER_CHECKOUT)?;
     }
     let lines = check_lines(dev.installs.iter().chain(&dev.checks));
     let checks = format!("checks: |\n  {}", lines.join("\n  "));
-    editor.set(
-        &[&FIRST_AFTER_CHECKOUT[..], &["with", "checks"]].concat(),
-        &checks,
-    )?;
-    let items: String = dev
-        .toolchains
-        .steps()
-        .map(|step| steps::item(step, &[]))
-        .collect();
-    editor.insert_before(&FIRST_AFTER_CHECKOUT, &items)?;
+    editor.set(&["jobs", "checks", "steps", "1", "with", "checks"], &checks)?;
+    let mut steps = String::new();
+    for step in dev.toolchains.steps() {
+        steps += &yaml::step(step, &[]);
+    }
+    editor.insert_before(&AFTER_CHECKOUT, &steps)?;
     Ok(editor.text())
 }
 
-/// Both texts, up to date. The artifact's name changes in both or in neither.
-pub fn update(dev: &str, report: &str) -> Result<[String; 2]> {
-    let mut dev = Editor::new(DEV, dev);
+/// The texts of the two workflows.
+pub struct Updated {
+    pub checks: String,
+    pub report: String,
+}
+
+/// They are updated together, because the artifact's name must change in both or in neither.
+pub fn update(checks: &str, report: &str) -> Result<Updated> {
+    let mut checks = Editor::new(DEV, checks);
     let mut report = Editor::new(REPORT, report);
     let example = Editor::new(REPORT, examples::REPORT);
     let before = report.value()?;
     let has_old_name = |step: &Value| step["with"]["name"] == ARTIFACT_IN_FIRST_RELEASE;
     let download = step_of(&before, "report", has_old_name);
 
-    if let Some(upload) = step_of(&dev.value()?, "checks", has_old_name)
+    if let Some(upload) = step_of(&checks.value()?, "checks", has_old_name)
         && let Some(download) = &download
     {
         let name = "name: agent-dev-logs-${{ github.run_attempt }} \
                     # a re-run keeps the earlier artifacts";
-        dev.set(&["jobs", "checks", "steps", &upload, "with", "name"], name)?;
+        checks.set(&["jobs", "checks", "steps", &upload, "with", "name"], name)?;
         let name = example.entry(&["jobs", "report", "steps", "0", "with", "name"])?;
-        report.set(
-            &["jobs", "report", "steps", download, "with", "name"],
-            &name,
-        )?;
+        let path = ["jobs", "report", "steps", download, "with", "name"];
+        report.set(&path, &name)?;
     }
 
     // The report also runs when the checks start, and then has nothing to download.
@@ -73,11 +74,13 @@ pub fn update(dev: &str, report: &str) -> Result<[String; 2]> {
         let env = example.entry(&["jobs", "report", "steps", "1", "env"])?;
         report.set(&["jobs", "report", "steps", &step, "env"], &env)?;
     }
-    report.value()?;
-    Ok([dev.text(), report.text()])
+    Ok(Updated {
+        checks: checks.finish()?,
+        report: report.finish()?,
+    })
 }
 
-/// The place of the job's first such step, as an [`Editor`] takes it.
+/// The index of the job's first such step, as an [`Editor`] takes it.
 fn step_of(workflow: &Value, job: &str, is_it: impl Fn(&Value) -> bool) -> Option<String> {
     let index = ci::steps(&workflow["jobs"][job]).iter().position(is_it)?;
     Some(index.to_string())

@@ -4,11 +4,16 @@ use anyhow::Result;
 
 use super::editor::Editor;
 use super::examples;
-use crate::init::plan::{DISPATCH, SCHEDULE};
+use crate::init::paths::{DISPATCH, SCHEDULE};
+
+pub struct Split {
+    pub commands: String,
+    pub schedule: String,
+}
 
 /// GitHub switches off a quiet repository's workflow if it has a schedule, so that gets a copy of
-/// the workflow to itself. Gives the two texts, or `None` if there is no schedule to move.
-pub fn split_off_schedule(text: &str) -> Result<Option<[String; 2]>> {
+/// the workflow to itself. `None` if there is no schedule to move.
+pub fn split_off_schedule(text: &str) -> Result<Option<Split>> {
     let mut commands = Editor::new(DISPATCH, text);
     let before = commands.value()?;
     let Some(events) = before["on"].as_object() else {
@@ -25,5 +30,8 @@ pub fn split_off_schedule(text: &str) -> Result<Option<[String; 2]>> {
     for event in events.keys().filter(|event| *event != "schedule") {
         schedule.remove(&["on", event])?;
     }
-    Ok(Some([commands.text(), schedule.text()]))
+    Ok(Some(Split {
+        commands: commands.text(),
+        schedule: schedule.text(),
+    }))
 }

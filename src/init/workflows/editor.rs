@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::config::{Document, FILE_LIMIT};
-use crate::init::words;
+use crate::init::wording;
 
 /// A path is the keys from the top, with a list's index as a number. Only YAML that is written as
 /// indented blocks can be entered.
@@ -38,6 +38,12 @@ impl Editor {
         self.lines.concat()
     }
 
+    /// The text, once it is sure that the edits have left valid YAML.
+    pub fn finish(self) -> Result<String> {
+        self.value()?;
+        Ok(self.text())
+    }
+
     pub fn value(&self) -> Result<Value> {
         Document::decode(self.name.clone(), self.text().as_bytes(), FILE_LIMIT)?.yaml()
     }
@@ -45,30 +51,36 @@ impl Editor {
     /// A key with its value, as the other methods take it.
     pub fn entry(&self, path: &[&str]) -> Result<String> {
         let node = self.node(path)?;
-        let lines = self.lines[node.lines].iter();
-        Ok(lines
-            .map(|line| line.get(node.column..).unwrap_or("\n"))
-            .collect())
+        let mut entry = String::new();
+        for line in &self.lines[node.lines] {
+            // An empty line is shorter than the indent.
+            entry += line.get(node.column..).unwrap_or("\n");
+        }
+        Ok(entry)
     }
 
     /// Replaces the key and its value with `entry`, or adds that after the keys beside it. A key
     /// that already has the value stays as it is written.
     pub fn set(&mut self, path: &[&str], entry: &str) -> Result<()> {
-        let (key, parent) = path.split_last().unwrap_or((&"", &[]));
+        let Some((key, parent)) = path.split_last() else {
+            return Err(self.refusal(path));
+        };
         let siblings = self.children(parent)?;
-        if let Some(node) = siblings.iter().find(|node| self.key(node) == *key) {
-            let wanted = Self::new(&self.name, entry).value()?;
-            if at(&self.value()?, path) != &wanted[key] {
-                let mut lines = self.indented(entry, node.column);
-                // The first key of a list's item follows the dash.
-                let dash = &self.lines[node.lines.start][..node.column];
-                lines[0].replace_range(..node.column, dash);
-                self.lines.splice(node.lines.clone(), lines);
-            }
+        let Some(last) = siblings.last() else {
+            return Err(self.refusal(path));
+        };
+        let Some(node) = siblings.iter().find(|node| self.key(node) == *key) else {
+            self.insert(last.lines.end, entry, last.column);
             return Ok(());
+        };
+        let wanted = Self::new(&self.name, entry).value()?;
+        if at(&self.value()?, path) != &wanted[key] {
+            let mut lines = self.indented(entry, node.column);
+            // The first key of a list's item follows the dash.
+            let dash = &self.lines[node.lines.start][..node.column];
+            lines[0].replace_range(..node.column, dash);
+            self.lines.splice(node.lines.clone(), lines);
         }
-        let last = siblings.last().ok_or_else(|| self.refusal(path))?;
-        self.insert(last.lines.end, entry, last.column);
         Ok(())
     }
 
@@ -76,7 +88,10 @@ impl Editor {
     pub fn insert_before(&mut self, path: &[&str], text: &str) -> Result<()> {
         let node = self.node(path)?;
         let mut at = node.lines.start;
-        while at > 0 && self.lines[at - 1].trim_start().starts_with('#') {
+        while at > 0
+            && is_comment(&self.lines[at - 1])
+            && indent(&self.lines[at - 1]) <= node.column
+        {
             at -= 1;
         }
         self.insert(at, text, node.column);
@@ -111,7 +126,9 @@ impl Editor {
     }
 
     fn node(&self, path: &[&str]) -> Result<Node> {
-        let (key, parent) = path.split_last().unwrap_or((&"", &[]));
+        let Some((key, parent)) = path.split_last() else {
+            return Err(self.refusal(path));
+        };
         for (index, node) in self.children(parent)?.into_iter().enumerate() {
             let is_it = if node.is_item {
                 index.to_string() == *key
@@ -150,7 +167,14 @@ impl Editor {
             let line = &self.lines[at];
             let column = first_column.take().unwrap_or(indent(line));
             let content = line[column..].trim_start_matches('\u{feff}').trim_end();
-            if content.is_empty() || content.starts_with('#') || content == "---" {
+            // Further right than its node, a `#` may start a script's last line, and no comment.
+            if is_comment(content)
+                && let Some(last) = nodes.last_mut()
+                && column > last.column
+            {
+                last.lines.end = at + 1;
+            }
+            if content.is_empty() || is_comment(content) || content == "---" {
                 continue;
             }
             let is_item = content == "-" || content.starts_with("- ");
@@ -171,13 +195,26 @@ impl Editor {
 
     fn key(&self, node: &Node) -> &str {
         let line = &self.lines[node.lines.start][node.column..];
-        let (key, _) = line.split_once(':').unwrap_or_default();
-        key.trim_matches(['"', '\'', ' ', '\u{feff}'])
+        // Only a colon that white space or the line's end follows ends a key.
+        for (colon, _) in line.match_indices(':') {
+            if line[colon + 1..]
+                .chars()
+                .next()
+                .is_none_or(char::is_whitespace)
+            {
+                return line[..colon].trim_matches(['"', '\'', ' ', '\u{feff}']);
+            }
+        }
+        ""
     }
 
     fn refusal(&self, path: &[&str]) -> anyhow::Error {
-        words::cannot_edit(&self.name, &path.join("."))
+        wording::cannot_edit(&self.name, &path.join("."))
     }
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with('#')
 }
 
 fn indent(line: &str) -> usize {
@@ -215,9 +252,9 @@ mod tests {
                 "jobs:".to_owned(),
                 format!("{one}a:"),
                 format!("{one}{one}steps:"),
-                format!("{dash}- run: |\n{dash}    steps: x\n\n{dash}    - y"),
+                format!("{dash}- run: |\n{dash}    steps: x\n\n{dash}    - y\n\n{dash}    # z"),
                 format!("{dash}-   uses: b\n{dash}    with:\n{dash}    {one}c: d"),
-                format!("{one}{one}if: e"),
+                format!("{one}{one}name:x: e"),
             ];
             let mut text = lines.join(if comments { "\n\n# note: f\n" } else { "\n" });
             if last_line_end {
@@ -245,13 +282,13 @@ mod tests {
             editor.set(&["jobs", "a", "name"], "name: k").unwrap();
 
             let steps = json!([
-                { "run": "steps: x\n\n- y\n" },
+                { "run": "steps: x\n\n- y\n\n# z\n" },
                 { "run": "j" },
                 { "uses": "g", "with": { "c": "d", "h": "i" } },
             ]);
             let expected = json!({
                 "on": { "issues": { "types": ["x"] } },
-                "jobs": { "a": { "steps": steps, "if": "e", "name": "k" } },
+                "jobs": { "a": { "steps": steps, "name:x": "e", "name": "k" } },
             });
             prop_assert_eq!(editor.value().unwrap(), expected);
             let edited = editor.text();

@@ -11,6 +11,7 @@ pub const SCHEDULE: &str = include_str!("../../../examples/workflows/ai-dispatch
 /// The `name` in [`DEV`].
 pub const DEV_NAME: &str = "AI agent dev checks";
 
+/// For a whole workflow's text, or for the `uses` of one step.
 pub fn uses_skflow(workflow: &str) -> bool {
     workflow.contains(action_name())
 }
@@ -30,9 +31,11 @@ pub fn follows_releases(step: &Value) -> bool {
     AGENT.contains(&format!("{}{version} ", action_name()))
 }
 
-/// `/NAME@`, from the examples, which name the repository that publishes the action. Other actions
-/// are pinned by SHA.
+/// `/NAME@` of `OWNER/NAME@v1`, so that a fork under another owner counts too. It is read from the
+/// example, because whoever publishes the action puts its name there. No other `@v` stands before
+/// it, since other actions are pinned by SHA.
 fn action_name() -> &'static str {
-    let end = AGENT.find("@v").map_or(0, |at| at + 1);
-    &AGENT[AGENT[..end].rfind('/').unwrap_or_default()..end]
+    let at_sign = AGENT.find("@v").unwrap_or_default();
+    let slash = AGENT[..at_sign].rfind('/').unwrap_or_default();
+    &AGENT[slash..=at_sign]
 }

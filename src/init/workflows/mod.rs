@@ -5,6 +5,6 @@ pub mod agent;
 mod conditions;
 pub mod dev;
 pub mod dispatch;
-mod editor;
+pub mod editor;
 pub mod examples;
-mod steps;
+mod yaml;

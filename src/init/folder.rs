@@ -2,6 +2,7 @@
 
 use super::checkout::Checkout;
 use super::commands::Check;
+use super::quoting::{fits_a_workflow, quoted_path};
 
 /// A manifest under one of these is test data or someone else's code.
 const NOT_PROJECTS: [&str; 10] = [
@@ -24,13 +25,13 @@ const SAMPLES: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Subproject<'a> {
+pub struct Folder<'a> {
     pub checkout: &'a Checkout,
     /// Empty for the root; otherwise it ends in a slash.
     pub prefix: &'a str,
 }
 
-impl<'a> Subproject<'a> {
+impl<'a> Folder<'a> {
     pub fn root(checkout: &'a Checkout) -> Self {
         Self {
             checkout,
@@ -50,29 +51,47 @@ impl<'a> Subproject<'a> {
         self.checkout.text(&self.path(name))
     }
 
-    /// The folders that this one is in, nearest first.
-    pub fn ancestors(self) -> impl Iterator<Item = Self> {
-        self.and_ancestors().skip(1)
+    /// `None` for the root.
+    fn parent(self) -> Option<Self> {
+        let (prefix, _) = split(self.prefix.strip_suffix('/')?);
+        Some(Self { prefix, ..self })
     }
 
-    pub fn and_ancestors(self) -> impl Iterator<Item = Self> {
-        std::iter::successors(Some(self), |folder| {
-            let path = folder.prefix.strip_suffix('/')?;
-            Some(Self {
-                prefix: split(path).0,
-                ..*folder
-            })
-        })
+    /// `None` unless it holds a file of the repository.
+    fn child(self, name: &str) -> Option<Self> {
+        let wanted = self.path(&format!("{name}/"));
+        // The prefix is borrowed from the first path inside, which outlives `wanted`.
+        let first = self.checkout.files.range(wanted.clone()..).next()?;
+        if !first.starts_with(&wanted) {
+            return None;
+        }
+        let prefix = &first[..wanted.len()];
+        Some(Self { prefix, ..self })
+    }
+
+    /// The last part of its path. Empty for the root.
+    fn name(self) -> &'a str {
+        let (_, name) = split(self.prefix.trim_end_matches('/'));
+        name
+    }
+
+    /// The folders that this one is in, nearest first.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        self.self_and_ancestors().skip(1)
+    }
+
+    pub fn self_and_ancestors(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |folder| folder.parent())
     }
 
     /// This folder or the nearest one around it that has the file.
     pub fn nearest_with(self, name: &str) -> Option<Self> {
-        self.and_ancestors().find(|folder| folder.has(name))
+        self.self_and_ancestors().find(|folder| folder.has(name))
     }
 
     /// The path of the nearest file, here or above, that has one of these names.
     pub fn nearest_path(self, names: &[&str]) -> Option<String> {
-        for folder in self.and_ancestors() {
+        for folder in self.self_and_ancestors() {
             if let Some(name) = names.iter().find(|name| folder.has(name)) {
                 return Some(folder.path(name));
             }
@@ -93,18 +112,8 @@ impl<'a> Subproject<'a> {
         for part in relative.split('/') {
             folder = match part {
                 "" | "." => folder,
-                ".." => folder.ancestors().next()?,
-                name => {
-                    let prefix = folder.path(&format!("{name}/"));
-                    let first = self.checkout.files.range(prefix.clone()..).next()?;
-                    if !first.starts_with(&prefix) {
-                        return None;
-                    }
-                    Self {
-                        prefix: &first[..prefix.len()],
-                        ..self
-                    }
-                }
+                ".." => folder.parent()?,
+                name => folder.child(name)?,
             };
         }
         Some(folder)
@@ -113,11 +122,12 @@ impl<'a> Subproject<'a> {
     /// The command, run in this folder from the root.
     pub fn command(self, command: &str) -> String {
         match self.prefix.strip_suffix('/') {
-            Some(folder) => format!("cd {} && {command}", shell_word(folder)),
+            Some(folder) => format!("cd {} && {command}", quoted_path(folder)),
             None => command.to_owned(),
         }
     }
 
+    /// A check that runs in this folder, and is named after it.
     pub fn check(self, name: &str, command: &str) -> Check {
         match self.prefix.strip_suffix('/') {
             Some(folder) => Check::new(&format!("{name} ({folder})"), self.command(command)),
@@ -125,28 +135,19 @@ impl<'a> Subproject<'a> {
         }
     }
 
+    /// Whether a folder around this one has the manifest.
     pub fn is_inside(self, manifest: &str) -> bool {
         self.ancestors().any(|ancestor| ancestor.has(manifest))
     }
 
-    pub fn wrapper_or(self, wrapper: &str, program: &str) -> String {
-        if self.has(wrapper) {
-            format!("bash {wrapper}")
-        } else {
-            program.to_owned()
-        }
-    }
-
     /// The folder of each file in this one or below it, and the file's name.
     pub fn files(self) -> impl Iterator<Item = (Self, &'a str)> {
-        let inside = self
-            .checkout
-            .files
-            .range(self.path("")..)
-            .take_while(move |path| path.starts_with(self.prefix));
-        inside
-            .map(|path| split(path))
-            .map(move |(prefix, name)| (Self { prefix, ..self }, name))
+        let paths = self.checkout.files.range(self.prefix.to_owned()..);
+        let inside = paths.take_while(move |path| path.starts_with(self.prefix));
+        inside.map(move |path| {
+            let (prefix, name) = split(path);
+            (Self { prefix, ..self }, name)
+        })
     }
 
     /// The way here from a folder that this one is in; empty from itself.
@@ -154,74 +155,53 @@ impl<'a> Subproject<'a> {
         self.prefix[ancestor.prefix.len()..].trim_end_matches('/')
     }
 
+    /// Not in a hidden folder, test data or someone else's code.
     pub fn may_be_project(self) -> bool {
-        !self
-            .prefix
-            .split('/')
-            .any(|part| part.starts_with('.') || NOT_PROJECTS.contains(&part))
+        let is_excluded = |part: &str| part.starts_with('.') || NOT_PROJECTS.contains(&part);
+        !self.prefix.split('/').any(is_excluded)
     }
 
     /// Whether commands are written for this folder.
-    pub fn counts(self) -> bool {
+    pub fn gets_commands(self) -> bool {
         self.may_be_project() && fits_a_workflow(self.prefix) && self.sample().is_none()
     }
 
     /// The outermost folder, this one or one around it, that holds examples or the like.
     pub fn sample(self) -> Option<Self> {
-        let is_sample = |folder: &Self| {
-            let (outer, name) = split(folder.prefix.trim_end_matches('/'));
-            // `docs` itself may be a site with checks of its own.
-            let in_docs = ["doc", "docs"].contains(&split(outer.trim_end_matches('/')).1);
-            in_docs || name.contains("{{") || names_a_sample(name)
+        let folders = self.self_and_ancestors();
+        folders.filter(|folder| folder.is_sample()).last()
+    }
+
+    fn is_sample(self) -> bool {
+        // `docs` itself may be a site with checks of its own.
+        if let Some(parent) = self.parent()
+            && ["doc", "docs"].contains(&parent.name())
+        {
+            return true;
+        }
+        // Such as `{{cookiecutter.name}}`, which is a template for a new project.
+        if self.name().contains("{{") {
+            return true;
+        }
+        let name = self.name().to_lowercase();
+        let mut words: Vec<&str> = name.split(['-', '_', '.', ' ']).collect();
+        words.retain(|word| !word.is_empty());
+        let (Some(first), Some(last)) = (words.first(), words.last()) else {
+            return false;
         };
-        self.and_ancestors().filter(is_sample).last()
+        is_sample_word(first) || is_sample_word(last)
     }
 }
 
-/// The runner would evaluate an expression, and a line break would end the check.
-pub fn fits_a_workflow(path: &str) -> bool {
-    let ends_a_line = |c: char| c.is_control() || (c.is_whitespace() && c != ' ');
-    !path.contains("${{") && !path.contains(ends_a_line)
-}
-
-fn names_a_sample(folder: &str) -> bool {
-    let folder = folder.to_lowercase();
-    let words: Vec<&str> = folder
-        .split(['-', '_', '.', ' '])
-        .filter(|word| !word.is_empty())
-        .collect();
-    let mut ends = words.first().into_iter().chain(words.last());
-    ends.any(|word| SAMPLES.contains(&word.strip_suffix('s').unwrap_or(word)))
-}
-
-/// Whether bash takes this for one word as it is, and no program for an option.
-pub fn is_plain_word(text: &str) -> bool {
-    !text.is_empty()
-        && !text.starts_with('-')
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "._/-".contains(c))
-}
-
-/// A relative path as one word for bash, which no program takes for an option.
-pub fn shell_word(path: &str) -> String {
-    if is_plain_word(path) {
-        path.to_owned()
-    } else {
-        quoted(&format!("./{path}"))
-    }
-}
-
-/// Any text as one word for bash.
-pub fn quoted(text: &str) -> String {
-    let needs_no_quotes = |c: char| c.is_alphanumeric() || "._/-=@,:".contains(c);
-    if !text.is_empty() && text.chars().all(needs_no_quotes) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
+fn is_sample_word(word: &str) -> bool {
+    let singular = word.strip_suffix('s').unwrap_or(word);
+    SAMPLES.contains(&singular)
 }
 
 /// A path's folder, with its slash, and its name.
 fn split(path: &str) -> (&str, &str) {
-    path.split_at(path.rfind('/').map_or(0, |at| at + 1))
+    match path.rfind('/') {
+        Some(slash) => path.split_at(slash + 1),
+        None => ("", path),
+    }
 }

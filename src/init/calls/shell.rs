@@ -36,16 +36,23 @@ fn without_here_documents(script: &str) -> String {
     while let Some(line) = lines.next() {
         kept += line;
         kept.push('\n');
-        if let Some((_, rest)) = line.split_once("<<")
-            && let Some(word) = rest.trim_start_matches('-').split_whitespace().next()
-            && unquoted(word)
-                .chars()
-                .all(|c| c.is_alphabetic() || c == '_')
-        {
-            lines.find(|line| line.trim() == unquoted(word));
+        if let Some(end) = end_of_here_document(line) {
+            lines.find(|line| line.trim() == end);
         }
     }
     kept
+}
+
+/// The word that ends the here-document which this line starts, if it starts one.
+fn end_of_here_document(line: &str) -> Option<&str> {
+    let (_, rest) = line.split_once("<<")?;
+    let word = unquoted(rest.trim_start_matches('-').split_whitespace().next()?);
+    // Anything else is a here-string, a shift or text.
+    if word.chars().all(|c| c.is_alphabetic() || c == '_') {
+        Some(word)
+    } else {
+        None
+    }
 }
 
 #[derive(Default)]
@@ -70,6 +77,7 @@ impl Parser {
                 ('\\', _) => self.word.extend(['\\', input.next().unwrap_or('\\')]),
                 ('$', _) | ('<', None) if depth < DEPTH_LIMIT && input.peek() == Some(&'(') => {
                     input.next();
+                    // What it prints is unknown, so the word is no longer literal.
                     self.word += "$()";
                     self.subshell(input, depth);
                 }
@@ -100,6 +108,7 @@ impl Parser {
                 (_, None) => self.word.push(c),
             }
         }
+        // A command with an open quote is dropped, so that no check gets half a word.
         if self.quote.is_none() {
             self.end_command();
         }
@@ -133,7 +142,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::init::subproject::quoted;
+    use crate::init::quoting::quoted;
     use crate::testing::seeded;
 
     fn shown(pieces: &[Piece]) -> String {

@@ -1,6 +1,8 @@
 //! The formatters and linters that `init` knows. To teach it another, add a row.
+//!
+//! In `init`, "linter" stands for formatters and type checkers too.
 
-/// Where a tool's program comes from.
+/// Where a linter's program comes from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Rust,
@@ -9,22 +11,23 @@ pub enum Origin {
     Npm(&'static str),
 }
 
-pub struct Tool {
+pub struct Linter {
     pub name: &'static str,
     pub origin: Origin,
-    /// The words that a command starts with when it runs this tool.
-    pub calls: &'static [&'static str],
+    /// The words that a command starts with when it runs this linter.
+    pub commands: &'static [&'static str],
     /// Its options that choose between checking and writing. The templates below make that choice.
     pub modes: &'static [&'static str],
     /// Fails on a fault and changes nothing. `{args}` are the project's own arguments.
     pub check: &'static str,
+    /// Mends the files, if the linter can.
     pub format: Option<&'static str>,
-    /// For all of a project, where its own arguments cannot be known.
+    /// They cover a whole project, and stand in where its own arguments cannot be known.
     pub usual_args: &'static str,
     pub hook: Option<Hook>,
 }
 
-/// A tool as pre-commit runs it.
+/// A linter as pre-commit runs it.
 pub struct Hook {
     pub ids: &'static [&'static str],
     /// What it is given besides the project's `args`.
@@ -43,31 +46,31 @@ const fn hook(
 
 const PYTHON: &[&str] = &["python", "pyi"];
 
-pub static TOOLS: [Tool; 18] = [
-    Tool {
+pub static LINTERS: [Linter; 18] = [
+    Linter {
         name: "rustfmt",
         origin: Origin::Rust,
-        calls: &["cargo fmt"],
+        commands: &["cargo fmt"],
         modes: &["--check"],
         check: "cargo fmt --check {args}",
         format: Some("cargo fmt {args}"),
         usual_args: "--all",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "Clippy",
         origin: Origin::Rust,
-        calls: &["cargo clippy"],
+        commands: &["cargo clippy"],
         modes: &["--fix", "--allow-dirty", "--allow-staged"],
         check: "cargo clippy {args}",
         format: None,
         usual_args: "--workspace --all-targets",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "gofmt",
         origin: Origin::Go,
-        calls: &["gofmt"],
+        commands: &["gofmt"],
         modes: &["-d", "-l", "-w"],
         // Not every version fails when it prints a difference.
         check: "! grep . <<<\"$(gofmt -d {args} 2>&1)\"",
@@ -75,50 +78,50 @@ pub static TOOLS: [Tool; 18] = [
         usual_args: ".",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "go vet",
         origin: Origin::Go,
-        calls: &["go vet"],
+        commands: &["go vet"],
         modes: &[],
         check: "go vet {args}",
         format: None,
         usual_args: "./...",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "isort",
         origin: Origin::PyPi("isort"),
-        calls: &["isort"],
+        commands: &["isort"],
         modes: &["--check", "--check-only", "-c", "--diff", "--df"],
         check: "isort --check --diff {args}",
         format: Some("isort {args}"),
         usual_args: ".",
         hook: hook(&["isort"], "--filter-files", PYTHON),
     },
-    Tool {
+    Linter {
         name: "Black",
         origin: Origin::PyPi("black"),
-        calls: &["black"],
+        commands: &["black"],
         modes: &["--check", "--diff"],
         check: "black --check --diff {args}",
         format: Some("black {args}"),
         usual_args: ".",
         hook: hook(&["black"], "", PYTHON),
     },
-    Tool {
+    Linter {
         name: "Ruff format",
         origin: Origin::PyPi("ruff"),
-        calls: &["ruff format"],
+        commands: &["ruff format"],
         modes: &["--check", "--diff", "--exit-non-zero-on-format"],
         check: "ruff format --diff {args}",
         format: Some("ruff format {args}"),
         usual_args: ".",
         hook: hook(&["ruff-format"], "--force-exclude", PYTHON),
     },
-    Tool {
+    Linter {
         name: "Ruff",
         origin: Origin::PyPi("ruff"),
-        calls: &["ruff check"],
+        commands: &["ruff check"],
         modes: &[
             "--fix",
             "--no-fix",
@@ -131,40 +134,40 @@ pub static TOOLS: [Tool; 18] = [
         usual_args: ".",
         hook: hook(&["ruff", "ruff-check"], "--force-exclude", PYTHON),
     },
-    Tool {
+    Linter {
         name: "Flake8",
         origin: Origin::PyPi("flake8"),
-        calls: &["flake8"],
+        commands: &["flake8"],
         modes: &[],
         check: "flake8 {args}",
         format: None,
         usual_args: ".",
         hook: hook(&["flake8"], "", &["python"]),
     },
-    Tool {
+    Linter {
         name: "mypy",
         origin: Origin::PyPi("mypy"),
-        calls: &["mypy"],
+        commands: &["mypy"],
         modes: &["--install-types", "--non-interactive"],
         check: "mypy {args}",
         format: None,
         usual_args: ".",
         hook: hook(&["mypy"], "--ignore-missing-imports", PYTHON),
     },
-    Tool {
+    Linter {
         name: "codespell",
         origin: Origin::PyPi("codespell"),
-        calls: &["codespell"],
+        commands: &["codespell"],
         modes: &["-w", "--write-changes"],
         check: "codespell {args}",
         format: None,
         usual_args: "",
         hook: hook(&["codespell"], "", &[]),
     },
-    Tool {
+    Linter {
         name: "Prettier",
         origin: Origin::Npm("prettier"),
-        calls: &["prettier"],
+        commands: &["prettier"],
         modes: &["--check", "-c", "--write", "-w", "--list-different", "-l"],
         check: "prettier --check {args}",
         format: Some("prettier --write {args}"),
@@ -175,60 +178,60 @@ pub static TOOLS: [Tool; 18] = [
             &[],
         ),
     },
-    Tool {
+    Linter {
         name: "Biome",
         origin: Origin::Npm("@biomejs/biome"),
-        calls: &["biome check", "biome ci"],
+        commands: &["biome check", "biome ci"],
         modes: &["--write", "--fix", "--unsafe"],
         check: "biome check {args}",
         format: Some("biome check --write {args}"),
         usual_args: ".",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "Biome format",
         origin: Origin::Npm("@biomejs/biome"),
-        calls: &["biome format"],
+        commands: &["biome format"],
         modes: &["--write", "--fix"],
         check: "biome format {args}",
         format: Some("biome format --write {args}"),
         usual_args: ".",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "Biome lint",
         origin: Origin::Npm("@biomejs/biome"),
-        calls: &["biome lint"],
+        commands: &["biome lint"],
         modes: &["--write", "--fix", "--unsafe"],
         check: "biome lint {args}",
         format: None,
         usual_args: ".",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "oxfmt",
         origin: Origin::Npm("oxfmt"),
-        calls: &["oxfmt"],
+        commands: &["oxfmt"],
         modes: &["--check", "--write", "--list-different"],
         check: "oxfmt --check {args}",
         format: Some("oxfmt {args}"),
         usual_args: ".",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "ESLint",
         origin: Origin::Npm("eslint"),
-        calls: &["eslint"],
+        commands: &["eslint"],
         modes: &["--fix"],
         check: "eslint {args}",
         format: None,
         usual_args: ".",
         hook: None,
     },
-    Tool {
+    Linter {
         name: "TypeScript",
         origin: Origin::Npm("typescript"),
-        calls: &["tsc"],
+        commands: &["tsc"],
         modes: &[],
         check: "tsc {args}",
         format: None,
@@ -238,7 +241,7 @@ pub static TOOLS: [Tool; 18] = [
 ];
 
 /// The actions and hooks that do no more than run a command, with that command.
-pub const STAND_INS: [(&str, &str); 12] = [
+const STAND_INS: [(&str, &str); 12] = [
     ("astral-sh/ruff-action", "ruff check"),
     ("psf/black", "black"),
     ("isort/isort-action", "isort"),
@@ -253,34 +256,36 @@ pub const STAND_INS: [(&str, &str); 12] = [
     ("go-vet", "go vet"),
 ];
 
-impl Tool {
-    /// The tool that these words run, and its arguments.
+impl Linter {
+    /// The linter that these words run, and its arguments.
     pub fn called_by(words: &[String]) -> Option<(&'static Self, &[String])> {
-        for tool in &TOOLS {
-            for call in tool.calls {
-                if let Some(arguments) = after(words, call) {
-                    return Some((tool, arguments));
+        for linter in &LINTERS {
+            for command in linter.commands {
+                if let Some(arguments) = strip_words(words, command) {
+                    return Some((linter, arguments));
                 }
             }
         }
         None
     }
 
+    /// The linter behind the pre-commit hook of this id.
     pub fn with_hook(id: &str) -> Option<(&'static Self, &'static Hook)> {
-        for tool in &TOOLS {
-            if let Some(hook) = &tool.hook
+        for linter in &LINTERS {
+            if let Some(hook) = &linter.hook
                 && hook.ids.contains(&id)
             {
-                return Some((tool, hook));
+                return Some((linter, hook));
             }
         }
         None
     }
 
-    /// The arguments that say what to look at and how, for [`Tool::check`] and [`Tool::format`].
+    /// The arguments that say what to look at and how, for [`Linter::check`] and [`Linter::format`].
     pub fn own_args(&self, arguments: &[String]) -> String {
         let mut kept: Vec<&str> = arguments.iter().map(String::as_str).collect();
         kept.retain(|word| !self.modes.contains(word));
+        // Such as in `cargo fmt -- --check`, once the mode is gone.
         if kept.last() == Some(&"--") {
             kept.pop();
         }
@@ -288,13 +293,14 @@ impl Tool {
     }
 }
 
+/// The command that an action or a hook of this name runs.
 pub fn stand_in_for(name: &str) -> Option<&'static str> {
     let (_, command) = STAND_INS.into_iter().find(|(known, _)| *known == name)?;
     Some(command)
 }
 
 /// The rest of a command that starts with these words.
-pub fn after<'a>(words: &'a [String], start: &str) -> Option<&'a [String]> {
+pub fn strip_words<'a>(words: &'a [String], start: &str) -> Option<&'a [String]> {
     let (first, rest) = words.split_at_checked(start.split(' ').count())?;
     if first.iter().eq(start.split(' ')) {
         Some(rest)
@@ -305,7 +311,7 @@ pub fn after<'a>(words: &'a [String], start: &str) -> Option<&'a [String]> {
 
 #[cfg(test)]
 mod tests {
-    use super::TOOLS;
+    use super::LINTERS;
 
     #[test]
     fn the_manual_lists_each_tool_by_what_it_can_do() {
@@ -317,7 +323,7 @@ mod tests {
             listed.extend(cells[2].split(", ").map(|name| (name, true)));
             listed.extend(cells[3].split(", ").map(|name| (name, false)));
         }
-        let mut known: Vec<_> = TOOLS
+        let mut known: Vec<_> = LINTERS
             .iter()
             .map(|it| (it.name, it.format.is_some()))
             .collect();

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::shell::{is_literal, unquoted};
-use crate::init::known_tools::{Tool, after};
-use crate::init::subproject::Subproject;
+use crate::init::folder::Folder;
+use crate::init::known_linters::{Linter, strip_words};
 
 /// Words that come before a command's program and change nothing of interest.
 const LEAD_INS: &str = "! { command cross-env do elif else env exec export if then time while";
@@ -16,38 +16,47 @@ const PROGRAM_FOLDERS: [&str; 3] = ["node_modules/.bin/", ".venv/bin/", "venv/bi
 const LAUNCHERS: &str = "bunx, coverage run, hatch run, npm exec, npx, pdm run, pipenv run, \
     pipx run, pnpm exec, poetry run, python -m, python3 -m, uv run, uvx";
 
-/// Programs that a launcher may run, besides the known tools.
+/// Programs that a launcher may run, besides the known linters.
 const LAUNCHED: &str = "just make pip pre-commit prek pytest tox";
 
 /// Options of a launcher whose value may look like a program.
 const NAMING_OPTIONS: &str = "--extra --from --group --only-group --package --with -p";
 
-/// What the build tools' own install and tests stand for, and pre-commit, whose settings are read.
-const TAKEN_CARE_OF: &str = "bun install, cargo fetch, cargo test, corepack, go mod download, \
+/// Installs and tests, which `projects` writes from the manifests, and pre-commit, whose own file
+/// is read.
+const COVERED_ELSEWHERE: &str = "bun install, cargo fetch, cargo test, corepack, go mod download, \
     go test, gradle test, mvn test, npm ci, npm i, npm install, pnpm i, pnpm install, \
     poetry install, pre-commit, prek, pytest, rustup, uv sync, uv venv, yarn install";
 
 /// The shell's own words and the usual helpers, which nobody expects to become checks.
 const PLUMBING: &str = "[ [[ } . awk basename break case cat chmod continue cp curl cut date diff \
     dirname done echo esac exit false fi find for function gh git grep head jq ln local ls mkdir \
-    mv popd printf pwd read return rm sed set shift sleep sort source tail tar tee test touch tr \
+    mv printf pwd read return rm sed set shift sleep sort source tail tar tee test touch tr \
     trap true uname unset wc which";
 
+/// For a list of words with spaces between them.
 fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
+/// For a list of commands with commas between them.
 fn starts_as_one_of(list: &str, words: &[String]) -> bool {
-    list.split(", ").any(|start| after(words, start).is_some())
+    list.split(", ")
+        .any(|start| strip_words(words, start).is_some())
 }
 
-pub fn is_taken_care_of(words: &[String]) -> bool {
-    starts_as_one_of(TAKEN_CARE_OF, words)
+pub fn is_covered_elsewhere(words: &[String]) -> bool {
+    starts_as_one_of(COVERED_ELSEWHERE, words)
 }
 
-/// Besides the helpers: a pattern of `case`, and a Makefile's variable, which is in capitals.
-pub fn is_plumbing(program: &str) -> bool {
-    is_among(PLUMBING, program) || program.contains('*') || !program.contains(char::is_lowercase)
+/// Whether the command checks nothing, so that nobody would miss it among the checks.
+pub fn is_plumbing(program: &str, arguments: &[String]) -> bool {
+    let is_case_pattern = program.contains('*');
+    // Such as `$(CC)` in a Makefile.
+    let is_variable = !program.contains(char::is_lowercase);
+    // CI often logs a linter's version first. As a check, that could never fail.
+    let prints_version = arguments.last().is_some_and(|last| last == "--version");
+    is_among(PLUMBING, program) || is_case_pattern || is_variable || prints_version
 }
 
 /// The variables that a script has set to plain words. The first value holds, since a later one is
@@ -56,19 +65,18 @@ pub fn is_plumbing(program: &str) -> bool {
 pub struct Variables(HashMap<String, String>);
 
 impl Variables {
-    /// The command from its program on. It keeps the variables that the command only sets.
-    pub fn resolve(&mut self, words: &[String]) -> Vec<String> {
-        let start = words
-            .iter()
-            .position(|word| !word.contains('=') && !is_among(LEAD_INS, word));
-        let Some(start) = start else {
-            self.keep(words);
+    /// The command from its program on, with the known variables put in. If it only sets variables,
+    /// they are remembered and nothing is left of it.
+    pub fn resolve(&mut self, command: &[String]) -> Vec<String> {
+        let is_program = |word: &String| !word.contains('=') && !is_among(LEAD_INS, word);
+        let Some(start) = command.iter().position(is_program) else {
+            self.remember(command);
             return Vec::new();
         };
-        let mut words: Vec<String> = words[start..]
-            .iter()
-            .flat_map(|it| self.expand(it))
-            .collect();
+        let mut words = Vec::new();
+        for word in &command[start..] {
+            words.extend(self.expand(word));
+        }
         if let Some(program) = words.first_mut() {
             for folder in PROGRAM_FOLDERS {
                 if let Some(name) = program.trim_start_matches("./").strip_prefix(folder) {
@@ -76,10 +84,10 @@ impl Variables {
                 }
             }
         }
-        launched(&words).to_vec()
+        without_launcher(&words).to_vec()
     }
 
-    fn keep(&mut self, assignments: &[String]) {
+    fn remember(&mut self, assignments: &[String]) {
         let is_plain = |c: char| c.is_alphanumeric() || " ._/-".contains(c);
         for (name, value) in assignments.iter().filter_map(|word| word.split_once('=')) {
             let value = unquoted(value);
@@ -89,7 +97,8 @@ impl Variables {
         }
     }
 
-    /// For a word that is `$NAME`, or starts with `${NAME}`.
+    /// Puts in the value if the word is `$NAME`, or starts with `${NAME}`. That may give any number
+    /// of words.
     fn expand(&self, word: &str) -> Vec<String> {
         let (name, rest) = match word.strip_prefix("${") {
             Some(inside) => inside.split_once('}').unwrap_or_default(),
@@ -107,11 +116,12 @@ impl Variables {
     }
 }
 
-fn launched(words: &[String]) -> &[String] {
+/// Such as `ruff check` of `uv run --group lint ruff check`.
+fn without_launcher(words: &[String]) -> &[String] {
     if starts_as_one_of(LAUNCHERS, words) {
         for at in 1..words.len() {
             let is_program =
-                is_among(LAUNCHED, &words[at]) || Tool::called_by(&words[at..]).is_some();
+                is_among(LAUNCHED, &words[at]) || Linter::called_by(&words[at..]).is_some();
             if is_program && !is_among(NAMING_OPTIONS, &words[at - 1]) {
                 return &words[at..];
             }
@@ -122,7 +132,7 @@ fn launched(words: &[String]) -> &[String] {
 
 /// The arguments of `pip install` that name packages or the project's lists of them. With an option
 /// that changes where those come from, there are none.
-pub fn requirements(arguments: &[String], folder: Subproject) -> Vec<String> {
+pub fn requirements(arguments: &[String], folder: Folder) -> Vec<String> {
     let mut kept = Vec::new();
     let mut words = arguments.iter();
     while let Some(word) = words.next() {

@@ -6,7 +6,9 @@ use anyhow::Error;
 use serde_json::Value;
 
 use super::login::Login;
-use super::plan::{AGENT, Change, DEV, DISPATCH, Options, Plan, README};
+use super::paths::{AGENT, DEV, DISPATCH, README};
+use super::plan::{Change, Options, Plan};
+use super::values::{entries, strings};
 use crate::config::{AGENT_PATH, Settings, Via};
 use crate::error::invalid;
 use crate::github::RepoName;
@@ -56,16 +58,16 @@ pub fn unknown_repository(server: &str) -> Error {
     )
 }
 
-pub fn app_needs_update() -> Error {
+pub fn app_needs_update(path: &str) -> Error {
     invalid!(
-        "nothing was changed, because {AGENT} exists. `skflow init --update --app` prints the \
+        "nothing was changed, because {path} exists. `skflow init --update --app` prints the \
          patch that adds the App to it"
     )
 }
 
-pub fn via_needs_update() -> Error {
+pub fn via_needs_update(path: &str) -> Error {
     invalid!(
-        "nothing was changed, because {AGENT} exists. With --update, the same command prints the \
+        "nothing was changed, because {path} exists. With --update, the same command prints the \
          patch that adds the login to it"
     )
 }
@@ -111,11 +113,10 @@ pub fn other_jobs(path: &str) -> String {
     format!("Reviews and ended runs will start the other jobs in {path} too. Check their `if:`.")
 }
 
-pub fn new_keys<'a>(keys: impl Iterator<Item = &'a String>) -> String {
-    let keys: Vec<String> = keys.map(|key| format!("`{key}`")).collect();
+pub fn new_keys(keys: &[String]) -> String {
     format!(
-        "The patch adds {} to {AGENT_PATH}. To go on without, apply it with `--exclude='*.json'`.",
-        keys.join(" and ")
+        "The patch adds `{}` to {AGENT_PATH}. To go on without, apply it with `--exclude='*.json'`.",
+        keys.join("` and `")
     )
 }
 
@@ -136,21 +137,21 @@ pub fn app_steps() -> String {
 }
 
 pub fn login_steps(login: &Login) -> String {
-    let trustor = match login.via {
+    let who = match login.via {
         Via::Federation => "the model's vendor",
         Via::Bedrock => "a role in AWS",
         Via::Vertex => "a workload identity provider in Google Cloud",
         Via::Azure => "an identity in Azure",
     };
     format!(
-        "Have {trustor} trust this repository's OIDC tokens, for the\n     \
+        "Have {who} trust this repository's OIDC tokens, for the\n     \
          default branch and for pull requests. Add these under Settings > Secrets and\n     \
          variables > Actions > Variables:\n       {}",
         login.repository_variables().join("\n       ")
     )
 }
 
-/// For a file whose `providers` is there already, unless that has the setting.
+/// For a file that has its own `providers`. `None` if the setting is there already.
 pub fn set_via(settings: &Settings, login: &Login) -> Option<String> {
     if settings.agent.provider(&login.provider).via == Some(login.via) {
         return None;
@@ -188,10 +189,10 @@ pub fn has_ci() -> String {
 /// `sandbox` is the key's value.
 pub fn sandbox(sandbox: &Value) -> String {
     let mut text = "The sandbox's commands, of which only `setup` has the network:".to_owned();
-    for (key, commands) in sandbox.as_object().into_iter().flatten() {
+    for (key, commands) in entries(sandbox) {
         let mut heading = key.as_str();
-        for command in commands.as_array().into_iter().flatten() {
-            text += &format!("\n  {heading:8}{}", command.as_str().unwrap_or_default());
+        for command in strings(commands) {
+            text += &format!("\n  {heading:8}{command}");
             heading = "";
         }
     }
@@ -205,17 +206,10 @@ pub fn no_sandbox() -> String {
     )
 }
 
-/// Each of `passed_over` is a file and a command in it.
-pub fn passed_over(passed_over: &[(String, String)]) -> Option<String> {
-    if passed_over.is_empty() {
+/// `commands` are by the file that they stand in.
+pub fn passed_over(commands: &BTreeMap<&str, Vec<&str>>) -> Option<String> {
+    if commands.is_empty() {
         return None;
-    }
-    let mut commands: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for (file, command) in passed_over {
-        let of_file = commands.entry(file).or_default();
-        if !of_file.contains(&command.as_str()) {
-            of_file.push(command);
-        }
     }
     let mut text = "Passed over. Add those that a change must pass to `sandbox.checks`:".to_owned();
     for (file, commands) in commands {
@@ -224,7 +218,7 @@ pub fn passed_over(passed_over: &[(String, String)]) -> Option<String> {
     Some(text)
 }
 
-pub fn unreadable_settings(cause: &Error) -> String {
+pub fn unreadable_file(cause: &Error) -> String {
     format!(
         "A file was passed over, because it cannot be read: {}",
         text::one_line(&format!("{cause:#}"))
@@ -250,7 +244,7 @@ pub fn taken_for_samples(folders: &BTreeSet<&str>) -> String {
     )
 }
 
-pub fn unreadable(cause: &Error) -> String {
+pub fn unreadable_manifest(cause: &Error) -> String {
     format!(
         "A manifest has no check, because it cannot be read: {}",
         text::one_line(&format!("{cause:#}"))
@@ -283,8 +277,10 @@ pub fn label_created(name: &str, repo: &RepoName, dry_run: bool) -> String {
 }
 
 fn phrase(settings: &Settings) -> &str {
-    let first = settings.agent.trigger_phrases.first();
-    first.map_or("/agent", |phrase| phrase.trim())
+    match settings.agent.trigger_phrases.first() {
+        Some(phrase) => phrase.trim(),
+        None => "/agent",
+    }
 }
 
 pub fn readme(settings: &Settings, login: Option<&Login>) -> String {

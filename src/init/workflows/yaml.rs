@@ -1,13 +1,13 @@
-//! Toolchain steps as YAML.
+//! Pieces of YAML, for the [`Editor`](super::editor::Editor) to put in.
 
-use crate::init::commands::Step;
+use crate::init::commands::SetupStep;
 
-/// `first_keys` are lines to put before the step's own.
-pub fn item(step: &Step, first_keys: &[&str]) -> String {
+/// An item for a job's `steps`. `first_keys` are lines to put before the step's own.
+pub fn step(step: &SetupStep, first_keys: &[&str]) -> String {
     let mut lines: Vec<String> = first_keys.iter().map(|key| (*key).to_owned()).collect();
     match step {
-        Step::Run(command) => lines.push(format!("run: {command}")),
-        Step::Uses(action, inputs) => {
+        SetupStep::Run(command) => lines.push(format!("run: {command}")),
+        SetupStep::Uses { action, inputs } => {
             lines.push(format!("uses: {action}"));
             if !inputs.is_empty() {
                 lines.push("with:".into());
@@ -20,8 +20,18 @@ pub fn item(step: &Step, first_keys: &[&str]) -> String {
     format!("- {}\n", lines.join("\n  "))
 }
 
+/// A key whose value is these lines, which YAML joins with spaces.
+pub fn folded(key: &str, lines: &[String]) -> String {
+    format!("{key}: >-\n  {}", lines.join("\n  "))
+}
+
+/// A key with these entries under it.
+pub fn nested(key: &str, entries: &str) -> String {
+    format!("{key}:\n  {}", entries.replace('\n', "\n  "))
+}
+
 /// A string for JSON and for YAML.
-pub fn string(text: &str) -> String {
+fn string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 

@@ -13,6 +13,7 @@ const EXPANSIONS: usize = 3;
 /// A longer line is no call of a linter, and is not expanded further.
 const LONGEST_LINE: usize = 2_000;
 
+/// `None` if the file has no such target. It may have several rules for one.
 pub fn make_target(file: &str, target: &str) -> Option<Recipe> {
     let file = file.replace("\\\n", " ");
     let mut found: Option<Recipe> = None;
@@ -23,6 +24,7 @@ pub fn make_target(file: &str, target: &str) -> Option<Recipe> {
         }
         if line.starts_with([' ', '\t']) {
             if is_inside && let Some(recipe) = &mut found {
+                // These marks tell make how to run the line.
                 let command = line.trim_start().trim_start_matches(['@', '-', '+']);
                 recipe.lines.push(expand(command, &file));
             }
@@ -30,7 +32,9 @@ pub fn make_target(file: &str, target: &str) -> Option<Recipe> {
         }
         let (targets, needs) = line.split_once(':').unwrap_or_default();
         let needs = needs.split('#').next().unwrap_or_default();
-        is_inside = !needs.contains('=') && targets.split_whitespace().any(|name| name == target);
+        // `NAME := VALUE` has a colon too.
+        let is_rule = !needs.contains('=');
+        is_inside = is_rule && targets.split_whitespace().any(|name| name == target);
         if is_inside {
             let needs = needs.split_whitespace().map(String::from);
             found.get_or_insert_default().needs.extend(needs);
@@ -64,13 +68,8 @@ fn expand(command: &str, file: &str) -> String {
 
 /// The environment as one script: its dependencies' install, then its commands.
 pub fn tox_environment(file: &str, name: &str) -> String {
-    let setting = |key: &str| {
-        ini_value(file, &format!("[testenv:{name}]"), key)
-            .or_else(|| ini_value(file, "[testenv]", key))
-            .unwrap_or_default()
-    };
     let mut script = String::new();
-    for dependency in setting("deps").lines().map(str::trim) {
+    for dependency in tox_setting(file, name, "deps").lines().map(str::trim) {
         // A line with a colon holds for only some environments.
         if let Some(list) = dependency.strip_prefix("-r") {
             script += &format!("pip install -r {list}\n");
@@ -78,7 +77,7 @@ pub fn tox_environment(file: &str, name: &str) -> String {
             script += &format!("pip install '{dependency}'\n");
         }
     }
-    script += &setting("commands");
+    script += &tox_setting(file, name, "commands");
 
     let mut script = script
         .replace("{envpython}", "python")
@@ -95,6 +94,15 @@ pub fn tox_environment(file: &str, name: &str) -> String {
     script.replace("{posargs}", "").replace('{', "${")
 }
 
+/// The environment's own value, or else the one for all environments.
+fn tox_setting(file: &str, environment: &str, key: &str) -> String {
+    match ini_value(file, &format!("[testenv:{environment}]"), key) {
+        Some(value) => value,
+        None => ini_value(file, "[testenv]", key).unwrap_or_default(),
+    }
+}
+
+/// A value goes on for as long as its lines are indented.
 fn ini_value(file: &str, section: &str, key: &str) -> Option<String> {
     let mut lines = file.lines().skip_while(|line| line.trim() != section);
     lines.next()?;
