@@ -12,4 +12,6 @@ pub use descriptors::pass_only;
 pub use detach::{detach, start_detached};
 pub use signals::{Cancel, HANGUP, abandon, in_background, interruption, until_interrupted};
 pub use tag::{kill_tagged, new_tag};
-pub use tree::{BASH_OPTIONS, Ending, LAST_OUTPUT, Tree, bash, kill_orphans};
+#[cfg(target_os = "linux")]
+pub use tree::BASH_OPTIONS;
+pub use tree::{Ending, LAST_OUTPUT, Tree, bash, kill_orphans};
