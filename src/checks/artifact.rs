@@ -1,26 +1,23 @@
-//! Reading what the checks job left behind. A stranger's code wrote it, so all of it is bounded and
-//! confined.
+//! Reading the artifact that the checks job uploaded. A stranger's code may have written it, so
+//! every size is limited and no path may lead out of its folder.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::excerpt::excerpt;
+use super::excerpt::{LOG_LIMIT, excerpt, room_for_each};
 use super::job::Job;
-use super::plain::{shown, without_colour};
-use super::results::{self, BadLine, DETAILS_FILE, Details, Origin, RESULTS_FILE, Row};
+use super::plain::{for_display, without_colour};
+use super::results::{self, BadLine, DETAILS_FILE, Provenance, RESULTS_FILE, Row, RunDetails};
 use crate::config::{Document, FILE_LIMIT};
 use crate::repo::Sha;
 
-// With these, the longest comment still fits GitHub's limit.
+// With these and the room for excerpts, the longest comment still fits GitHub's limit.
 const ROW_LIMIT: usize = 40;
-const LOG_LIMIT: usize = 8;
-const FLAW_LIMIT: usize = 3;
+const PROBLEM_LIMIT: usize = 3;
 const QUOTE_LIMIT: usize = 80;
-const ROOM_FOR_LOGS: usize = 30_000;
-const ROOM_FOR_ONE_LOG: usize = 10_000;
 
 /// How many folders deep in the artifact a log is looked for.
 const DEPTH_LIMIT: usize = 8;
@@ -31,20 +28,20 @@ pub struct Artifact {
     pub failed: usize,
     /// As many as a table can show, with failures preferred.
     pub rows: Vec<Row>,
-    /// Of the first checks that failed.
-    pub logs: Vec<Log>,
-    pub flaws: Vec<Flaw>,
-    pub origin: Origin,
+    /// The logs of the first checks that failed.
+    pub logs: Vec<FailedLog>,
+    pub problems: Vec<Problem>,
+    pub provenance: Provenance,
 }
 
-pub struct Log {
+pub struct FailedLog {
     pub check: String,
-    /// Or why there is none.
+    /// The error says why the log cannot be shown.
     pub excerpt: Result<String>,
 }
 
 /// Why the results cannot count as a success.
-pub enum Flaw {
+pub enum Problem {
     Missing,
     Unreadable(String),
     Empty,
@@ -57,74 +54,79 @@ pub enum Flaw {
         status: String,
     },
     OtherCommit(Sha),
-    /// They are of this attempt, and the job has ended otherwise since.
+    /// The results are of this earlier attempt, which passed, but the job has failed since.
     EarlierAttempt(u64),
 }
 
 impl Artifact {
     pub fn read(folder: &Path) -> Self {
-        let details = document(folder, DETAILS_FILE)
-            .and_then(|details| details.json::<Details>())
-            .unwrap_or_default();
+        // The details only add to the report, so damaged ones count as none.
+        let details: RunDetails = match document(folder, DETAILS_FILE) {
+            Ok(document) => document.json().unwrap_or_default(),
+            Err(_) => RunDetails::default(),
+        };
         let artifact = match document(folder, RESULTS_FILE) {
-            Ok(results) if results.text.trim().is_empty() => Self::flawed(Flaw::Empty),
+            Ok(results) if results.text.trim().is_empty() => Self::with_problem(Problem::Empty),
             Ok(results) => Self::from_results(&results.text, &details, folder),
             Err(_) if folder.join(RESULTS_FILE).symlink_metadata().is_err() => {
-                Self::flawed(Flaw::Missing)
+                Self::with_problem(Problem::Missing)
             }
-            Err(error) => Self::flawed(Flaw::Unreadable(format!("{error:#}"))),
+            Err(error) => Self::with_problem(Problem::Unreadable(format!("{error:#}"))),
         };
         Self {
-            origin: details.origin,
+            provenance: details.provenance,
             ..artifact
         }
     }
 
-    /// One that has nothing to show but why.
-    pub fn flawed(flaw: Flaw) -> Self {
+    /// An artifact without results, and the reason for that.
+    pub fn with_problem(problem: Problem) -> Self {
         Self {
-            flaws: vec![flaw],
+            problems: vec![problem],
             ..Self::default()
         }
     }
 
-    /// The attempt that wrote it, if that is not the job's last. Either it is stale, or only another
-    /// job was re-run.
+    /// The attempt that wrote the artifact, if that is not the job's last. Then either the artifact
+    /// is stale, or only another job of the run was re-run.
     pub fn earlier_attempt(&self, job: &Job) -> Option<u64> {
-        let attempt = self.origin.attempt?;
-        if attempt < job.attempt? {
-            Some(attempt)
-        } else {
-            None
+        match (self.provenance.attempt, job.attempt) {
+            (Some(written_by), Some(last)) if written_by < last => Some(written_by),
+            _ => None,
         }
     }
 
-    fn from_results(text: &str, details: &Details, folder: &Path) -> Self {
+    fn from_results(text: &str, details: &RunDetails, folder: &Path) -> Self {
         let mut artifact = Self::default();
         for line in results::parse(text) {
             match line {
                 Ok(entry) => {
                     artifact.total += 1;
-                    artifact.failed += usize::from(!entry.passed);
+                    if !entry.passed {
+                        artifact.failed += 1;
+                    }
                 }
-                Err(bad) if artifact.flaws.len() < FLAW_LIMIT => artifact.flaws.push(bad.into()),
+                Err(bad) if artifact.problems.len() < PROBLEM_LIMIT => {
+                    artifact.problems.push(bad.into());
+                }
                 Err(_) => {}
             }
         }
 
-        let room = ROOM_FOR_ONE_LOG.min(ROOM_FOR_LOGS / artifact.failed.clamp(1, LOG_LIMIT));
-        let mut spare_rows = ROW_LIMIT.saturating_sub(artifact.failed);
+        // Now that the failures are counted, a second pass can keep rows free for them.
+        let room = room_for_each(artifact.failed);
+        let mut rows_for_passed = ROW_LIMIT.saturating_sub(artifact.failed);
         for entry in results::parse(text).flatten() {
             if artifact.rows.len() == ROW_LIMIT {
                 break;
             }
             if entry.passed {
-                if spare_rows == 0 {
+                if rows_for_passed == 0 {
                     continue;
                 }
-                spare_rows -= 1;
+                rows_for_passed -= 1;
             } else if artifact.logs.len() < LOG_LIMIT {
-                artifact.logs.push(Log {
+                artifact.logs.push(FailedLog {
                     check: quote(entry.name),
                     excerpt: read_log(folder, entry.log, room),
                 });
@@ -140,11 +142,11 @@ impl Artifact {
     }
 
     pub fn is_green(&self) -> bool {
-        self.total > 0 && self.failed == 0 && self.flaws.is_empty()
+        self.total > 0 && self.failed == 0 && self.problems.is_empty()
     }
 }
 
-impl From<BadLine<'_>> for Flaw {
+impl From<BadLine<'_>> for Problem {
     fn from(bad: BadLine<'_>) -> Self {
         match bad {
             BadLine::Shape { number, text } => Self::Malformed {
@@ -160,7 +162,7 @@ impl From<BadLine<'_>> for Flaw {
 }
 
 fn quote(text: &str) -> String {
-    shown(&without_colour(text), QUOTE_LIMIT)
+    for_display(&without_colour(text), QUOTE_LIMIT)
 }
 
 fn document(folder: &Path, name: &str) -> Result<Document> {
@@ -177,16 +179,30 @@ fn confined(folder: &Path, path: &Path) -> Result<PathBuf> {
     Ok(target)
 }
 
-/// `written` is a path in the checks job, and the artifact holds only its last parts: the longest
-/// that fit are taken.
-fn read_log(folder: &Path, written: &str, room: usize) -> Result<String> {
-    let parts = written
-        .rsplit(['/', '\\'])
-        .take_while(|part| !matches!(*part, "" | "..") && !part.contains(':'));
-    let mut parts: Vec<&str> = parts.take(DEPTH_LIMIT).collect();
-    parts.reverse();
-    let mut places = (0..parts.len()).map(|first| folder.join(parts[first..].join("/")));
-    let path = places.find(|path| path.symlink_metadata().is_ok());
-    let path = path.with_context(|| format!("the artifact has no {}", quote(written)))?;
-    Ok(excerpt(&mut File::open(confined(folder, &path)?)?, room)?)
+fn read_log(folder: &Path, written_path: &str, room: usize) -> Result<String> {
+    let Some(path) = find_log(folder, written_path) else {
+        bail!("the artifact has no {}", quote(written_path));
+    };
+    let mut log = File::open(confined(folder, &path)?)?;
+    Ok(excerpt(&mut log, room)?)
+}
+
+/// `written_path` is where the checks job wrote the log, and the artifact keeps only the end of that
+/// path. So `a/b/c.log` is looked for as `a/b/c.log`, then as `b/c.log`, then as `c.log`.
+fn find_log(folder: &Path, written_path: &str) -> Option<PathBuf> {
+    let mut parts = Vec::new();
+    for part in written_path.rsplit(['/', '\\']).take(DEPTH_LIMIT) {
+        // A root, a parent or a Windows drive would lead out of the folder.
+        if part.is_empty() || part == ".." || part.contains(':') {
+            break;
+        }
+        parts.insert(0, part);
+    }
+    for first in 0..parts.len() {
+        let path = folder.join(parts[first..].join("/"));
+        if path.symlink_metadata().is_ok() {
+            return Some(path);
+        }
+    }
+    None
 }

@@ -51,7 +51,8 @@ impl Check {
     }
 }
 
-/// The space after the colon is needed, because both parts may hold a colon, as in `test:unit`.
+/// The name and the command. The space after the colon is needed, because both may hold a
+/// colon, as in `test:unit`.
 fn split(argument: &str) -> Option<(String, String)> {
     let (colon, _) = argument
         .match_indices(':')
@@ -65,13 +66,15 @@ fn split(argument: &str) -> Option<(String, String)> {
 }
 
 fn log_name(name: &str, taken: &mut HashSet<String>) -> String {
-    let spelt = name.replace([' ', '/'], "_");
-    let stem: String = spelt
+    let mut stem: String = name
+        .replace([' ', '/'], "_")
         .chars()
-        .filter(|c| c.is_alphanumeric() || "_-".contains(*c))
+        .filter(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
         .take(LOG_NAME_LIMIT)
         .collect();
-    let stem = if stem.is_empty() { "check" } else { &stem };
+    if stem.is_empty() {
+        stem.push_str("check");
+    }
     let mut file = format!("{stem}.log");
     while !taken.insert(file.to_lowercase()) {
         file = format!("{stem}.{}.log", taken.len() + 1);

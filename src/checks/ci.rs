@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 
-use super::plain::shown;
+use super::plain::for_display;
 use super::status::{CheckResult, CommitChecks};
 use crate::config::same_name;
 use crate::env;
@@ -22,7 +22,7 @@ const DESCRIPTION_LIMIT: usize = 200;
 pub struct Ci {
     pub commit: Sha,
     pub checks: Vec<CiCheck>,
-    /// What could not be read, each with its cure. With any of these, `checks` may lack some.
+    /// What could not be read, and what to do about it. With any note, `checks` may be incomplete.
     pub notes: Vec<String>,
     /// The ids of all the commit's runs, also of those that are no check.
     pub runs: Vec<u64>,
@@ -30,9 +30,9 @@ pub struct Ci {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CiCheck {
-    /// Whoever can push chose it.
+    /// Untrusted: anybody who can push can choose it.
     pub name: String,
-    /// It may be empty.
+    /// Empty if the check has no page.
     pub url: String,
     pub state: CiState,
     pub source: CiSource,
@@ -102,26 +102,26 @@ impl Ci {
     /// `own_workflow` is the one that this job runs in, as `OWNER/NAME/PATH@REF`.
     fn add_runs(&mut self, mut runs: Vec<Run>, own_workflow: Option<&str>) {
         let own_path = own_workflow.and_then(|it| without_ref(it).splitn(3, '/').nth(2));
-        // A re-run keeps its id, so the time goes first.
+        // The newest first. A re-run keeps its old id, so the start time decides.
         runs.sort_by_key(|run| Reverse((run.run_started_at, run.id)));
-        let mut workflows = Vec::new();
+        let mut counted_workflows = Vec::new();
         for run in runs {
             self.runs.push(run.id);
             let path = without_ref(&run.path);
             let is_agent = path == AGENT_WORKFLOW || Some(path) == own_path;
             // Anybody can push the same commit to a fork, and have a run of it end as they like.
             let is_from_fork = run.head_repository.as_ref() != Some(&run.repository);
-            if is_agent || is_from_fork || workflows.contains(&run.workflow_id) {
+            if is_agent || is_from_fork || counted_workflows.contains(&run.workflow_id) {
                 continue;
             }
             // A run that skipped all its jobs must not hide an earlier one's result.
             let Some(state) = state_of(&run) else {
                 continue;
             };
-            workflows.push(run.workflow_id);
+            counted_workflows.push(run.workflow_id);
             let name = if run.name.is_empty() { path } else { &run.name };
             self.checks.push(CiCheck {
-                name: shown(name, NAME_LIMIT),
+                name: for_display(name, NAME_LIMIT),
                 url: run.html_url.clone(),
                 state,
                 source: CiSource::Run {
@@ -141,19 +141,16 @@ impl Ci {
         let Some(report) = report else {
             return self;
         };
-        let (state, details) = match report.result_of(&self.commit) {
-            None => return self,
-            Some(CheckResult::Passed) => (CiState::Passed, String::new()),
-            Some(CheckResult::Failed(text)) => (CiState::Failed, text.clone()),
+        let Some(result) = report.result_of(&self.commit) else {
+            return self;
         };
-        let is_reported = |check: &&mut CiCheck| match check.source {
-            CiSource::Run { id, attempt, .. } => {
-                id == report.run && report.attempt.is_none_or(|it| it == attempt)
-            }
-            CiSource::Status | CiSource::Report => false,
+        let (state, details) = match result {
+            CheckResult::Passed => (CiState::Passed, String::new()),
+            CheckResult::Failed(text) => (CiState::Failed, text.clone()),
         };
-        if let Some(check) = self.checks.iter_mut().find(is_reported) {
-            // A script of checks may exit with 0 and leave the verdict to its results.
+        let mut checks = self.checks.iter_mut();
+        if let Some(check) = checks.find(|check| is_reported_by(report, check.source)) {
+            // The job may succeed although a check failed: some scripts only write that down.
             if check.state == CiState::Passed {
                 check.state = state;
             }
@@ -182,19 +179,30 @@ impl Ci {
 
     /// Whether another commit's `check` has failed on this commit too.
     pub fn also_fails(&self, check: &CiCheck) -> bool {
-        let mut failed = self.in_state(CiState::Failed);
-        failed.any(|own| match (own.source, check.source) {
-            (CiSource::Run { workflow: one, .. }, CiSource::Run { workflow, .. }) => {
-                one == workflow
-            }
-            (CiSource::Status, CiSource::Status) => same_name(&own.name, &check.name),
-            _ => false,
-        })
+        self.in_state(CiState::Failed)
+            .any(|failed| is_same_check(failed, check))
     }
 }
 
+/// Whether two commits' checks come from the same workflow, or are the same status.
+fn is_same_check(one: &CiCheck, other: &CiCheck) -> bool {
+    match (one.source, other.source) {
+        (CiSource::Run { workflow: a, .. }, CiSource::Run { workflow: b, .. }) => a == b,
+        (CiSource::Status, CiSource::Status) => same_name(&one.name, &other.name),
+        _ => false,
+    }
+}
+
+fn is_reported_by(report: &CommitChecks, source: CiSource) -> bool {
+    let CiSource::Run { id, attempt, .. } = source else {
+        return false;
+    };
+    id == report.run && report.attempt.is_none_or(|reported| reported == attempt)
+}
+
+/// GitHub may give a run's path as `PATH@REF`.
 fn without_ref(path: &str) -> &str {
-    path.split_once('@').map_or(path, |(path, _)| path)
+    path.split('@').next().unwrap_or(path)
 }
 
 /// `None` for a run that has ended without a verdict.
@@ -214,7 +222,7 @@ fn state_of(run: &Run) -> Option<CiState> {
 
 fn of_status(status: &Status) -> CiCheck {
     CiCheck {
-        name: shown(&status.context, NAME_LIMIT),
+        name: for_display(&status.context, NAME_LIMIT),
         url: status.target_url.clone(),
         state: match status.state.as_str() {
             "success" => CiState::Passed,
@@ -222,7 +230,7 @@ fn of_status(status: &Status) -> CiCheck {
             _ => CiState::Pending,
         },
         source: CiSource::Status,
-        details: shown(&status.description, DESCRIPTION_LIMIT),
+        details: for_display(&status.description, DESCRIPTION_LIMIT),
     }
 }
 

@@ -1,8 +1,8 @@
-//! What people read about checks.
+//! The wording of the report's comment, and of the table that `skflow checks` ends with.
 
 use std::time::Duration;
 
-use super::artifact::{Artifact, Flaw, Log};
+use super::artifact::{Artifact, FailedLog, Problem};
 use super::job::{Job, JobState};
 use super::results::Row;
 use crate::markdown::{Safe, safe};
@@ -12,39 +12,47 @@ pub fn report(job: &Job, artifact: &Artifact, passed: bool) -> Safe {
     let mut parts = Vec::new();
     if passed {
         parts.push(safe!("### ✅ Dev checks passed"));
-        parts.push(subject(job, artifact));
+        parts.push(headline(job, artifact));
     } else {
         parts.push(safe!("### ❌ Dev checks failed"));
         parts.push(safe!(
             "{} Push a fix or re-run the checks, and this comment is updated.",
-            subject(job, artifact)
+            headline(job, artifact)
         ));
     }
 
-    let mut notes = Vec::from_iter(job_cause(job, artifact));
-    notes.extend(artifact.flaws.iter().map(flaw));
-    if let (Some(attempt), Some(last)) = (artifact.earlier_attempt(job), job.attempt) {
-        notes.push(safe!(
-            "The results are from attempt {} of {}.",
-            attempt,
-            last
-        ));
-    }
-    parts.push(Safe::join(
-        notes.into_iter().map(|note| safe!("- {}", note)),
-        "\n",
-    ));
-
+    parts.push(notes(job, artifact));
     parts.push(table(&artifact.rows, artifact.total));
-    parts.extend(artifact.logs.iter().map(log));
-    let unshown = artifact.failed - artifact.logs.len();
-    if unshown > 0 {
-        parts.push(safe!("*The run has the logs of {} more.*", unshown));
+    parts.extend(artifact.logs.iter().map(failed_log));
+    let not_shown = artifact.failed - artifact.logs.len();
+    if not_shown > 0 {
+        parts.push(safe!("*The run has the logs of {} more.*", not_shown));
     }
     Safe::paragraphs(parts)
 }
 
-/// For the job's log.
+/// A list of what the table does not tell.
+fn notes(job: &Job, artifact: &Artifact) -> Safe {
+    let mut notes = Vec::new();
+    if let Some(cause) = job_cause(job, artifact) {
+        notes.push(safe!("- {}", cause));
+    }
+    for problem in &artifact.problems {
+        notes.push(safe!("- {}", describe(problem)));
+    }
+    if let Some(attempt) = artifact.earlier_attempt(job)
+        && let Some(last) = job.attempt
+    {
+        notes.push(safe!(
+            "- The results are from attempt {} of {}.",
+            attempt,
+            last
+        ));
+    }
+    Safe::join(notes, "\n")
+}
+
+/// One line for the log of the report's own job.
 pub fn verdict(artifact: &Artifact, passed: bool) -> String {
     let result = if passed { "success" } else { "failure" };
     let tally = tally(artifact.failed, artifact.total);
@@ -60,16 +68,16 @@ pub fn tally(failed: usize, total: usize) -> Safe {
     }
 }
 
-fn subject(job: &Job, artifact: &Artifact) -> Safe {
+fn headline(job: &Job, artifact: &Artifact) -> Safe {
     let link = match &job.url {
         Some(url) => safe!(" ({})", Safe::link(&safe!("run and full logs"), url)),
         None => Safe::default(),
     };
     let tally = tally(artifact.failed, artifact.total);
-    safe!("{} on {}{}.", tally, commit(&job.head), link)
+    safe!("{} on {}{}.", tally, short_sha(&job.head), link)
 }
 
-fn commit(sha: &Sha) -> Safe {
+fn short_sha(sha: &Sha) -> Safe {
     Safe::code(&sha.as_str().chars().take(7).collect::<String>())
 }
 
@@ -94,37 +102,37 @@ fn job_cause(job: &Job, artifact: &Artifact) -> Option<Safe> {
     }
 }
 
-fn flaw(flaw: &Flaw) -> Safe {
-    match flaw {
-        Flaw::Missing => {
+fn describe(problem: &Problem) -> Safe {
+    match problem {
+        Problem::Missing => {
             safe!(
                 "There is no `results.txt`: the job stopped before the checks, or its artifact \
                  did not arrive."
             )
         }
-        Flaw::Unreadable(cause) => safe!("`results.txt` cannot be read: {}.", Safe::text(cause)),
-        Flaw::Empty => safe!("`results.txt` is empty: no check ran."),
-        Flaw::Malformed { line, text } => {
+        Problem::Unreadable(cause) => safe!("`results.txt` cannot be read: {}.", Safe::text(cause)),
+        Problem::Empty => safe!("`results.txt` is empty: no check ran."),
+        Problem::Malformed { line, text } => {
             safe!(
                 "Line {} of `results.txt` is not `name|status|log`: {}",
                 line,
                 Safe::code(text)
             )
         }
-        Flaw::UnknownStatus { line, status } => {
+        Problem::UnknownStatus { line, status } => {
             safe!(
                 "Line {} of `results.txt` has the status {}; expected `success` or `failure`.",
                 line,
                 Safe::code(status)
             )
         }
-        Flaw::OtherCommit(head) => {
+        Problem::OtherCommit(head) => {
             safe!(
                 "The artifact has the results of another commit, {}.",
-                commit(head)
+                short_sha(head)
             )
         }
-        Flaw::EarlierAttempt(attempt) => safe!(
+        Problem::EarlierAttempt(attempt) => safe!(
             "The artifact is that of attempt {}, whose checks passed, so it is not shown.",
             *attempt
         ),
@@ -152,17 +160,15 @@ pub fn table(rows: &[Row], total: usize) -> Safe {
     Safe::join(lines, "\n")
 }
 
-/// For a terminal.
+/// The table for a terminal.
 pub fn plain_table(rows: &[Row]) -> String {
-    let line = |row: &Row| {
-        format!(
-            "{}  {:>11}  {}\n",
-            if row.passed { "passed" } else { "FAILED" },
-            time(row.took).as_str(),
-            row.name
-        )
-    };
-    rows.iter().map(line).collect()
+    let mut table = String::new();
+    for row in rows {
+        let result = if row.passed { "passed" } else { "FAILED" };
+        let time = time(row.took);
+        table += &format!("{result}  {:>11}  {}\n", time.as_str(), row.name);
+    }
+    table
 }
 
 fn time(took: Option<Duration>) -> Safe {
@@ -175,7 +181,7 @@ fn time(took: Option<Duration>) -> Safe {
     }
 }
 
-fn log(log: &Log) -> Safe {
+fn failed_log(log: &FailedLog) -> Safe {
     let body = match &log.excerpt {
         Ok(excerpt) if excerpt.trim().is_empty() => safe!("Its log is empty."),
         Ok(excerpt) => Safe::block("text", excerpt),

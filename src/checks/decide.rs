@@ -1,8 +1,10 @@
 //! Whether a run is reported, and what that does to the pull request. Nothing here reads or writes.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
-use super::artifact::{Artifact, Flaw};
+use super::artifact::{Artifact, Problem};
 use super::comment;
 use super::job::{Job, JobState};
 use super::status::ReportRecord;
@@ -20,7 +22,7 @@ pub struct Snapshot {
 
 pub enum Decision<'a> {
     Skip(String),
-    /// Nothing is reported, but the label speaks for a head that has not passed.
+    /// Nothing is reported, but the label would claim that the head has passed, which it has not.
     TakeLabelOff {
         reason: String,
         labels: LabelChange,
@@ -29,14 +31,15 @@ pub enum Decision<'a> {
 }
 
 pub struct Publication<'a> {
-    /// For the job's log.
+    /// One line for the job's log.
     pub verdict: String,
     pub visible: Safe,
     pub body: Body,
     pub existing: Option<&'a Comment>,
     pub labels: LabelChange,
-    /// The record claims the label from before it goes on until after it is off, so a run that dies
-    /// orphans none.
+    /// Set when `needs_human` comes off. The record says that the report owns that label, so it is
+    /// written before the label goes on and after the label comes off. Otherwise a run that dies in
+    /// between would leave a label that no later report takes off.
     pub labels_first: bool,
 }
 
@@ -49,15 +52,16 @@ pub fn decide<'a>(
     if !now.pull.is_open() {
         return Ok(Decision::Skip("the pull request is closed".into()));
     }
-    let (existing, earlier) = match sticky::find::<ReportRecord>(&now.comments, &now.own)? {
+    let (existing, last_report) = match sticky::find::<ReportRecord>(&now.comments, &now.own)? {
         Some(report) => (Some(report.comment), report.record),
         None => (None, ReportRecord::default()),
     };
     let names = &settings.agent.labels;
     let mut labels = now.pull.labels.change();
 
-    if let Some(reason) = reason_not_to_report(job, &now.pull, &earlier) {
-        if !now.pull.labels.has(&names.dev_checks) || has_head_passed(job, &now.pull, &earlier) {
+    if let Some(reason) = reason_not_to_report(job, &now.pull, &last_report) {
+        if !now.pull.labels.has(&names.dev_checks) || has_head_passed(job, &now.pull, &last_report)
+        {
             return Ok(Decision::Skip(reason));
         }
         labels.set(&names.dev_checks, false);
@@ -65,16 +69,20 @@ pub fn decide<'a>(
         return Ok(Decision::TakeLabelOff { reason, labels });
     }
 
-    let artifact = if_of_this_job(artifact, job)?;
+    let artifact = without_foreign_results(artifact, job)?;
     let passed = job.state == JobState::Succeeded && artifact.is_green();
-    let was_held = now.pull.labels.has(&names.needs_human);
-    let releases = passed && earlier.hold && !is_agent_waiting(now);
-    labels
-        .set(&names.dev_checks, passed)
-        .set(&names.needs_human, !passed || (was_held && !releases));
+    let had_needs_human = now.pull.labels.has(&names.needs_human);
+    // The report takes the label off only if it put it on, and the agent does not need it.
+    let releases_hold = passed && last_report.hold && !is_agent_waiting(now);
+    labels.set(&names.dev_checks, passed);
+    if !passed {
+        labels.set(&names.needs_human, true);
+    } else if releases_hold {
+        labels.set(&names.needs_human, false);
+    }
 
     let record = ReportRecord {
-        hold: !passed && (earlier.hold || !was_held),
+        hold: !passed && (last_report.hold || !had_needs_human),
         failed: !passed,
         head: job.head.clone(),
         run: job.run,
@@ -87,11 +95,11 @@ pub fn decide<'a>(
         visible,
         existing,
         labels,
-        labels_first: releases,
+        labels_first: releases_hold,
     })))
 }
 
-fn reason_not_to_report(job: &Job, pull: &Pull, earlier: &ReportRecord) -> Option<String> {
+fn reason_not_to_report(job: &Job, pull: &Pull, last_report: &ReportRecord) -> Option<String> {
     if let JobState::NotRun(reason) = job.state {
         Some(reason.into())
     } else if !is_for_default_branch(pull) {
@@ -101,87 +109,97 @@ fn reason_not_to_report(job: &Job, pull: &Pull, earlier: &ReportRecord) -> Optio
         ))
     } else if pull.head.sha != job.head {
         Some("the results are for an outdated head; the run for the newest commit reports".into())
-    } else if pull.draft && !is_own(pull) {
+    } else if pull.draft && !is_opened_by_skflow(pull) {
         Some("the pull request is a draft".into())
-    } else if job.state == JobState::Cancelled && earlier.head == job.head && earlier.run > job.run
-    {
+    } else if is_replaced_by_newer_run(job, last_report) {
         Some("this run was cancelled, and a newer one has reported on the same commit".into())
-    } else if is_superseded(job, earlier) {
+    } else if has_later_attempt(job, last_report) {
         Some("a later attempt of this run has reported".into())
     } else {
         None
     }
 }
 
-fn is_superseded(job: &Job, earlier: &ReportRecord) -> bool {
-    earlier.run == job.run && job.attempt.is_some() && earlier.attempt > job.attempt
+fn is_replaced_by_newer_run(job: &Job, last_report: &ReportRecord) -> bool {
+    job.state == JobState::Cancelled && last_report.head == job.head && last_report.run > job.run
+}
+
+fn has_later_attempt(job: &Job, last_report: &ReportRecord) -> bool {
+    last_report.run == job.run && job.attempt.is_some() && last_report.attempt > job.attempt
 }
 
 /// Whether the last report passed the present head, and this job has not failed on it since.
-fn has_head_passed(job: &Job, pull: &Pull, earlier: &ReportRecord) -> bool {
+fn has_head_passed(job: &Job, pull: &Pull, last_report: &ReportRecord) -> bool {
     let head = &pull.head.sha;
     let has_failed =
-        job.head == *head && job.state == JobState::Failed && !is_superseded(job, earlier);
-    earlier.head == *head && !earlier.failed && !has_failed
+        job.head == *head && job.state == JobState::Failed && !has_later_attempt(job, last_report);
+    last_report.head == *head && !last_report.failed && !has_failed
 }
 
-/// The artifact, or in its place the reason why it cannot be this job's.
-fn if_of_this_job(artifact: Artifact, job: &Job) -> Result<Artifact> {
-    if let Some(head) = &artifact.origin.head
+/// Results of another commit, or of an earlier attempt that ended otherwise, are replaced by a note
+/// that says so.
+fn without_foreign_results(artifact: Artifact, job: &Job) -> Result<Artifact> {
+    if let Some(head) = &artifact.provenance.head
         && *head != job.head
     {
-        return Ok(Artifact::flawed(Flaw::OtherCommit(head.clone())));
+        return Ok(Artifact::with_problem(Problem::OtherCommit(head.clone())));
     }
     let Some(attempt) = artifact.earlier_attempt(job) else {
         return Ok(artifact);
     };
-    match (job.state == JobState::Succeeded, artifact.is_green()) {
-        (true, true) | (false, false) => Ok(artifact),
-        (false, true) => Ok(Artifact::flawed(Flaw::EarlierAttempt(attempt))),
+    let job_succeeded = job.state == JobState::Succeeded;
+    if job_succeeded == artifact.is_green() {
+        return Ok(artifact);
+    }
+    if job_succeeded {
         // To report a failure would be wrong, and nothing here proves a success.
-        (true, false) => bail!(
+        bail!(
             "the job succeeded, but the artifact is that of attempt {attempt}, which did not; put \
              the attempt in the artifact's name, as in `agent-dev-logs-${{{{ github.run_attempt }}}}` \
              (the example workflows show how), or push a commit"
-        ),
+        );
     }
+    Ok(Artifact::with_problem(Problem::EarlierAttempt(attempt)))
 }
 
+/// An event that does not name the default branch is given the benefit of the doubt.
 pub fn is_for_default_branch(pull: &Pull) -> bool {
-    let default = pull
-        .base
-        .repo
-        .as_ref()
-        .and_then(|repo| repo.default_branch.as_ref());
-    default.is_none_or(|default| *default == pull.base.name)
+    if let Some(repo) = &pull.base.repo
+        && let Some(default_branch) = &repo.default_branch
+    {
+        return *default_branch == pull.base.name;
+    }
+    true
 }
 
-/// Whether skflow opened it. The login cannot tell, as that may have been done with another token;
-/// but only a writer has a branch in this repository.
-fn is_own(pull: &Pull) -> bool {
+/// The author's login cannot tell, because the agent may have another token than the report. The
+/// record in the body can be believed, since only a writer can have a branch in this repository.
+fn is_opened_by_skflow(pull: &Pull) -> bool {
     !pull.is_from_fork()
         && Parts::of(&pull.body).is_some_and(|parts| parts.kind == PullRecord::KIND)
 }
 
-/// The agent may run as an App, or as the author of its own pull request, while the report has the
-/// job's token. Believing such a record can only keep the label on.
+/// Whether one of the agent's comments says that it waits for a person.
+///
+/// The report has the job's token, while the agent may run as an App or with the token that opened
+/// the pull request, so those authors count too. A forged record can only keep the label on.
 fn is_agent_waiting(now: &Snapshot) -> bool {
-    let mut seen = Vec::new();
+    let mut seen = HashSet::new();
     for comment in now.comments.iter().rev() {
         let author = &comment.user;
         let may_be_agent = author.is_bot()
             || now.own.wrote(comment)
-            || (is_own(&now.pull) && author.login == now.pull.user.login);
+            || (is_opened_by_skflow(&now.pull) && author.login == now.pull.user.login);
+        if !may_be_agent {
+            continue;
+        }
+        let Some(parts) = Parts::of(&comment.body) else {
+            continue;
+        };
         // Of each author's records of one kind, only the newest counts.
-        if may_be_agent
-            && let Some(parts) = Parts::of(&comment.body)
-            && parts.kind != ReportRecord::KIND
-            && !seen.contains(&(&author.login, parts.kind))
-        {
-            if parts.holds() {
-                return true;
-            }
-            seen.push((&author.login, parts.kind));
+        let is_newest = seen.insert((author.login.as_str().to_lowercase(), parts.kind));
+        if is_newest && parts.kind != ReportRecord::KIND && parts.holds() {
+            return true;
         }
     }
     false

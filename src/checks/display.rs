@@ -18,8 +18,8 @@ use crate::github::runner;
 use crate::{console, process};
 
 /// The most that is printed at once. A longer line is printed in pieces.
-const PORTION: u64 = 64 << 10;
-/// A reader that takes no portion for this long has stopped.
+const CHUNK: u64 = 64 << 10;
+/// A reader that takes no chunk for this long has stopped.
 const STALL: Duration = Duration::from_secs(3);
 
 pub enum Message {
@@ -29,7 +29,7 @@ pub enum Message {
         name: String,
         command: String,
     },
-    Output(Arc<Unshown>),
+    Output(Arc<UnprintedOutput>),
     Ended {
         name: String,
     },
@@ -47,15 +47,16 @@ pub struct Display {
 }
 
 /// The part of a log that has not been printed yet.
-pub struct Unshown {
+pub struct UnprintedOutput {
     log: Arc<Log>,
-    /// For each line.
+    /// What each printed line starts with.
     prefix: String,
+    /// Where in the log the unprinted part starts, and how many bytes it has.
     start: AtomicU64,
     length: AtomicU64,
 }
 
-impl Unshown {
+impl UnprintedOutput {
     pub fn new(log: Arc<Log>, prefix: String) -> Arc<Self> {
         Arc::new(Self {
             log,
@@ -80,10 +81,12 @@ impl Display {
         let _ = self.messages.send(message);
     }
 
-    /// Tells that a log has grown. One message stands for all that is added until its turn comes.
-    pub fn show_output(&self, unshown: &Arc<Unshown>, added: usize) {
-        if unshown.length.fetch_add(added as u64, Relaxed) == 0 {
-            self.show(Message::Output(Arc::clone(unshown)));
+    /// Tells the printer that a log has grown. While one such message waits, no other is sent, so
+    /// the queue stays short however slow the reader is.
+    pub fn show_output(&self, output: &Arc<UnprintedOutput>, added: usize) {
+        let already_waiting = output.length.fetch_add(added as u64, Relaxed);
+        if already_waiting == 0 {
+            self.show(Message::Output(Arc::clone(output)));
         }
     }
 
@@ -118,36 +121,41 @@ fn print_all(messages: Receiver<Message>, progress: &AtomicU64) {
                 tracing::info!("{name}: {command}");
                 spinners.insert(name.clone(), console::spinner(name));
             }
-            Message::Output(unshown) => print_output(&unshown, progress),
-            Message::Ended { name } => drop(spinners.remove(&name)),
+            Message::Output(output) => print_output(&output, progress),
+            Message::Ended { name } => {
+                spinners.remove(&name);
+            }
             Message::Warning(warning) => tracing::warn!("{warning}"),
             Message::Table(table) => console::print(&table),
-            Message::Flush(answer) => drop(answer.send(())),
+            Message::Flush(answer) => {
+                let _ = answer.send(());
+            }
         }
         progress.fetch_add(1, Relaxed);
     }
 }
 
-fn print_output(unshown: &Unshown, progress: &AtomicU64) {
-    let length = unshown.length.swap(0, Relaxed);
-    let mut start = unshown.start.fetch_add(length, Relaxed);
+fn print_output(output: &UnprintedOutput, progress: &AtomicU64) {
+    let length = output.length.swap(0, Relaxed);
+    let mut start = output.start.fetch_add(length, Relaxed);
     let end = start + length;
     while start < end {
-        let mut portion = match unshown.log.read(start..end.min(start + PORTION)) {
-            Ok(portion) if !portion.is_empty() => portion,
+        let mut chunk = match output.log.read(start..end.min(start + CHUNK)) {
+            Ok(chunk) if !chunk.is_empty() => chunk,
             // The check has emptied its own log.
             _ => return,
         };
-        if start + PORTION < end
-            && let Some(line_end) = memchr::memrchr(b'\n', &portion)
+        // The next chunk starts with the line that this one would cut.
+        if start + CHUNK < end
+            && let Some(line_end) = memchr::memrchr(b'\n', &chunk)
         {
-            portion.truncate(line_end + 1);
+            chunk.truncate(line_end + 1);
         }
-        start += portion.len() as u64;
+        start += chunk.len() as u64;
 
         let mut text = String::new();
-        for line in String::from_utf8_lossy(&portion).lines() {
-            text.extend([&unshown.prefix, &without_colour(line), "\n"]);
+        for line in String::from_utf8_lossy(&chunk).lines() {
+            text.extend([&output.prefix, &without_colour(line), "\n"]);
         }
         console::print(&text);
         progress.fetch_add(1, Relaxed);

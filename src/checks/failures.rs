@@ -6,8 +6,9 @@ use anyhow::Result;
 use futures_util::future::join_all;
 
 use super::ci::{Ci, CiCheck, CiSource, CiState, NAME_LIMIT};
+use super::excerpt::{LOG_LIMIT, ROOM_FOR_LOGS, room_for_each};
 use super::job_log;
-use super::plain::shown;
+use super::plain::for_display;
 use crate::github::actions::Job;
 use crate::github::{ApiError, GitHub, RepoName, left_out};
 use crate::http::{DownloadError, DownloadLimits};
@@ -15,10 +16,6 @@ use crate::markdown::visible;
 use crate::process::in_background;
 use crate::text::cut;
 
-/// For the runs whose jobs are listed, and for the logs that are read.
-const LOG_LIMIT: usize = 8;
-const ROOM_FOR_LOGS: usize = 30_000;
-const ROOM_FOR_ONE_LOG: usize = 10_000;
 const DOWNLOAD: DownloadLimits = DownloadLimits {
     bytes: 64 << 20,
     time: Duration::from_secs(60),
@@ -28,23 +25,28 @@ const DOWNLOAD: DownloadLimits = DownloadLimits {
 pub struct Failures {
     /// At least one for each failed check.
     pub failures: Vec<Failure>,
-    /// Why some have no excerpt, each with its cure.
+    /// Why some failures have no excerpt, and what to do about it.
     pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Failure {
-    /// The check's, followed by the job's if that is known.
+    /// The check's name, followed by the job's if that is known.
     pub name: String,
     /// Plain text that the commit's own code may have written. It is empty if none could be had.
     pub excerpt: String,
 }
 
-/// A job that failed, and its place among those of its run.
+struct FailedRun<'a> {
+    check: &'a CiCheck,
+    id: u64,
+}
+
 struct FailedJob<'a> {
     check: &'a CiCheck,
     job: Job,
-    place: usize,
+    /// Among the failed jobs of its run.
+    index: usize,
 }
 
 impl Failures {
@@ -55,9 +57,10 @@ impl Failures {
         let mut runs_left_out = 0;
         for check in ci.in_state(CiState::Failed) {
             match check.source {
+                // A run that has details is the dev checks', whose report replaces the log.
                 CiSource::Run { id, .. } if check.details.is_empty() => {
                     if runs.len() < LOG_LIMIT {
-                        runs.push((check, id));
+                        runs.push(FailedRun { check, id });
                     } else {
                         runs_left_out += 1;
                         found.add_without_log(check);
@@ -69,7 +72,7 @@ impl Failures {
 
         let mut jobs = found.failed_jobs(github, repo, &runs).await;
         // Each run's first job goes ahead of any second one, so that a matrix crowds out nothing.
-        jobs.sort_by_key(|failed| failed.place);
+        jobs.sort_by_key(|failed| failed.index);
         if jobs.len() > LOG_LIMIT || runs_left_out > 0 {
             found.note(format!(
                 "Only the logs of {LOG_LIMIT} failed jobs are read; the others follow once those \
@@ -92,7 +95,7 @@ impl Failures {
         });
     }
 
-    /// A missing permission would be the same note for each job.
+    /// Adds a note once, since a missing permission gives the same one for every job.
     fn note(&mut self, note: String) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
@@ -103,11 +106,12 @@ impl Failures {
         &mut self,
         github: &GitHub,
         repo: &RepoName,
-        runs: &[(&'a CiCheck, u64)],
+        runs: &[FailedRun<'a>],
     ) -> Vec<FailedJob<'a>> {
-        let lists = join_all(runs.iter().map(|(_, id)| github.jobs(repo, *id))).await;
+        let lists = join_all(runs.iter().map(|run| github.jobs(repo, run.id))).await;
         let mut failed = Vec::new();
-        for (&(check, _), list) in runs.iter().zip(lists) {
+        for (run, list) in runs.iter().zip(lists) {
+            let check = run.check;
             let mut jobs = match list {
                 Ok(jobs) => jobs,
                 Err(error) => {
@@ -124,31 +128,39 @@ impl Failures {
                 ));
                 self.add_without_log(check);
             }
-            for (place, job) in jobs.into_iter().enumerate() {
-                failed.push(FailedJob { check, job, place });
+            for (index, job) in jobs.into_iter().enumerate() {
+                failed.push(FailedJob { check, job, index });
             }
         }
         failed
     }
 
     async fn add_logs(&mut self, github: &GitHub, repo: &RepoName, jobs: &[FailedJob<'_>]) {
-        let room = ROOM_FOR_ONE_LOG.min(ROOM_FOR_LOGS / jobs.len().max(1));
-        let excerpts = jobs.iter().map(|it| excerpt(github, repo, it.job.id, room));
+        let room = room_for_each(jobs.len());
+        let excerpts = jobs
+            .iter()
+            .map(|failed| download_excerpt(github, repo, failed.job.id, room));
         for (failed, excerpt) in jobs.iter().zip(join_all(excerpts).await) {
-            let job_name = shown(&failed.job.name, NAME_LIMIT);
+            let job_name = for_display(&failed.job.name, NAME_LIMIT);
             let name = format!("{} / {job_name}", failed.check.name);
-            if let Err(error) = &excerpt {
-                self.note(why_unread(&name, error));
-            }
-            self.failures.push(Failure {
-                name,
-                excerpt: excerpt.unwrap_or_default(),
-            });
+            let excerpt = match excerpt {
+                Ok(excerpt) => excerpt,
+                Err(error) => {
+                    self.note(why_unread(&name, &error));
+                    String::new()
+                }
+            };
+            self.failures.push(Failure { name, excerpt });
         }
     }
 }
 
-async fn excerpt(github: &GitHub, repo: &RepoName, job: u64, room: usize) -> Result<String> {
+async fn download_excerpt(
+    github: &GitHub,
+    repo: &RepoName,
+    job: u64,
+    room: usize,
+) -> Result<String> {
     let mut log = tempfile::tempfile()?;
     github.download_log(repo, job, DOWNLOAD, &mut log).await?;
     in_background(move || Ok(job_log::cause(log, room)?)).await
@@ -162,7 +174,7 @@ fn why_unread(name: &str, error: &anyhow::Error) -> String {
     if is_gone {
         return format!("{what}: it has expired or was deleted; re-run the job.");
     }
-    match error.downcast_ref() {
+    match error.downcast_ref::<DownloadError>() {
         Some(DownloadError::TooLarge(_)) => {
             format!("{what}: {error}; have the job print less, or quote the failure in a comment.")
         }

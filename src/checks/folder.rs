@@ -1,4 +1,5 @@
-//! The folder that `skflow checks` writes. What it holds is true at every moment.
+//! The folder that `skflow checks` writes. It is kept up to date after each check, since the job
+//! may be killed at any moment.
 
 use std::fs;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
@@ -9,22 +10,22 @@ use anyhow::{Context, Result, bail};
 
 use super::check::Check;
 use super::log::Log;
-use super::results::{DETAILS_FILE, Details, Entry, Origin, RESULTS_FILE, Row};
+use super::results::{DETAILS_FILE, Entry, Provenance, RESULTS_FILE, Row, RunDetails};
 use crate::files;
 
-pub struct Folder<'a> {
+pub struct ResultsFolder<'a> {
     path: &'a Path,
     checks: &'a [Check],
-    origin: Origin,
+    provenance: Provenance,
     /// A check counts as failed until it has passed, so a killed job leaves no green results.
     rows: Vec<Row>,
-    /// Of the checks that have ended.
+    /// The logs of the checks that have ended, held open in case a later check deletes them.
     logs: Vec<Arc<Log>>,
 }
 
-impl<'a> Folder<'a> {
+impl<'a> ResultsFolder<'a> {
     /// Replaces the results of an earlier run by failures.
-    pub fn create(path: &'a Path, checks: &'a [Check], origin: Origin) -> Result<Self> {
+    pub fn create(path: &'a Path, checks: &'a [Check], provenance: Provenance) -> Result<Self> {
         if path.to_string_lossy().contains(['|', '\n', '\r']) {
             bail!("{RESULTS_FILE} cannot hold a path with a `|` or a line break");
         }
@@ -36,7 +37,7 @@ impl<'a> Folder<'a> {
         let folder = Self {
             path,
             checks,
-            origin,
+            provenance,
             rows: rows.collect(),
             logs: Vec::new(),
         };
@@ -57,7 +58,7 @@ impl<'a> Folder<'a> {
         self.path.join(&check.log)
     }
 
-    pub fn keep(&mut self, log: Arc<Log>) {
+    pub fn keep_log(&mut self, log: Arc<Log>) {
         self.logs.push(log);
     }
 
@@ -87,7 +88,10 @@ impl<'a> Folder<'a> {
 
     pub fn save_all(&self) -> Result<()> {
         self.save_results()?;
-        let mut details = Details::of(self.origin.clone());
+        let mut details = RunDetails {
+            provenance: self.provenance.clone(),
+            ..RunDetails::default()
+        };
         for row in &self.rows {
             if let Some(took) = row.took {
                 let milliseconds = took.as_millis() as u64;

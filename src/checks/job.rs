@@ -5,7 +5,7 @@ use crate::repo::Sha;
 pub struct Job {
     /// The id of its workflow run.
     pub run: u64,
-    /// Of that run; a re-run counts it up.
+    /// The attempt of that run, which each re-run raises.
     pub attempt: Option<u64>,
     pub url: Option<String>,
     /// The commit that it checks.
@@ -15,20 +15,20 @@ pub struct Job {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum JobState {
-    /// With the reason.
+    /// There is nothing to report yet, for this reason.
     NotRun(&'static str),
     Succeeded,
     Failed,
     /// By a person or by a newer run.
     Cancelled,
     TimedOut,
-    /// In GitHub's word.
+    /// Any other ending, as GitHub names it.
     Other(String),
 }
 
 impl JobState {
     /// From a job's result or a run's conclusion.
-    pub fn named(word: &str) -> Self {
+    pub fn parse(word: &str) -> Self {
         match word {
             "pending" => Self::NotRun("the checks have not run yet"),
             "action_required" => {

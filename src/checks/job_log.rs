@@ -11,20 +11,20 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// The runner ends a failed step with such a line, and puts this before any that it takes for an
 /// error.
 const ERROR_MARK: &[u8] = b"##[error]";
-const OTHER_MARKS: [&[u8]; 3] = [b"##[group]", b"##[endgroup]", b"##[warning]"];
+const MARKS: [&[u8]; 4] = [ERROR_MARK, b"##[group]", b"##[endgroup]", b"##[warning]"];
 
 /// At most `room` bytes that say why the job failed.
 pub fn cause(mut stored: File, room: usize) -> io::Result<String> {
     stored.rewind()?;
     let mut plain = tempfile::tempfile()?;
-    let length = copy_plainly(BufReader::new(stored), BufWriter::new(&plain))?;
+    let length = copy_without_marks(BufReader::new(stored), BufWriter::new(&plain))?;
     plain.set_len(length)?;
     excerpt(&mut plain, room)
 }
 
-/// Leaves out the runner's times and marks. Gives how much of the copy is about the failure: after
-/// the last error, a job only cleans up.
-fn copy_plainly(mut stored: impl BufRead, mut plain: impl Write) -> io::Result<u64> {
+/// Copies the log without the runner's time stamps and marks. Returns the length of the copy up to
+/// its last error, because after that a job only cleans up.
+fn copy_without_marks(mut stored: impl BufRead, mut plain: impl Write) -> io::Result<u64> {
     let mut length = 0;
     let mut end_of_last_error = None;
     let mut is_line_start = true;
@@ -50,6 +50,7 @@ fn copy_plainly(mut stored: impl BufRead, mut plain: impl Write) -> io::Result<u
 }
 
 fn without_time(line: &[u8]) -> &[u8] {
+    /// A `0` stands for any digit.
     const SHAPE: &[u8] = b"0000-00-00T00:00:00.0000000Z ";
     let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
     let fits =
@@ -61,10 +62,12 @@ fn without_time(line: &[u8]) -> &[u8] {
 }
 
 fn without_mark(line: &[u8]) -> &[u8] {
-    let mut marks = OTHER_MARKS.iter().chain([&ERROR_MARK]);
-    marks
-        .find_map(|mark| line.strip_prefix(*mark))
-        .unwrap_or(line)
+    for mark in MARKS {
+        if let Some(rest) = line.strip_prefix(mark) {
+            return rest;
+        }
+    }
+    line
 }
 
 #[cfg(test)]
@@ -78,7 +81,7 @@ mod tests {
 
     fn plain(stored: &[u8]) -> Vec<u8> {
         let mut plain = Vec::new();
-        let length = copy_plainly(stored, &mut plain).unwrap();
+        let length = copy_without_marks(stored, &mut plain).unwrap();
         plain.truncate(length as usize);
         plain
     }

@@ -1,4 +1,5 @@
-//! The log of a check that has started. It is held open, so that it outlasts its folder.
+//! The log of a check that has started. It is held open, so that it can be restored if a check
+//! deletes it.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -21,6 +22,7 @@ impl Log {
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder)?;
         }
+        // A file cannot be emptied and opened for appending in one call.
         File::create(path)?;
         let file = File::options().read(true).append(true).open(path)?;
         Ok(Self {
@@ -50,7 +52,8 @@ impl Log {
         let mut file = self.file();
         files::write_with(&self.path, |copy| {
             file.rewind()?;
-            io::copy(&mut *file, copy).map(drop)
+            io::copy(&mut *file, copy)?;
+            Ok(())
         })
     }
 

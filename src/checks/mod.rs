@@ -11,7 +11,7 @@ mod excerpt;
 mod failures;
 mod folder;
 mod job;
-mod job_log;
+pub mod job_log;
 mod log;
 mod plain;
 mod report;

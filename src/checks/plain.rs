@@ -7,7 +7,9 @@ pub fn without_colour(line: &str) -> String {
     anstream::adapter::strip_str(line).to_string()
 }
 
-/// The first `limit` characters, with nothing hidden in them and no secret.
-pub fn shown(line: &str, limit: usize) -> String {
-    text::cut(&secrets::redact(&without_invisible_characters(line)), limit).into_owned()
+/// The first `limit` characters of untrusted text, without invisible characters or secrets.
+/// Secrets are masked before the cut, which could otherwise leave half of one.
+pub fn for_display(line: &str, limit: usize) -> String {
+    let visible = without_invisible_characters(line);
+    text::cut(&secrets::redact(&visible), limit).into_owned()
 }

@@ -40,14 +40,16 @@ async fn report_job(
 ) -> Result<Outcome> {
     let repo = event.repo()?;
     let origin = event.repository.origin(&repo);
-    let settings =
+    // The settings are fetched while the artifact and the pull request are read.
+    let loading_settings =
         tokio::task::spawn_blocking(move || Settings::load(Project::open(&origin)?.files()));
     let results = results.to_owned();
     let artifact = in_background(move || Ok(Artifact::read(&results))).await?;
-    let claimed = artifact.origin.pull_request;
-    let snapshot = subject.snapshot(github, &repo, claimed).await;
-    // Even a skip waits for this, so that git is not left at work.
-    let settings = settings.await?;
+    let claimed_number = artifact.provenance.pull_request;
+    let snapshot = subject.snapshot(github, &repo, claimed_number).await;
+    // Even a skip or an error waits for this, so that git is not left running. But only a report
+    // fails over settings that cannot be loaded.
+    let settings = loading_settings.await?;
     let Some(now) = snapshot? else {
         return Ok(Outcome::skipped(
             "no open pull request has the head that was checked",
@@ -83,13 +85,14 @@ async fn publish(
     own: &OwnLogins,
     publication: &Publication<'_>,
 ) -> Result<Comment> {
-    let put_comment = github.put_comment(pull, own, publication.existing, &publication.body);
-    let change_labels = github.change_labels(pull, &publication.labels);
     if publication.labels_first {
-        change_labels.await?;
-        return put_comment.await;
+        github.change_labels(pull, &publication.labels).await?;
     }
-    let posted = put_comment.await?;
-    change_labels.await?;
+    let posted = github
+        .put_comment(pull, own, publication.existing, &publication.body)
+        .await?;
+    if !publication.labels_first {
+        github.change_labels(pull, &publication.labels).await?;
+    }
     Ok(posted)
 }

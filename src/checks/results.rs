@@ -20,7 +20,7 @@ pub struct Entry<'a> {
     pub log: &'a str,
 }
 
-/// A line that is not an [`Entry`], by its number.
+/// A line that is not an [`Entry`], with its line number.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BadLine<'a> {
     Shape { number: usize, text: &'a str },
@@ -30,28 +30,27 @@ pub enum BadLine<'a> {
 /// Every line that is not blank, in order.
 pub fn parse(text: &str) -> impl Iterator<Item = Result<Entry<'_>, BadLine<'_>>> {
     // A lone CR ends a line too, or a failure could hide in the path of the success before it.
-    let lines = text
-        .lines()
-        .flat_map(|line| line.split('\r'))
-        .map(str::trim)
-        .zip(1..);
-    lines
-        .filter(|(line, _)| !line.is_empty())
-        .map(|(line, number)| parse_line(line, number))
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    (1..)
+        .zip(lines.map(str::trim))
+        .filter(|(_, line)| !line.is_empty())
+        .map(|(number, line)| parse_line(line, number))
 }
 
 fn parse_line(text: &str, number: usize) -> Result<Entry<'_>, BadLine<'_>> {
-    match text.splitn(4, '|').map(str::trim).collect::<Vec<_>>()[..] {
-        [name, status, log] if !name.is_empty() && !log.is_empty() => match status {
-            "success" | "failure" => Ok(Entry {
-                name,
-                passed: status == "success",
-                log,
-            }),
-            _ => Err(BadLine::Status { number, status }),
-        },
-        _ => Err(BadLine::Shape { number, text }),
+    let fields: Vec<&str> = text.splitn(4, '|').map(str::trim).collect();
+    let [name, status, log] = fields[..] else {
+        return Err(BadLine::Shape { number, text });
+    };
+    if name.is_empty() || log.is_empty() {
+        return Err(BadLine::Shape { number, text });
     }
+    let passed = match status {
+        "success" => true,
+        "failure" => false,
+        _ => return Err(BadLine::Status { number, status }),
+    };
+    Ok(Entry { name, passed, log })
 }
 
 impl fmt::Display for Entry<'_> {
@@ -61,31 +60,23 @@ impl fmt::Display for Entry<'_> {
     }
 }
 
-/// What `results.txt` has no field for.
+/// `run.json`: what `results.txt` has no field for.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Details {
+pub(super) struct RunDetails {
     #[serde(flatten)]
-    pub origin: Origin,
-    /// By the name of the check.
+    pub provenance: Provenance,
+    /// How long each check took, by its name.
     pub milliseconds: BTreeMap<String, u64>,
 }
 
-impl Details {
-    pub fn of(origin: Origin) -> Self {
-        Self {
-            origin,
-            milliseconds: BTreeMap::new(),
-        }
-    }
-}
-
-/// What the results claim to be for. A claim can disqualify them, but never proves anything.
+/// What the results say that they are for. The pull request's code can write this, so a mismatch
+/// disqualifies them but a match proves nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Origin {
+pub struct Provenance {
     pub pull_request: Option<u64>,
     pub head: Option<Sha>,
-    /// Of the workflow run; a re-run counts it up.
+    /// The attempt of the workflow run, which each re-run raises.
     pub attempt: Option<u64>,
 }
 

@@ -11,10 +11,10 @@ use futures_util::future::join_all;
 
 use super::check::Check;
 use super::comment;
-use super::display::{Display, Message, Unshown};
-use super::folder::Folder;
+use super::display::{Display, Message, UnprintedOutput};
+use super::folder::ResultsFolder;
 use super::log::Log;
-use super::results::Origin;
+use super::results::Provenance;
 use crate::env;
 use crate::error::invalid;
 use crate::github::Event;
@@ -32,23 +32,24 @@ pub struct Options {
 struct Checker<'a> {
     checks: &'a [Check],
     options: &'a Options,
-    folder: RefCell<Folder<'a>>,
+    folder: RefCell<ResultsFolder<'a>>,
     display: Display,
     cancel: Cancel,
+    /// When the latest check started, which says when its time-out falls.
     last_start: Cell<Instant>,
 }
 
 pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
     let cancel = Cancel::listen()?;
     let cannot_write = format!("cannot write the results to {}", options.out.display());
-    let folder = match Folder::create(&options.out, checks, origin()) {
+    let folder = match ResultsFolder::create(&options.out, checks, provenance()) {
         Ok(folder) => folder,
         Err(error) if is_disk_full(&error) => return Err(error.context(cannot_write)),
         Err(error) => return Err(invalid!("{cannot_write}: {error:#}")),
     };
     let withheld = secrets::withheld_names(Child::Check);
     if !withheld.is_empty() {
-        // A check that misses one of them fails in a way that does not point here.
+        // A check that needs one of them would fail without any hint that skflow is the cause.
         tracing::info!("withheld as keys or tokens: {}", withheld.join(" "));
     }
     secrets::erase_own_copies(Child::Check);
@@ -68,13 +69,18 @@ pub async fn run(checks: &[Check], options: &Options) -> Result<Outcome> {
     Ok(checker.outcome())
 }
 
-fn origin() -> Origin {
-    let pull = Event::load(None).ok().and_then(|event| event.pull_request);
-    Origin {
-        pull_request: pull.as_ref().map(|pull| pull.number),
-        head: pull.map(|pull| pull.head.sha),
+fn provenance() -> Provenance {
+    let mut provenance = Provenance {
         attempt: env::number("GITHUB_RUN_ATTEMPT"),
+        ..Provenance::default()
+    };
+    if let Ok(event) = Event::load(None)
+        && let Some(pull) = event.pull_request
+    {
+        provenance.pull_request = Some(pull.number);
+        provenance.head = Some(pull.head.sha);
     }
+    provenance
 }
 
 fn is_disk_full(error: &anyhow::Error) -> bool {
@@ -138,7 +144,7 @@ impl Checker<'_> {
             // warning that follows still tells the cause.
             let _ = log.append(format!("\nskflow: {error:#}\n").as_bytes());
         }
-        self.folder.borrow_mut().keep(log);
+        self.folder.borrow_mut().keep_log(log);
         result
     }
 
@@ -150,22 +156,24 @@ impl Checker<'_> {
         secrets::withhold(&mut command, Child::Check);
         let tree = Tree::spawn(command).context("cannot start bash")?;
 
-        let mut prefix = String::new();
-        if self.options.parallel {
-            prefix = format!("[{}] ", check.name);
-        }
-        let unshown = Unshown::new(Arc::clone(&log), prefix);
+        let prefix = if self.options.parallel {
+            format!("[{}] ", check.name)
+        } else {
+            String::new()
+        };
+        let unprinted = UnprintedOutput::new(Arc::clone(&log), prefix);
         let display = self.display.clone();
         let copying = tokio::task::spawn_blocking(move || {
             secrets::read_masked(output, |lines| {
                 log.append(lines)?;
-                display.show_output(&unshown, lines.len());
+                display.show_output(&unprinted, lines.len());
                 Ok(())
             })
         });
 
         let limit = self.options.timeout.unwrap_or(Duration::MAX);
         let ending = tree.finish(limit, self.cancel.wait()).await?;
+        // A process that got away may hold the pipe open for good, so this wait is limited.
         if let Ok(copied) = tokio::time::timeout(LAST_OUTPUT, copying).await {
             copied?.context("cannot write the log")?;
         }

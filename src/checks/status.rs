@@ -7,7 +7,7 @@ use crate::github::sticky::{self, Record};
 use crate::github::{Comment, OwnLogins};
 use crate::repo::Sha;
 
-/// At the top of the report's comment.
+/// The record at the top of the report's comment.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ReportRecord {
@@ -42,7 +42,7 @@ pub struct CommitChecks {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CheckResult {
     Passed,
-    /// With the report in Markdown, which has an excerpt of each log.
+    /// It holds the report in Markdown, which has an excerpt of each log.
     Failed(String),
 }
 

@@ -10,25 +10,31 @@ use crate::github::{Event, GitHub, OwnLogins, Pull, RepoName, WorkflowRun, runne
 
 /// How an event names its pull request.
 pub enum Subject<'a> {
+    /// The report runs in the same workflow as the checks, and its event holds the pull request.
     Pull(&'a Pull),
-    /// By its head alone, if it comes from a fork.
-    Head(&'a WorkflowRun),
+    /// The report runs after the checks' workflow. For a fork, its event names only the head.
+    Run(&'a WorkflowRun),
 }
 
 impl<'a> Subject<'a> {
     pub fn of(event: &'a Event) -> Option<Self> {
-        let is_pull_event = |name: &str| matches!(name, "pull_request" | "pull_request_target");
-        match (&event.pull_request, &event.workflow_run) {
-            (Some(pull), _) if is_pull_event(&event.name) => Some(Self::Pull(pull)),
-            (_, Some(run)) if is_pull_event(&run.event) => Some(Self::Head(run)),
-            _ => None,
+        if let Some(pull) = &event.pull_request
+            && is_pull_event(&event.name)
+        {
+            return Some(Self::Pull(pull));
         }
+        if let Some(run) = &event.workflow_run
+            && is_pull_event(&run.event)
+        {
+            return Some(Self::Run(run));
+        }
+        None
     }
 
     pub fn job(&self, job_result: Option<&str>) -> Result<Job> {
         let given = match job_result.map(str::trim) {
             None | Some("") => None,
-            Some(word) => Some(JobState::named(&word.to_lowercase())),
+            Some(word) => Some(JobState::parse(&word.to_lowercase())),
         };
         match self {
             Self::Pull(pull) => {
@@ -46,33 +52,25 @@ impl<'a> Subject<'a> {
                     state,
                 })
             }
-            Self::Head(run) => {
-                let state = match (run.conclusion.as_deref(), given) {
-                    (None, _) => JobState::NotRun("the run has not completed"),
-                    (Some("skipped"), _) => JobState::NotRun("the run skipped its checks"),
-                    (Some(word @ "action_required"), _) => JobState::named(word),
-                    // The argument can make a result worse, but never better.
-                    (Some(word), None | Some(JobState::Succeeded)) => JobState::named(word),
-                    (Some(_), Some(given)) => given,
-                };
-                Ok(Job {
-                    run: run.id,
-                    attempt: run.run_attempt,
-                    url: Some(run.html_url.clone()),
-                    head: run.head_sha.clone(),
-                    state,
-                })
-            }
+            Self::Run(run) => Ok(Job {
+                run: run.id,
+                attempt: run.run_attempt,
+                url: Some(run.html_url.clone()),
+                head: run.head_sha.clone(),
+                state: state_of_run(run, given),
+            }),
         }
     }
 
+    /// The pull request as it is now, or `None` if no open one has the head that was checked.
     pub async fn snapshot(
         &self,
         github: &GitHub,
         repo: &RepoName,
-        claimed: Option<u64>,
+        claimed_number: Option<u64>,
     ) -> Result<Option<Snapshot>> {
         match self {
+            // A dry run may have no token, and then takes the event's word.
             Self::Pull(pull) if !github.has_token() => Ok(Some(Snapshot {
                 pull: (*pull).clone(),
                 comments: Vec::new(),
@@ -91,47 +89,63 @@ impl<'a> Subject<'a> {
                     own,
                 }))
             }
-            Self::Head(run) => find_by_head(github, repo, run, claimed).await,
+            Self::Run(run) => find_by_head(github, repo, run, claimed_number).await,
         }
     }
 }
 
-/// The number that the artifact claims saves a round trip when it proves right, and chooses among
-/// pull requests that share one head. It can never lead to any other.
+fn is_pull_event(name: &str) -> bool {
+    matches!(name, "pull_request" | "pull_request_target")
+}
+
+/// `given` is from `--job-result`. It can make the run's result worse, but never better.
+fn state_of_run(run: &WorkflowRun, given: Option<JobState>) -> JobState {
+    let concluded = match run.conclusion.as_deref() {
+        None => return JobState::NotRun("the run has not completed"),
+        Some("skipped") => return JobState::NotRun("the run skipped its checks"),
+        Some(word) => JobState::parse(word),
+    };
+    if matches!(concluded, JobState::NotRun(_)) {
+        return concluded;
+    }
+    match given {
+        None | Some(JobState::Succeeded) => concluded,
+        Some(worse) => worse,
+    }
+}
+
+/// The artifact claims a pull request's number, which is untrusted. It only chooses among the pull
+/// requests that have the run's head, and saves a round trip when it proves right.
 async fn find_by_head(
     github: &GitHub,
     repo: &RepoName,
     run: &WorkflowRun,
-    claimed: Option<u64>,
+    claimed_number: Option<u64>,
 ) -> Result<Option<Snapshot>> {
     let (Some(source), Some(branch)) = (&run.head_repository, &run.head_branch) else {
         return Ok(None);
     };
     let owner = source.full_name.split('/').next().unwrap_or_default();
     let claimed_comments = async {
-        let Some(number) = claimed else {
+        let Some(number) = claimed_number else {
             return Ok(None);
         };
         Ok(github.comments(&repo.issue(number)).await.ok())
     };
-    let (pulls, claimed_comments, own) = tokio::try_join!(
+    let (mut pulls, claimed_comments, own) = tokio::try_join!(
         github.open_pulls_from(repo, owner, branch),
         claimed_comments,
         github.own_logins()
     )?;
-    let from_source = pulls.into_iter().filter(|pull| {
-        pull.head
-            .repo
-            .as_ref()
-            .is_some_and(|head| head.id == source.id)
-    });
-    let Some(pull) =
-        from_source.max_by_key(|pull| (Some(pull.number) == claimed, is_for_default_branch(pull)))
-    else {
+    // One owner may have several forks with a branch of that name.
+    pulls.retain(|pull| matches!(&pull.head.repo, Some(head) if head.id == source.id));
+    let is_claimed = |pull: &Pull| Some(pull.number) == claimed_number;
+    let preference = |pull: &Pull| (is_claimed(pull), is_for_default_branch(pull));
+    let Some(pull) = pulls.into_iter().max_by_key(preference) else {
         return Ok(None);
     };
     let comments = match claimed_comments {
-        Some(comments) if Some(pull.number) == claimed => comments,
+        Some(comments) if is_claimed(&pull) => comments,
         _ => github.comments(&repo.issue(pull.number)).await?,
     };
     Ok(Some(Snapshot {

@@ -2,17 +2,18 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use crate::checks::plain::{shown, without_colour};
+use crate::checks::plain::{for_display, without_colour};
 
+/// How many characters of a line are shown.
 const LINE_LIMIT: usize = 300;
 /// How much of a line is looked at: enough to see a secret whole that starts in the part shown.
 const LINE_BYTES: usize = 8 << 10;
 /// How far lines are looked for, before or after a point.
 const REACH: u64 = 64 << 10;
 
-pub trait Source: Read + Seek {}
+pub trait ReadSeek: Read + Seek {}
 
-impl<T: Read + Seek> Source for T {}
+impl<T: Read + Seek> ReadSeek for T {}
 
 #[derive(Clone)]
 pub struct Line {
@@ -23,7 +24,7 @@ pub struct Line {
 }
 
 /// What a terminal would show of a line: a progress bar is in its last state.
-pub fn readable(line: &[u8]) -> String {
+pub fn as_on_terminal(line: &[u8]) -> String {
     let mut line = line.trim_ascii_end();
     if let Some(end) = memchr::memrchr(b'\r', line) {
         line = &line[end + 1..];
@@ -32,35 +33,33 @@ pub fn readable(line: &[u8]) -> String {
     without_colour(&start)
 }
 
-pub fn read_at(log: &mut impl Source, start: u64, length: u64) -> io::Result<Vec<u8>> {
+pub fn read_at(log: &mut impl ReadSeek, start: u64, length: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length as usize);
     log.seek(SeekFrom::Start(start))?;
     log.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Up to `count` whole lines that end at `end`, the nearest first. Part of a line could start in
-/// the middle of a secret.
-pub fn before(log: &mut impl Source, end: u64, count: usize) -> io::Result<Vec<Line>> {
-    let start = end.saturating_sub(REACH);
-    let bytes = read_at(log, start, end - start)?;
+/// Up to `count` lines that end at `end`, the nearest first.
+pub fn before(log: &mut impl ReadSeek, end: u64, count: usize) -> io::Result<Vec<Line>> {
+    let read_from = end.saturating_sub(REACH);
+    let bytes = read_at(log, read_from, end - read_from)?;
+    let nearest_first = bytes.split_inclusive(|byte| *byte == b'\n').rev();
     let mut lines = Vec::new();
-    let mut end = end;
-    for line in bytes
-        .split_inclusive(|byte| *byte == b'\n')
-        .rev()
-        .take(count)
-    {
-        end -= line.len() as u64;
-        if end > start || start == 0 {
-            lines.push(Line::new(end, line));
+    let mut start = end;
+    for line in nearest_first.take(count) {
+        start -= line.len() as u64;
+        // The first line that was read may be cut, and so start in the middle of a secret.
+        let may_be_cut = start == read_from && read_from > 0;
+        if !may_be_cut {
+            lines.push(Line::new(start, line));
         }
     }
     Ok(lines)
 }
 
 /// Up to `count` lines from `start` on.
-pub fn from(log: &mut impl Source, start: u64, count: usize) -> io::Result<Vec<Line>> {
+pub fn starting_at(log: &mut impl ReadSeek, start: u64, count: usize) -> io::Result<Vec<Line>> {
     let bytes = read_at(log, start, REACH + LINE_BYTES as u64)?;
     let mut lines = Vec::new();
     let mut next = start;
@@ -79,7 +78,7 @@ impl Line {
         Self {
             start,
             end: start + bytes.len() as u64,
-            text: shown(&readable(bytes), LINE_LIMIT),
+            text: for_display(&as_on_terminal(bytes), LINE_LIMIT),
         }
     }
 

@@ -9,14 +9,21 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use lines::{Line, Source};
+use lines::{Line, ReadSeek};
 use search::Finding;
 use sign::Sign;
 
+/// How many logs are shown together, in a report or to the model.
+pub(super) const LOG_LIMIT: usize = 8;
+/// In bytes.
+pub(super) const ROOM_FOR_LOGS: usize = 30_000;
+const ROOM_FOR_ONE_LOG: usize = 10_000;
+
+// How many passages each kind of sign gets. Locations get theirs only in a log without a failure.
 const FAILURES: usize = 4;
 const ERRORS: usize = 2;
-/// Only for a log that has no failure.
-const PLACES: usize = 2;
+const LOCATIONS: usize = 2;
+
 /// A line that comes more often than this is likely to be the routine of a passing run.
 const RARE: u32 = 2;
 
@@ -36,6 +43,11 @@ struct Ranked {
     line: Line,
 }
 
+/// The bytes that each excerpt may take when there are this many logs.
+pub(super) fn room_for_each(logs: usize) -> usize {
+    ROOM_FOR_ONE_LOG.min(ROOM_FOR_LOGS / logs.clamp(1, LOG_LIMIT))
+}
+
 /// At most `room` bytes of plain text, with a mark wherever lines are left out.
 pub fn excerpt(log: &mut (impl Read + Seek), room: usize) -> io::Result<String> {
     let size = log.seek(SeekFrom::End(0))?;
@@ -46,19 +58,19 @@ pub fn excerpt(log: &mut (impl Read + Seek), room: usize) -> io::Result<String> 
     let has_failure = !passages.explained.is_empty();
     passages.add(log, &findings, Sign::Error, ERRORS)?;
     if !has_failure {
-        passages.add(log, &findings, Sign::Place, PLACES)?;
+        passages.add(log, &findings, Sign::Location, LOCATIONS)?;
     }
 
     let mut ranked = passages.ranked;
     let mut end = lines::before(log, size, END_LINES)?;
     if end.is_empty() && ranked.is_empty() {
         // The log ends in a line too long to read backwards, so its start is all there is to show.
-        end = lines::from(log, 0, END_LINES)?;
+        end = lines::starting_at(log, 0, END_LINES)?;
     }
     for (rank, line) in end.into_iter().enumerate() {
         ranked.push(Ranked { rank, line });
     }
-    Ok(fit(ranked, room, size))
+    Ok(join(&keep_best(ranked, room), size))
 }
 
 #[derive(Default)]
@@ -71,13 +83,13 @@ struct Passages {
 impl Passages {
     fn add(
         &mut self,
-        log: &mut impl Source,
+        log: &mut impl ReadSeek,
         findings: &[Finding],
         sign: Sign,
         most: usize,
     ) -> io::Result<()> {
         let limit = self.explained.len() + most;
-        for start in by_promise(findings, sign) {
+        for start in likeliest_first(findings, sign) {
             if self.explained.len() == limit {
                 break;
             }
@@ -88,16 +100,17 @@ impl Passages {
         Ok(())
     }
 
-    fn add_around(&mut self, log: &mut impl Source, start: u64) -> io::Result<()> {
+    fn add_around(&mut self, log: &mut impl ReadSeek, start: u64) -> io::Result<()> {
         let above = lines::before(log, start, HEADING_REACH)?;
-        let below = lines::from(log, start, TRACE_REACH + 1)?;
+        let below = lines::starting_at(log, start, TRACE_REACH + 1)?;
         let Some(sign) = below.first() else {
             return Ok(());
         };
-        let order = self.explained.len();
+        // A line ranks by its distance from the sign, and earlier passages go first.
+        let passage_number = self.explained.len();
         let mut show = |distance: usize, line: &Line| {
             self.ranked.push(Ranked {
-                rank: order + distance,
+                rank: passage_number + distance,
                 line: line.clone(),
             });
         };
@@ -114,15 +127,18 @@ impl Passages {
         for (distance, line) in near.iter().enumerate() {
             show(distance, line);
         }
-        let trace = below.windows(2).filter(|it| sign::names_place(&it[1].text));
-        for (index, frame) in trace.take(TRACE_LINES).enumerate() {
-            show(index + 1, &frame[1]);
+        let trace = below
+            .windows(2)
+            .filter(|pair| sign::names_location(&pair[1].text));
+        for (index, pair) in trace.take(TRACE_LINES).enumerate() {
+            show(index + 1, &pair[1]);
             // A stack frame may name its function in the line above.
-            show(index + 1 + LINES_AFTER, &frame[0]);
+            show(index + 1 + LINES_AFTER, &pair[0]);
         }
 
-        // A sign near the end of the passage needs lines of its own.
-        self.explained.push(start..near[(near.len() - 1) / 2].end);
+        // Only the first half of the passage counts: a sign after that needs more lines below it.
+        let middle = &near[(near.len() - 1) / 2];
+        self.explained.push(start..middle.end);
         Ok(())
     }
 }
@@ -130,22 +146,32 @@ impl Passages {
 /// Where the signs of one strength start, the likeliest cause first: the first of all, since later
 /// ones may follow from it; then the rare ones, from both ends inwards, since tools list their
 /// failures last; then the others, the rarest first.
-fn by_promise(findings: &[Finding], sign: Sign) -> Vec<u64> {
-    let mut findings = findings.iter().filter(|finding| finding.sign == sign);
-    let mut starts = Vec::from_iter(findings.next().map(|first| first.start));
-    let (rare, mut routine): (Vec<_>, Vec<_>) = findings.partition(|it| it.count <= RARE);
-
-    let mut rare = VecDeque::from(rare);
+fn likeliest_first(findings: &[Finding], sign: Sign) -> Vec<u64> {
+    let mut starts = Vec::new();
+    let mut rare = VecDeque::new();
+    let mut routine = Vec::new();
+    for finding in findings.iter().filter(|finding| finding.sign == sign) {
+        if starts.is_empty() {
+            starts.push(finding.start);
+        } else if finding.count <= RARE {
+            rare.push_back(finding.start);
+        } else {
+            routine.push(finding);
+        }
+    }
     while let Some(last) = rare.pop_back() {
-        starts.push(last.start);
-        starts.extend(rare.pop_front().map(|first| first.start));
+        starts.push(last);
+        if let Some(first) = rare.pop_front() {
+            starts.push(first);
+        }
     }
     routine.sort_by_key(|finding| finding.count);
     starts.extend(routine.iter().map(|finding| finding.start));
     starts
 }
 
-fn fit(mut ranked: Vec<Ranked>, room: usize, size: u64) -> String {
+/// The lines that fit into `room` together with the marks between them, by their starts.
+fn keep_best(mut ranked: Vec<Ranked>, room: usize) -> BTreeMap<u64, Line> {
     ranked.sort_by_key(|ranked| ranked.rank);
     let mut used = GAP.len();
     let mut kept: BTreeMap<u64, Line> = BTreeMap::new();
@@ -154,8 +180,9 @@ fn fit(mut ranked: Vec<Ranked>, room: usize, size: u64) -> String {
             continue;
         }
         let previous = kept.range(..line.start).next_back();
-        let follows = previous.is_some_and(|(_, previous)| previous.end == line.start);
-        if !follows && !kept.contains_key(&line.end) {
+        let touches_previous = previous.is_some_and(|(_, previous)| previous.end == line.start);
+        let touches_next = kept.contains_key(&line.end);
+        if !touches_previous && !touches_next {
             used += GAP.len();
         }
         used += line.text.len() + 1;
@@ -164,7 +191,11 @@ fn fit(mut ranked: Vec<Ranked>, room: usize, size: u64) -> String {
         }
         kept.insert(line.start, line);
     }
+    kept
+}
 
+/// `size` is that of the whole log.
+fn join(kept: &BTreeMap<u64, Line>, size: u64) -> String {
     let mut text = String::new();
     let mut position = 0;
     for line in kept.values() {

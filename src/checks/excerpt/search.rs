@@ -4,21 +4,24 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::io;
 use std::ops::Range;
 
-use super::lines::{Source, read_at, readable};
+use super::lines::{ReadSeek, as_on_terminal, read_at};
 use super::sign::{self, Sign};
 
+/// How much of a log is read at once.
 pub const WINDOW: u64 = 256 << 10;
-/// Signs without a telling word cost further passes, which only this much of either end gets.
+/// Locations and diffs have no keyword and are slower to find, so they are looked for only this
+/// near to the log's start and end.
 const NEAR_AN_END: u64 = 8 << 20;
-/// The search leaps to the last window after this much of a log, or once it has examined this much
-/// of single lines.
+/// The search skips to the last window after this many bytes of a log, or after this many bytes of
+/// lines that needed a closer look.
 const SEARCH_LIMIT: u64 = 2 << 30;
 const EXAMINE_LIMIT: usize = 16 << 20;
-/// What examining a line counts as at least, and what remembering a new shape adds.
+/// Against that second limit, a line counts as at least `LINE_COST` bytes, and one with a new shape
+/// as `SHAPE_COST` more. That bounds the time and the memory for a log of many short lines.
 const LINE_COST: usize = 64;
 const SHAPE_COST: usize = 128;
 
-/// The lines of a log that have one shape.
+/// The lines of a log that differ only in their numbers and paths.
 pub struct Finding {
     pub sign: Sign,
     /// Where the first of them starts.
@@ -32,15 +35,15 @@ struct Search {
     examined: usize,
 }
 
-/// In the order of the log.
-pub fn findings(log: &mut impl Source, size: u64) -> io::Result<Vec<Finding>> {
+/// Every sign of a failure, in the order of the log.
+pub fn findings(log: &mut impl ReadSeek, size: u64) -> io::Result<Vec<Finding>> {
     let mut search = Search::default();
     let last_window = size.saturating_sub(WINDOW);
     let mut from = 0;
     let mut is_inside_line = false;
     while from < size {
-        let is_spent = from >= SEARCH_LIMIT || search.examined >= EXAMINE_LIMIT;
-        if is_spent && from < last_window {
+        let is_over_budget = from >= SEARCH_LIMIT || search.examined >= EXAMINE_LIMIT;
+        if is_over_budget && from < last_window {
             from = last_window;
             is_inside_line = true;
         }
@@ -71,11 +74,11 @@ pub fn findings(log: &mut impl Source, size: u64) -> io::Result<Vec<Finding>> {
 }
 
 impl Search {
-    fn examine(&mut self, window: &[u8], offset: u64, with_places: bool) {
+    fn examine(&mut self, window: &[u8], offset: u64, with_locations: bool) {
         let mut lines = lines_with(window, sign::next_word);
         lines.extend(lines_with(window, sign::next_mark));
-        if with_places {
-            lines.extend(lines_with(window, sign::next_place));
+        if with_locations {
+            lines.extend(lines_with(window, sign::next_location));
             lines.extend(lines_with(window, sign::next_hunk));
         }
         lines.sort_unstable_by_key(|line| line.start);
@@ -83,7 +86,7 @@ impl Search {
         for line in lines {
             self.examined += line.len().max(LINE_COST);
             let start = offset + line.start as u64;
-            let text = readable(&window[line]);
+            let text = as_on_terminal(&window[line]);
             let Some(sign) = sign::of(&text) else {
                 continue;
             };
@@ -110,9 +113,15 @@ fn lines_with(window: &[u8], find: fn(&[u8], usize) -> Option<usize>) -> Vec<Ran
     lines
 }
 
-/// With its line break.
+/// The line that holds the byte `at`, with its line break.
 fn line_around(window: &[u8], at: usize) -> Range<usize> {
-    let start = memchr::memrchr(b'\n', &window[..at]).map_or(0, |end| end + 1);
-    let end = memchr::memchr(b'\n', &window[at..]).map_or(window.len(), |end| at + end + 1);
+    let start = match memchr::memrchr(b'\n', &window[..at]) {
+        Some(line_break) => line_break + 1,
+        None => 0,
+    };
+    let end = match memchr::memchr(b'\n', &window[at..]) {
+        Some(distance) => at + distance + 1,
+        None => window.len(),
+    };
     start..end
 }

@@ -9,7 +9,7 @@ use regex::{Regex, bytes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {
     /// It names a file and a line, as a warning or a stack frame does too.
-    Place,
+    Location,
     /// It declares an error, as the log of a passing test may too.
     Error,
     /// It says that something failed, or finds fault with a file and a line.
@@ -17,7 +17,7 @@ pub enum Sign {
 }
 
 /// A file and a line: `a.c:3`, `A.java:[3`, `a.ts(3` or `"a.py", line 3`.
-const PLACE: &str = r#"\.[A-Za-z]{1,6}(?::\[?|\(|", line )[0-9]"#;
+const LOCATION: &str = r#"\.[A-Za-z]{1,6}(?::\[?|\(|", line )[0-9]"#;
 
 fn any_of(patterns: &[&str]) -> Regex {
     Regex::new(&patterns.join("|")).expect("the pattern is valid")
@@ -42,36 +42,40 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-static NAMES_PLACE: LazyLock<Regex> = LazyLock::new(|| any_of(&[PLACE]));
+static NAMES_LOCATION: LazyLock<Regex> = LazyLock::new(|| any_of(&[LOCATION]));
 
-/// Every line of [`FAILURE`] and [`ERROR`], but for a diff's, holds one of these. A short list of
-/// plain words is found as fast as a file can be read. One list of all takes several times as long.
-static WORDS: LazyLock<[bytes::Regex; 2]> = LazyLock::new(|| {
-    let lists = [
-        "ERR|FAIL|FATAL|error|Error|Exception|fatal|panic|Traceback",
-        "E   |not ok|✖|✗|✘|●|Expected|ssertion",
-    ];
-    lists.map(|words| bytes::Regex::new(words).expect("the pattern is valid"))
-});
+// Every line that matches `FAILURE` or `ERROR`, except a diff's, holds a word or a mark from these
+// lists, so only such lines are examined. A short list of plain words is searched as fast as a file
+// can be read; one list of them all would take several times as long.
+static WORDS: LazyLock<bytes::Regex> =
+    LazyLock::new(|| keywords("ERR|FAIL|FATAL|error|Error|Exception|fatal|panic|Traceback"));
+static MARKS: LazyLock<bytes::Regex> =
+    LazyLock::new(|| keywords("E   |not ok|✖|✗|✘|●|Expected|ssertion"));
+
+fn keywords(list: &str) -> bytes::Regex {
+    bytes::Regex::new(list).expect("the pattern is valid")
+}
 
 pub fn of(line: &str) -> Option<Sign> {
-    let place = NAMES_PLACE.find(line);
-    if place.is_some_and(|place| is_diagnosis(line, place.start())) || FAILURE.is_match(line) {
+    let location = NAMES_LOCATION.find(line);
+    let is_diagnosis = location.is_some_and(|found| is_diagnosis(line, found.start()));
+    if is_diagnosis || FAILURE.is_match(line) {
         Some(Sign::Failure)
     } else if ERROR.is_match(line) {
         Some(Sign::Error)
-    } else if place.is_some() {
-        Some(Sign::Place)
+    } else if location.is_some() {
+        Some(Sign::Location)
     } else {
         None
     }
 }
 
-pub fn names_place(line: &str) -> bool {
-    NAMES_PLACE.is_match(line)
+pub fn names_location(line: &str) -> bool {
+    NAMES_LOCATION.is_match(line)
 }
 
-/// Whether the line starts with its place, after a level such as `[ERROR]`, and is no mere warning.
+/// Whether the line reads like a compiler's error: it starts with a location, perhaps after
+/// `[ERROR]`, and is no mere warning. `extension` is where the dot of the file's name stands.
 fn is_diagnosis(line: &str, extension: usize) -> bool {
     let before = &line[..extension];
     let path = before.strip_prefix("[ERROR] ").unwrap_or(before);
@@ -84,7 +88,7 @@ fn is_diagnosis(line: &str, extension: usize) -> bool {
     !path.contains(char::is_whitespace) && (!is_mild || ERROR.is_match(message))
 }
 
-/// The same for lines that differ only in their numbers and paths.
+/// A hash that is the same for lines that differ only in their numbers and paths.
 pub fn shape(line: &str) -> u64 {
     let mut shape = DefaultHasher::new();
     for word in line.split_whitespace() {
@@ -97,16 +101,16 @@ pub fn shape(line: &str) -> u64 {
 
 /// Where the next word stands that may make its line an [`Sign::Error`] or a [`Sign::Failure`].
 pub fn next_word(bytes: &[u8], from: usize) -> Option<usize> {
-    Some(WORDS[0].find_at(bytes, from)?.start())
+    Some(WORDS.find_at(bytes, from)?.start())
 }
 
 /// The same for the marks with which test runners show a failure.
 pub fn next_mark(bytes: &[u8], from: usize) -> Option<usize> {
-    Some(WORDS[1].find_at(bytes, from)?.start())
+    Some(MARKS.find_at(bytes, from)?.start())
 }
 
 /// Where the next letter, colon and digit stand, as in `a.go:2`, which needs no such word.
-pub fn next_place(bytes: &[u8], from: usize) -> Option<usize> {
+pub fn next_location(bytes: &[u8], from: usize) -> Option<usize> {
     let mut colons = memchr::memchr_iter(b':', &bytes[from..]).map(|at| from + at);
     colons.find(|&at| match bytes[at.saturating_sub(1)..] {
         [letter, b':', digit, ..] => letter.is_ascii_alphabetic() && digit.is_ascii_digit(),
@@ -127,7 +131,7 @@ mod tests {
     fn assert_signs(expected: Option<Sign>, lines: &[&str]) {
         for line in lines {
             assert_eq!(of(line), expected, "{line}");
-            let searches = [next_word, next_mark, next_place, next_hunk];
+            let searches = [next_word, next_mark, next_location, next_hunk];
             let is_found = searches
                 .iter()
                 .any(|next| next(line.as_bytes(), 0).is_some());
@@ -173,14 +177,14 @@ mod tests {
     }
 
     #[test]
-    fn a_warning_is_only_a_place_and_a_mention_is_nothing() {
-        let places = [
+    fn a_warning_is_only_a_location_and_a_mention_is_nothing() {
+        let locations = [
             "a.c:3:7: warning: unused",
             "a.py:3: DeprecationWarning: old",
             " --> src/a.rs:4:5",
             "    at total (src/a.js:8:24)",
         ];
-        assert_signs(Some(Sign::Place), &places);
+        assert_signs(Some(Sign::Location), &locations);
         let mentions = [
             "Errors: 0",
             "test error::is_shown ... ok",
