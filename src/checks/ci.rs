@@ -7,9 +7,8 @@ use anyhow::Result;
 use super::plain::for_display;
 use super::status::{CheckResult, CommitChecks};
 use crate::config::same_name;
-use crate::env;
 use crate::github::actions::{Run, Status};
-use crate::github::{ApiError, GitHub, RepoName, left_out};
+use crate::github::{ApiError, GitHub, RepoName, left_out, runner};
 use crate::repo::Sha;
 
 /// Where `skflow init` puts the agent's workflow.
@@ -71,7 +70,7 @@ impl Ci {
             ..Self::default()
         };
         match runs {
-            Ok(runs) => ci.add_runs(runs, env::var("GITHUB_WORKFLOW_REF").as_deref()),
+            Ok(runs) => ci.add_runs(runs, runner::workflow_path().as_deref()),
             Err(error) if ApiError::is_out_of_reach(&error) => {
                 let what = "The workflow runs were not read";
                 ci.notes.push(left_out(what, "actions: read", &error));
@@ -99,9 +98,8 @@ impl Ci {
         Ok(ci)
     }
 
-    /// `own_workflow` is the one that this job runs in, as `OWNER/NAME/PATH@REF`.
-    fn add_runs(&mut self, mut runs: Vec<Run>, own_workflow: Option<&str>) {
-        let own_path = own_workflow.and_then(|it| without_ref(it).splitn(3, '/').nth(2));
+    /// `own_path` is the file of the workflow that this job runs in.
+    fn add_runs(&mut self, mut runs: Vec<Run>, own_path: Option<&str>) {
         // The newest first. A re-run keeps its old id, so the start time decides.
         runs.sort_by_key(|run| Reverse((run.run_started_at, run.id)));
         let mut counted_workflows = Vec::new();
@@ -263,8 +261,7 @@ mod tests {
 
     fn ci(runs: Vec<Run>) -> Ci {
         let mut ci = Ci::default();
-        let own = "acme/shop/.github/workflows/9.yml@refs/pull/2/merge";
-        ci.add_runs(runs, Some(own));
+        ci.add_runs(runs, Some(".github/workflows/9.yml"));
         ci
     }
 
