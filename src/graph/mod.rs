@@ -3,6 +3,7 @@
 mod dag;
 mod dependencies;
 pub mod mermaid;
+mod proposal;
 mod recipe;
 mod validate;
 mod view;
@@ -10,10 +11,10 @@ mod wave;
 
 pub use dag::Dag;
 pub use dependencies::{Fault, Node, levels};
+pub use proposal::{check_proposal, proposal_schema};
 pub use recipe::{Match, Recipe, Recipes};
-pub use validate::check_proposal;
 pub use view::{checklist, diagram};
-pub use wave::{Status, Task, Wave, proposal_schema};
+pub use wave::{Status, Task, Wave};
 
 #[cfg(test)]
 mod tests;

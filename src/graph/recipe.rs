@@ -1,6 +1,6 @@
-//! Ready-made plans, and which of them fits a goal. Doc comments on `Recipe` become schema descriptions.
+//! Ready-made plans, and which of them fits a goal. Doc comments on `Recipe` become schema
+//! descriptions.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -62,13 +62,16 @@ impl Recipe {
         if BUILT_IN.iter().any(|(name, _)| file_name.ends_with(name)) {
             return true;
         }
+        // A key such as `saves` resembles `waves` too, so a typo counts only with `tasks` after it.
         let mut has_misspelt_waves = false;
         for key in document.keys() {
             let has_waves = key.name == "waves" || (has_misspelt_waves && key.name == "tasks");
             if has_waves || key.resembles("trigger_patterns") {
                 return true;
             }
-            has_misspelt_waves |= key.resembles("waves");
+            if key.resembles("waves") {
+                has_misspelt_waves = true;
+            }
         }
         false
     }
@@ -106,14 +109,17 @@ impl Recipe {
 }
 
 impl Recipes {
-    /// The built-in recipes with `files` laid over them by name. The faults of all files are reported together.
+    /// The built-in recipes, and those in `files`, which replace any of the same name. The faults of
+    /// all files are reported together.
     pub fn with(files: Vec<Document>) -> Result<Self> {
         let built_in = BUILT_IN.map(|(name, text)| Document::built_in(name, text));
         let mut recipes = BTreeMap::new();
         let mut faults = Vec::new();
         for document in built_in.into_iter().chain(files) {
             match Recipe::parse(&document) {
-                Ok(recipe) => _ = recipes.insert(recipe.name.clone(), recipe),
+                Ok(recipe) => {
+                    recipes.insert(recipe.name.clone(), recipe);
+                }
                 Err(error) => faults.push(error.to_string()),
             }
         }
@@ -124,64 +130,64 @@ impl Recipes {
         }
     }
 
-    /// By name.
+    /// In the order of their names.
     pub fn iter(&self) -> impl Iterator<Item = &Recipe> {
         self.0.values()
     }
 
     pub fn names(&self) -> String {
-        self.0
-            .keys()
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(", ")
+        let names: Vec<&str> = self.0.keys().map(String::as_str).collect();
+        names.join(", ")
     }
 
     pub fn named(&self, name: &str) -> Result<&Recipe> {
-        let hint = || did_you_mean(name, self.0.keys().map(String::as_str));
-        self.0.get(name).ok_or_else(|| {
-            invalid!(
-                "there is no recipe `{name}`{}; the recipes are {} (a file without `waves` is none)",
-                hint(),
-                self.names()
-            )
-        })
+        if let Some(recipe) = self.0.get(name) {
+            return Ok(recipe);
+        }
+        let hint = did_you_mean(name, self.0.keys().map(String::as_str));
+        Err(invalid!(
+            "there is no recipe `{name}`{hint}; the recipes are {} (a file without `waves` is none)",
+            self.names()
+        ))
     }
 
     /// The longest phrase wins, then the most matching patterns, then the first name.
     pub fn matching(&self, goal: &str) -> Option<Match<'_>> {
         let goal = comparable(goal);
-        let candidates = self.iter().filter_map(|recipe| {
-            let found: Vec<&String> = recipe
-                .trigger_patterns
-                .iter()
-                .filter(|pattern| holds_words(&goal, &comparable(pattern)))
-                .collect();
-            let phrase = *found
-                .iter()
-                .min_by_key(|pattern| Reverse(pattern.chars().count()))?;
-            Some((
-                Reverse((phrase.chars().count(), found.len())),
-                Match { recipe, phrase },
-            ))
-        });
-        candidates
-            .min_by_key(|(rank, _)| *rank)
-            .map(|(_, found)| found)
+        let mut best = None;
+        let mut best_score = (0, 0);
+        for recipe in self.iter() {
+            let mut phrases: Vec<&String> = recipe.trigger_patterns.iter().collect();
+            phrases.retain(|phrase| holds_words(&goal, &comparable(phrase)));
+            for phrase in &phrases {
+                let score = (phrase.chars().count(), phrases.len());
+                if score > best_score {
+                    best_score = score;
+                    best = Some(Match { recipe, phrase });
+                }
+            }
+        }
+        best
     }
 }
 
+/// The text without differences of case, spacing or Unicode form.
 fn comparable(text: &str) -> String {
     one_line(&text.nfkc().collect::<String>().to_lowercase())
 }
 
+/// Whether `words` stand in `text`, and not as part of a longer word.
 fn holds_words(text: &str, words: &str) -> bool {
-    !words.is_empty()
-        && text.match_indices(words).any(|(at, _)| {
-            let joined_before =
-                words.starts_with(continues_word) && text[..at].ends_with(continues_word);
-            let joined_after = words.ends_with(continues_word)
-                && text[at + words.len()..].starts_with(continues_word);
-            !joined_before && !joined_after
-        })
+    if words.is_empty() {
+        return false;
+    }
+    text.match_indices(words).any(|(start, _)| {
+        let before = &text[..start];
+        let after = &text[start + words.len()..];
+        !run_together(before, words) && !run_together(words, after)
+    })
+}
+
+fn run_together(left: &str, right: &str) -> bool {
+    left.ends_with(continues_word) && right.starts_with(continues_word)
 }

@@ -1,3 +1,5 @@
+//! DAGs, recipes and their drawings.
+
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -18,16 +20,15 @@ fn task(id: &str, depends_on: &[&str]) -> Task {
 }
 
 fn recipes(patterns: &[(&str, &str)]) -> Recipes {
-    let file = |(name, patterns): &(&str, &str)| {
-        Document {
-        name: format!("{name}.yaml"),
-        text: format!(
-            "name: {name}\ntrigger_patterns: [{patterns}]\nwaves: [{{tasks: [{{id: a, name: 'Do {{goal}}'}}]}}]"
-        )
-        .into(),
+    let waves = "[{tasks: [{id: a, name: 'Do {goal}'}]}]";
+    let mut files = Vec::new();
+    for (name, patterns) in patterns {
+        files.push(Document {
+            name: format!("{name}.yaml"),
+            text: format!("name: {name}\ntrigger_patterns: [{patterns}]\nwaves: {waves}").into(),
+        });
     }
-    };
-    Recipes::with(patterns.iter().map(file).collect()).unwrap()
+    Recipes::with(files).unwrap()
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::wave::all_tasks;
 use super::{Status, Task, Wave, mermaid};
 use crate::markdown::{Safe, literal, safe};
 use crate::text::{cut, one_line};
@@ -9,8 +10,11 @@ use crate::text::{cut, one_line};
 /// GitHub draws no diagram past either of these.
 const EDGE_LIMIT: usize = 500;
 const TEXT_LIMIT: usize = 50_000;
+/// In a reduced diagram.
+const MOST_WAVES_SHOWN: usize = 40;
 
-/// A Mermaid block of about `limit` bytes at most. A graph too large for that, or for GitHub, is drawn by wave.
+/// A Mermaid block of about `limit` bytes at most. A graph that is too large for that, or for
+/// GitHub, gets one node for each wave.
 pub fn diagram(waves: &[Wave], anchors: bool, limit: usize) -> Safe {
     let fits = |text: &str| {
         text.len() <= limit.min(TEXT_LIMIT) && text.matches(" --> ").count() <= EDGE_LIMIT
@@ -19,8 +23,8 @@ pub fn diagram(waves: &[Wave], anchors: bool, limit: usize) -> Safe {
     if fits(&whole) {
         return Safe::block("mermaid", &whole);
     }
-    let tasks: usize = waves.iter().map(|wave| wave.tasks.len()).sum();
-    let mut shown = waves.len().min(40);
+    let tasks = all_tasks(waves).count();
+    let mut shown = waves.len().min(MOST_WAVES_SHOWN);
     loop {
         let reduced = mermaid::draw_ungrouped(&overview(&waves[..shown]));
         if fits(&reduced) || shown == 0 {
@@ -38,35 +42,36 @@ pub fn diagram(waves: &[Wave], anchors: bool, limit: usize) -> Safe {
 
 /// A node for each wave.
 fn overview(waves: &[Wave]) -> Vec<Task> {
-    let node = |(wave, number): (&Wave, usize)| {
-        let count = |status| {
-            wave.tasks
-                .iter()
-                .filter(|task| task.status == status)
-                .count()
-        };
-        let worst = [Status::Failed, Status::Running, Status::Pending]
-            .into_iter()
-            .find(|status| count(*status) > 0);
-        Task {
+    let mut nodes: Vec<Task> = Vec::new();
+    for (wave, number) in waves.iter().zip(1..) {
+        let done = wave.tasks.iter().filter(|task| task.status == Status::Done);
+        let mut node = Task {
             id: format!("w{number}"),
             agent_type: cut(&wave.title(number), 60).into_owned(),
-            name: format!("{} of {} done", count(Status::Done), wave.tasks.len()),
-            depends_on: (number > 1)
-                .then(|| format!("w{}", number - 1))
-                .into_iter()
-                .collect(),
-            status: worst.unwrap_or(Status::Done),
+            name: format!("{} of {} done", done.count(), wave.tasks.len()),
+            status: worst_status(wave),
             ..Task::default()
+        };
+        if let Some(previous) = nodes.last() {
+            node.depends_on.push(previous.id.clone());
         }
-    };
-    waves.iter().zip(1..).map(node).collect()
+        nodes.push(node);
+    }
+    nodes
+}
+
+fn worst_status(wave: &Wave) -> Status {
+    for status in [Status::Failed, Status::Running, Status::Pending] {
+        if wave.tasks.iter().any(|task| task.status == status) {
+            return status;
+        }
+    }
+    Status::Done
 }
 
 /// Every task under its wave, whole: what to do, what it waits for and how to verify it.
 pub fn checklist(waves: &[Wave]) -> Safe {
-    let tasks = || waves.iter().flat_map(|wave| &wave.tasks);
-    let awaited: HashSet<&String> = tasks().flat_map(|task| &task.depends_on).collect();
+    let awaited: HashSet<&String> = all_tasks(waves).flat_map(|task| &task.depends_on).collect();
     let mut sections = Vec::new();
     for (wave, number) in waves.iter().zip(1..) {
         let items: Vec<String> = wave

@@ -2,7 +2,6 @@
 //! descriptions.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::config::{list, or_default};
 
@@ -65,6 +64,10 @@ impl Status {
     }
 }
 
+pub(super) fn all_tasks(waves: &[Wave]) -> impl Iterator<Item = &Task> {
+    waves.iter().flat_map(|wave| &wave.tasks)
+}
+
 impl Wave {
     /// `Wave N: description`, whether or not the name already has such a prefix.
     pub fn title(&self, number: usize) -> String {
@@ -98,64 +101,4 @@ impl Task {
             &self.name
         }
     }
-}
-
-/// The JSON Schema of `{waves}` as a model should propose it.
-pub fn proposal_schema() -> Value {
-    let text = |description: &str| json!({ "type": "string", "description": description });
-    let texts = |description: &str| {
-        json!({
-            "type": "array",
-            "items": { "type": "string" },
-            "description": description,
-        })
-    };
-    let task = object(
-        &[
-            "id",
-            "name",
-            "agent_type",
-            "description",
-            "depends_on",
-            "verification",
-        ],
-        json!({
-            "id": text("Unique, in kebab-case"),
-            "name": text("A few words"),
-            "agent_type": text(
-                "explore, librarian, oracle, build, quick, deep, visual-engineering or ultrabrain"
-            ),
-            "description": text("What to do, and in which files"),
-            "depends_on": texts(
-                "Ids of tasks in earlier waves, or earlier in this wave if it is not parallel"
-            ),
-            "verification": text("A command or an observation that shows the task is done"),
-            "skills": texts("Named skills that the task needs, if any"),
-            "status": { "type": "string", "enum": ["pending"] },
-        }),
-    );
-    let wave = object(
-        &["name", "parallel", "tasks"],
-        json!({
-            "name": text("What this wave achieves"),
-            "parallel": {
-                "type": "boolean",
-                "description": "True if its tasks are independent; then it has 6 at most",
-            },
-            "tasks": { "type": "array", "items": task },
-        }),
-    );
-    object(
-        &["waves"],
-        json!({ "waves": { "type": "array", "items": wave } }),
-    )
-}
-
-fn object(required: &[&str], properties: Value) -> Value {
-    json!({
-        "type": "object",
-        "additionalProperties": false,
-        "required": required,
-        "properties": properties,
-    })
 }

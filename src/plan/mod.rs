@@ -50,18 +50,23 @@ pub fn project_recipes(files: &dyn Source) -> Result<Recipes> {
 
 /// The built-in recipes and those in `folder`, where other tools' files are passed over.
 pub fn recipes_in(files: &dyn Source, folder: &str) -> Result<Recipes> {
+    let prefix = match folder {
+        "" => String::new(),
+        _ => format!("{}/", folder.trim_end_matches('/')),
+    };
     let mut paths = Vec::new();
     for name in files.file_names(folder)? {
         let lower_case = name.to_lowercase();
         let is_yaml = lower_case.ends_with(".yaml") || lower_case.ends_with(".yml");
         if is_yaml && !name.starts_with('.') {
-            paths.push(format!("{}/{name}", folder.trim_end_matches('/')));
+            paths.push(format!("{prefix}{name}"));
         }
     }
     let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
     Recipes::with(files.own_documents(&paths, &Recipe::is_meant)?)
 }
 
+/// The project's prompt for planning, or else the built-in one.
 pub fn template(files: &dyn Source) -> Result<Template> {
     let document = match files.document(TEMPLATE_PATH)? {
         Some(document) => document,
@@ -106,29 +111,35 @@ pub async fn plan(request: &Request<'_>, files: &Folder, recipes: &Recipes) -> R
         });
     }
     let settings = Settings::load(files)?;
-    let no_recipe = || {
-        format!(
-            "no recipe was chosen for this goal (name one with --recipe: {})",
-            recipes.names()
-        )
-    };
-    let candidates = match brief::choose(&settings, Step::Planning, request.provider) {
-        Ok(candidates) if candidates.first().is_offline() => {
-            bail!("{}, and the provider offline uses no model", no_recipe())
-        }
-        Ok(candidates) if recipe.is_none() && !candidates.has_one_ready() => {
-            bail!(
-                "{}, and {} is not set",
-                no_recipe(),
-                candidates.first().missing_variables().join(" and ")
-            )
-        }
-        Ok(candidates) => candidates,
-        Err(error) if request.provider.is_some() => return Err(error),
-        Err(error) => return Err(error.context(no_recipe())),
-    };
+    let candidates = choose_models(request, recipe, recipes, &settings)?;
     let planning = by_model(request, recipe, files, &settings, &candidates);
     until_interrupted("no plan was made", planning).await
+}
+
+/// Where no model can plan, the error lists the recipes, which need none.
+fn choose_models(
+    request: &Request<'_>,
+    recipe: Option<&Recipe>,
+    recipes: &Recipes,
+    settings: &Settings,
+) -> Result<Candidates> {
+    let no_recipe = format!(
+        "no recipe was chosen for this goal (name one with --recipe: {})",
+        recipes.names()
+    );
+    let candidates = match brief::choose(settings, Step::Planning, request.provider) {
+        Ok(candidates) => candidates,
+        Err(error) if request.provider.is_some() => return Err(error),
+        Err(error) => return Err(error.context(no_recipe)),
+    };
+    if candidates.first().is_offline() {
+        bail!("{no_recipe}, and the provider offline uses no model");
+    }
+    if recipe.is_none() && !candidates.has_one_ready() {
+        let missing = candidates.first().missing_variables().join(" and ");
+        bail!("{no_recipe}, and {missing} is not set");
+    }
+    Ok(candidates)
 }
 
 fn matching_recipe<'a>(recipes: &'a Recipes, goal: &str) -> Option<&'a Recipe> {
@@ -199,7 +210,8 @@ async fn by_model(
     })
 }
 
-/// It runs git, and so blocks.
+/// What the model is told of the repository, and the commit that its tools read, if there is one.
+/// This runs git, and so blocks.
 fn read_repository(
     files: &Folder,
     goal: &str,

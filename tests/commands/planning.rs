@@ -114,6 +114,17 @@ fn a_projects_recipes_lie_over_the_built_in_ones() {
 }
 
 #[test]
+fn recipes_may_lie_in_the_projects_root() {
+    let world = World::new();
+    world.write("release.yaml", RELEASE);
+    for root in ["''", ".", "./"] {
+        world.write("config/workflow.yaml", format!("recipes_dir: {root}"));
+        let listed = world.skflow(&["list-recipes"]).run().done().stdout;
+        assert_has(&listed, &["Ship it"]);
+    }
+}
+
+#[test]
 fn other_tools_files_do_no_harm() {
     let world = World::new();
     world.write("recipes/release.yaml", RELEASE);
