@@ -41,70 +41,64 @@ struct Entry {
     verify: Option<String>,
 }
 
-/// Which key says where a step runs.
+/// Decides which key says where a step runs: `project` on one machine, and `repo` in a ticket.
 #[derive(Clone, Copy)]
-pub enum Place {
-    Project,
-    Repo,
+pub enum Driver {
+    Local,
+    Remote,
 }
 
 impl Bundle {
     pub const KEY: &str = "downstream_bundles";
 
     pub fn parse(document: &Document) -> Result<Self> {
-        Ok(document
-            .shared_yaml::<Option<_>>(&[Self::KEY])?
-            .unwrap_or_default())
+        // An empty file is a YAML null.
+        let bundle: Option<Self> = document.shared_yaml(&[Self::KEY])?;
+        Ok(bundle.unwrap_or_default())
     }
 
     /// The checked steps, in dependency order.
-    pub fn steps(&self, document: &Document, place: Place) -> Result<Vec<Step>> {
+    pub fn steps(&self, document: &Document, driver: Driver) -> Result<Vec<Step>> {
         if self.downstream_bundles.is_empty() {
             return Err(document.error(format!(
                 "there is nothing to dispatch: list the steps under `{}`",
                 Self::KEY
             )));
         }
-        // Each step gets a copy of the goal.
+        // Each step gets a copy of the goal, so a small file could otherwise fill the memory.
         if self.goal.trim().len() * self.downstream_bundles.len() > FILE_LIMIT {
             return Err(document.error(too_large()));
         }
         let mut steps = Vec::new();
         for (entry, number) in self.downstream_bundles.iter().zip(1..) {
-            match entry.step(place, &self.goal) {
+            match entry.step(driver, self.goal.trim()) {
                 Ok(step) => steps.push(step),
                 Err(fault) => return Err(document.error(format!("entry {number}: {fault}"))),
             }
         }
-        let in_order = levels(document, &steps)?.into_iter().flatten();
-        Ok(in_order
-            .map(|index| std::mem::take(&mut steps[index]))
-            .collect())
+        let mut in_order = Vec::new();
+        for index in levels(&document.name, &steps)?.into_iter().flatten() {
+            in_order.push(std::mem::take(&mut steps[index]));
+        }
+        Ok(in_order)
     }
 }
 
 impl Entry {
-    fn step(&self, place: Place, whole_goal: &str) -> Result<Step, &'static str> {
-        let project = match (place, given(&self.project), given(&self.repo)) {
-            (Place::Project, Some(project), None) | (Place::Repo, None, Some(project)) => project,
-            (Place::Project, ..) => {
-                return Err("expected `project: FOLDER`, and no `repo`, which is for tickets");
-            }
-            (Place::Repo, ..) => {
-                return Err(
-                    "expected `repo: OWNER/NAME`, and no `project`, which is for one machine",
-                );
-            }
-        };
-        let bundle = given(&self.bundle);
-        let prompt = match (given(&self.goal), &bundle, whole_goal.trim()) {
-            (Some(goal), ..) => goal,
-            (None, Some(bundle), _) => format!("Carry out the bundle {bundle}"),
-            (None, None, "") => return Err("expected a `goal` that says what to do"),
-            (None, None, whole_goal) => whole_goal.to_owned(),
+    fn step(&self, driver: Driver, overall_goal: &str) -> Result<Step, &'static str> {
+        let project = self.project_or_repo(driver)?;
+        let bundle = non_blank(&self.bundle);
+        let prompt = if let Some(goal) = non_blank(&self.goal) {
+            goal
+        } else if let Some(bundle) = &bundle {
+            format!("Carry out the bundle {bundle}")
+        } else if !overall_goal.is_empty() {
+            overall_goal.to_owned()
+        } else {
+            return Err("expected a `goal` that says what to do");
         };
         Ok(Step {
-            id: given(&self.id).unwrap_or_else(|| project.clone()),
+            id: non_blank(&self.id).unwrap_or_else(|| project.clone()),
             project,
             bundle,
             prompt,
@@ -113,15 +107,28 @@ impl Entry {
                 .iter()
                 .map(|id| id.trim().to_owned())
                 .collect(),
-            verify: given(&self.verify),
+            verify: non_blank(&self.verify),
             status: Status::Pending,
         })
     }
+
+    fn project_or_repo(&self, driver: Driver) -> Result<String, &'static str> {
+        match (driver, non_blank(&self.project), non_blank(&self.repo)) {
+            (Driver::Local, Some(project), None) => Ok(project),
+            (Driver::Local, ..) => {
+                Err("expected `project: FOLDER`, and no `repo`, which is for tickets")
+            }
+            (Driver::Remote, None, Some(repo)) => Ok(repo),
+            (Driver::Remote, ..) => {
+                Err("expected `repo: OWNER/NAME`, and no `project`, which is for one machine")
+            }
+        }
+    }
 }
 
-fn given(text: &Option<String>) -> Option<String> {
-    text.as_deref()
-        .map(str::trim)
-        .filter(|text| !text.is_empty())
-        .map(str::to_owned)
+fn non_blank(text: &Option<String>) -> Option<String> {
+    match text.as_deref()?.trim() {
+        "" => None,
+        text => Some(text.to_owned()),
+    }
 }

@@ -71,10 +71,11 @@ impl Order {
         if order.steps.is_empty() {
             return Err(document.error("there are no steps"));
         }
-        levels(document, &order.steps)?;
+        levels(&document.name, &order.steps)?;
         Ok(order)
     }
 
+    /// Whether the document is meant as an order rather than as a DAG.
     pub fn is_in(document: &Document) -> bool {
         has_key(document, "steps") && !has_key(document, "waves")
     }
@@ -111,13 +112,28 @@ impl Step {
     /// The first line of what to do.
     pub fn headline(&self, limit: usize) -> String {
         let first = self.prompt.trim().lines().next().unwrap_or_default();
-        // A line can have a million words, and each has at least one character.
+        // The line may be megabytes long, and `limit` words are always enough.
         let words: Vec<&str> = first.split_whitespace().take(limit).collect();
         let line = one_line(&words.join(" "));
         match line.char_indices().nth(limit) {
             Some((end, _)) => format!("{}…", line[..end].trim_end()),
             None => line,
         }
+    }
+
+    /// Whether it is running or done, so that there may be work to keep or to take back.
+    pub fn was_begun(&self) -> bool {
+        matches!(self.status, Status::Running | Status::Done)
+    }
+
+    /// The prompt, followed by what all the steps achieve together. Local orders store this text, so
+    /// another wording would make their steps run again.
+    pub fn prompt_within(&self, overall_goal: &str) -> String {
+        let prompt = &self.prompt;
+        if overall_goal.is_empty() || prompt == overall_goal {
+            return prompt.clone();
+        }
+        format!("{prompt}\n\nThis is one part of a larger change: {overall_goal}")
     }
 
     /// Identifies what the step asks for, whatever its status. Orders store it, so it must not
@@ -141,16 +157,18 @@ impl Step {
             Some("its project is empty")
         } else if self.prompt.trim().is_empty() {
             Some("its prompt is empty")
+        } else if self.holds_nul() {
+            Some("it holds a NUL character, which no command can take")
         } else {
-            let mut texts = [&self.project, &self.prompt]
-                .into_iter()
-                .chain(&self.bundle)
-                .chain(&self.verify);
-            if texts.any(|text| text.contains('\0')) {
-                return Some("it holds a NUL character, which no command can take");
-            }
             None
         }
+    }
+
+    fn holds_nul(&self) -> bool {
+        let bundle = self.bundle.as_deref().unwrap_or_default();
+        let verify = self.verify.as_deref().unwrap_or_default();
+        let texts = [&self.project, &self.prompt, bundle, verify];
+        texts.iter().any(|text| text.contains('\0'))
     }
 }
 
@@ -164,15 +182,12 @@ fn nodes(steps: &[Step]) -> Vec<Node<'_>> {
         .collect()
 }
 
-/// The steps' indices by level, or an error that lists every fault.
-pub fn levels(document: &Document, steps: &[Step]) -> Result<Vec<Vec<usize>>> {
+/// The steps' indices by level, or an error that lists every fault as one in `source`.
+pub fn levels(source: &str, steps: &[Step]) -> Result<Vec<Vec<usize>>> {
     let mut faults = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         if let Some(message) = step.fault() {
-            faults.push(Fault {
-                node: Some(index),
-                message: message.into(),
-            });
+            faults.push(Fault::at(index, message));
         }
     }
     match graph::levels(&nodes(steps)) {
@@ -185,9 +200,9 @@ pub fn levels(document: &Document, steps: &[Step]) -> Result<Vec<Vec<usize>>> {
         lines.push(match node {
             Some(index) => {
                 let id = cut(&steps[index].id, 100);
-                format!("{}: step `{id}`: {message}", document.name)
+                format!("{source}: step `{id}`: {message}")
             }
-            None => format!("{}: {message}", document.name),
+            None => format!("{source}: {message}"),
         });
     }
     Err(invalid!("{}", lines.join("\n")))
@@ -195,25 +210,24 @@ pub fn levels(document: &Document, steps: &[Step]) -> Result<Vec<Vec<usize>>> {
 
 /// Checked steps as waves, for drawing.
 pub fn waves(steps: &[Step]) -> Vec<Wave> {
-    let task = |index: usize| {
-        let step = &steps[index];
-        Task {
-            id: step.id.clone(),
-            name: step.headline(60),
-            agent_type: step.project.clone(),
-            depends_on: step.depends_on.clone(),
-            status: step.status,
-            ..Task::default()
-        }
-    };
-    let wave = |level: Vec<usize>| Wave {
-        name: String::new(),
-        parallel: true,
-        tasks: level.into_iter().map(task).collect(),
-    };
-    graph::levels(&nodes(steps))
-        .unwrap_or_default()
-        .into_iter()
-        .map(wave)
-        .collect()
+    let mut waves = Vec::new();
+    for level in graph::levels(&nodes(steps)).unwrap_or_default() {
+        waves.push(Wave {
+            name: String::new(),
+            parallel: true,
+            tasks: level.iter().map(|&index| as_task(&steps[index])).collect(),
+        });
+    }
+    waves
+}
+
+fn as_task(step: &Step) -> Task {
+    Task {
+        id: step.id.clone(),
+        name: step.headline(60),
+        agent_type: step.project.clone(),
+        depends_on: step.depends_on.clone(),
+        status: step.status,
+        ..Task::default()
+    }
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use super::order::Step;
 use crate::graph::Status;
 
-/// Checked steps, addressed by their index. A change costs only as much as its step has dependents.
+/// Checked steps, addressed by their index. A change of status touches only that step and its
+/// dependents, so it is quick in an order of any length.
 pub struct Schedule {
     steps: Vec<Step>,
     dependencies: Vec<Vec<usize>>,
@@ -17,33 +18,28 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(steps: Vec<Step>) -> Self {
-        let by_id: HashMap<&String, usize> = steps
-            .iter()
-            .enumerate()
-            .map(|(index, step)| (&step.id, index))
-            .collect();
-        let resolve = |step: &Step| -> Vec<usize> {
-            let unique: BTreeSet<usize> = step
+        let mut by_id = HashMap::new();
+        for (index, step) in steps.iter().enumerate() {
+            by_id.insert(&step.id, index);
+        }
+        let mut dependencies = vec![Vec::new(); steps.len()];
+        let mut dependents = vec![Vec::new(); steps.len()];
+        let mut unmet = vec![0; steps.len()];
+        for (index, step) in steps.iter().enumerate() {
+            // A set, because a step may name a dependency twice.
+            let named: BTreeSet<usize> = step
                 .depends_on
                 .iter()
                 .filter_map(|id| by_id.get(id).copied())
                 .collect();
-            unique.into_iter().collect()
-        };
-        let dependencies: Vec<Vec<usize>> = steps.iter().map(resolve).collect();
-        let mut dependents = vec![Vec::new(); steps.len()];
-        for (index, earlier) in dependencies.iter().enumerate() {
-            for &dependency in earlier {
+            for dependency in named {
+                dependencies[index].push(dependency);
                 dependents[dependency].push(index);
+                if steps[dependency].status != Status::Done {
+                    unmet[index] += 1;
+                }
             }
         }
-        let not_done = |earlier: &Vec<usize>| {
-            earlier
-                .iter()
-                .filter(|&&at| steps[at].status != Status::Done)
-                .count()
-        };
-        let unmet = dependencies.iter().map(not_done).collect();
         let mut schedule = Self {
             steps,
             dependencies,
@@ -52,7 +48,7 @@ impl Schedule {
             ready: BTreeSet::new(),
         };
         for index in 0..schedule.steps.len() {
-            schedule.review(index);
+            schedule.update_readiness(index);
         }
         schedule
     }
@@ -69,7 +65,7 @@ impl Schedule {
         &self.dependencies[index]
     }
 
-    /// The pending steps whose dependencies are all done, in the order's order.
+    /// The pending steps whose dependencies are all done, as the order lists them.
     pub fn ready(&self) -> impl Iterator<Item = usize> {
         self.ready.iter().copied()
     }
@@ -93,28 +89,30 @@ impl Schedule {
 
     /// Any change is possible: a reopened issue takes its step from done back to running.
     pub fn set(&mut self, index: usize, status: Status) {
-        let was_done = std::mem::replace(&mut self.steps[index].status, status) == Status::Done;
-        self.review(index);
-        if was_done != (status == Status::Done) {
-            for dependent in self.dependents[index].clone() {
-                self.unmet[dependent] = if was_done {
-                    self.unmet[dependent] + 1
-                } else {
-                    self.unmet[dependent] - 1
-                };
-                self.review(dependent);
+        let was_done = self.steps[index].status == Status::Done;
+        let is_done = status == Status::Done;
+        self.steps[index].status = status;
+        self.update_readiness(index);
+        if was_done == is_done {
+            return;
+        }
+        for dependent in self.dependents[index].clone() {
+            if is_done {
+                self.unmet[dependent] -= 1;
+            } else {
+                self.unmet[dependent] += 1;
             }
+            self.update_readiness(dependent);
         }
     }
 
-    /// Work counts only while all that it was built on is done. This sets every other step that
-    /// was begun back to pending, and gives their indices.
-    pub fn reset_unfounded(&mut self) -> Vec<usize> {
+    /// A step's work counts only while everything that it was built on is done. This sets each
+    /// running or done step that waits for another back to pending, and returns their indices.
+    pub fn reset_premature_work(&mut self) -> Vec<usize> {
         let mut reset = Vec::new();
         let mut to_check: Vec<usize> = (0..self.steps.len()).rev().collect();
         while let Some(index) = to_check.pop() {
-            let was_begun = matches!(self.steps[index].status, Status::Running | Status::Done);
-            if was_begun && self.unmet[index] > 0 {
+            if self.steps[index].was_begun() && self.unmet[index] > 0 {
                 self.set(index, Status::Pending);
                 reset.push(index);
                 to_check.extend(&self.dependents[index]);
@@ -123,7 +121,7 @@ impl Schedule {
         reset
     }
 
-    fn review(&mut self, index: usize) {
+    fn update_readiness(&mut self, index: usize) {
         if self.steps[index].status == Status::Pending && self.unmet[index] == 0 {
             self.ready.insert(index);
         } else {

@@ -1,6 +1,8 @@
+//! Bundles, orders and the scheduler, without a driver.
+
 use proptest::prelude::*;
 
-use super::bundle::{Bundle, Place};
+use super::bundle::{Bundle, Driver};
 use super::order::{Order, Step};
 use super::schedule::Schedule;
 use crate::config::{Document, FILE_LIMIT, Version1};
@@ -16,7 +18,7 @@ const STATUSES: [Status; 4] = [
 
 fn steps(yaml: &'static str) -> anyhow::Result<Vec<Step>> {
     let document = Document::built_in("bundle.yaml", yaml);
-    Bundle::parse(&document)?.steps(&document, Place::Project)
+    Bundle::parse(&document)?.steps(&document, Driver::Local)
 }
 
 #[test]
@@ -117,7 +119,7 @@ proptest! {
             }
         }
         let mut schedule = Schedule::new(steps.into_iter().rev().collect());
-        schedule.reset_unfounded();
+        schedule.reset_premature_work();
         expected.reverse();
         prop_assert_eq!(schedule.steps(), expected);
     }

@@ -264,13 +264,18 @@ fn names_and_logs_stay_text() {
     );
     let comment = failure(story.artifact("a.log", log), "failure");
 
-    let (mut prose, mut blocks, mut in_code) = (String::new(), 0, false);
+    let mut prose = String::new();
+    let mut blocks = 0;
+    let mut in_code = false;
     for event in Parser::new(comment.split_once('\n').unwrap().1) {
         match event {
             Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => {
                 panic!("{event:?} in {comment}")
             }
-            Event::Start(Tag::CodeBlock(_)) => (blocks, in_code) = (blocks + 1, true),
+            Event::Start(Tag::CodeBlock(_)) => {
+                blocks += 1;
+                in_code = true;
+            }
             Event::End(_) => in_code = false,
             Event::Text(text) if !in_code => prose.push_str(&text),
             _ => {}

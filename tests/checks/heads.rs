@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::story::{HELD, PASSED, Story};
-use crate::support::{Event, assert_has, assert_lacks};
+use crate::support::{Event, Run, assert_has, assert_lacks};
 
 const NO_LABELS: [&str; 0] = [];
 
@@ -110,13 +110,17 @@ fn results_of_another_commit_prove_nothing() {
     assert_lacks(&story.comment(), &["✅"]);
 }
 
+/// Runs the checks job as the first attempt of its run.
+fn first_attempt(story: &Story, check: &str) -> Run {
+    let arguments = ["checks", "--out", "logs", check];
+    let step = story.world.step(&story.event("pull_request"), &arguments);
+    step.env("GITHUB_RUN_ATTEMPT", "1").run()
+}
+
 /// The artifact is that of a first attempt, which failed.
 fn after_a_failed_attempt() -> Story {
     let story = Story::new();
-    let check = "Tests: echo error: flaky; false";
-    let arguments = ["checks", "--out", "logs", check];
-    let step = story.world.step(&story.event("pull_request"), &arguments);
-    step.env("GITHUB_RUN_ATTEMPT", "1").run().failed("Tests");
+    first_attempt(&story, "Tests: echo error: flaky; false").failed("Tests");
     story
 }
 
@@ -142,9 +146,7 @@ fn a_report_that_is_re_run_alone_says_whose_results_it_shows() {
 #[test]
 fn a_re_run_that_failed_is_not_reported_with_the_first_attempts_success() {
     let story = Story::new();
-    let arguments = ["checks", "--out", "logs", "Tests: true"];
-    let step = story.world.step(&story.event("pull_request"), &arguments);
-    step.env("GITHUB_RUN_ATTEMPT", "1").run().done();
+    first_attempt(&story, "Tests: true").done();
     story.report("success").run().done();
 
     let report = story.report("failure").env("GITHUB_RUN_ATTEMPT", "2");

@@ -157,7 +157,8 @@ fn a_draft_is_skipped_unless_skflow_opened_it() {
         (Story::new(), OWN_PULL, true),
     ] {
         story.world.repo.change(story.pull, |issue| {
-            (issue.body, issue.pull.as_mut().unwrap().draft) = (body.into(), true)
+            issue.body = body.into();
+            issue.pull.as_mut().unwrap().draft = true;
         });
         let run = story.red().report("failure").run();
         let _ = if reported {
@@ -213,7 +214,8 @@ fn a_run_for_a_backport_does_not_speak_for_the_pull_request_with_the_same_head()
 #[test]
 fn a_cancelled_run_that_reports_late_does_not_undo_the_run_that_replaced_it() {
     let story = Story::new();
-    let (cancelled, replacement) = (story.completion("cancelled"), story.completion("success"));
+    let cancelled = story.completion("cancelled");
+    let replacement = story.completion("success");
     story.green().report_on(&replacement).run().done();
     story
         .report_on(&cancelled)

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::attempt::ATTEMPT_VARIABLE;
 use super::folder_lock::FOLDER_VARIABLE;
 use super::store::{Report, Store};
 use super::target::{Target, canonical};
@@ -25,26 +24,31 @@ pub fn chain(order: &Path, id: &str, mut report: Report, dry_run: bool) -> Resul
         Report::Done { summary } => (Status::Done, summary),
         Report::Failed { reason } => (Status::Failed, reason),
     };
+    // The words go into later prompts and onto the terminal.
     *words = text::cut(&console::inert(words.trim()), REPORT_LIMIT).into_owned();
-    let known = Outcome::skipped(format!(
+    let already_recorded = Outcome::skipped(format!(
         "step `{id}` is already recorded as {}",
         status.name()
     ));
 
-    // A running step is known to be in the order, so the usual call reads none of it.
+    // A running step is known to be in the order, so the usual call need not read that long file.
     let is_running = store
         .attempt(id)
         .is_some_and(|attempt| attempt.status == Status::Running);
     if dry_run || !is_running {
         let (schedule, index) = read_step(&target, &store, id)?;
-        match schedule.steps()[index].status {
-            recorded if recorded == status => return Ok(known),
-            Status::Done => bail!(
+        let recorded = schedule.steps()[index].status;
+        if recorded == status {
+            return Ok(already_recorded);
+        }
+        if recorded == Status::Done {
+            bail!(
                 "step `{id}` is already recorded as done; to take that back, set its status to \
                  `pending` in the order"
-            ),
-            _ if dry_run => return Ok(rehearse(&store, schedule, index, status)),
-            _ => {}
+            );
+        }
+        if dry_run {
+            return Ok(print_dry_run(&store, schedule, index, status));
         }
     }
     if status == Status::Done && store.is_reported_failed(id) {
@@ -54,7 +58,7 @@ pub fn chain(order: &Path, id: &str, mut report: Report, dry_run: bool) -> Resul
     let is_new = store.add_report(id, &report)?;
     ensure_dispatcher(&store)?;
     if !is_new {
-        return Ok(known);
+        return Ok(already_recorded);
     }
     Ok(Outcome::done(format!(
         "step `{id}` is recorded as {}; the dispatcher takes it from here",
@@ -64,9 +68,7 @@ pub fn chain(order: &Path, id: &str, mut report: Report, dry_run: bool) -> Resul
 
 /// A coder may report only for its own step, and only while that step still waits for it.
 fn check_reporter(store: &Store, id: &str) -> Result<()> {
-    let own_order =
-        env::var(coder::ORDER_VARIABLE).and_then(|path| canonical(Path::new(&path)).ok());
-    if own_order.as_ref() != Some(&store.order_path) {
+    if !is_coder_of(&store.order_path) {
         return Ok(());
     }
     if let Some(own) = env::var(coder::STEP_VARIABLE)
@@ -76,7 +78,7 @@ fn check_reporter(store: &Store, id: &str) -> Result<()> {
             "this coder was started for the step `{own}`, and cannot report for `{id}`"
         ));
     }
-    if let Some(own) = env::var(ATTEMPT_VARIABLE)
+    if let Some(own) = env::var(coder::ATTEMPT_VARIABLE)
         && store.attempt(id).is_none_or(|attempt| attempt.tag != own)
     {
         bail!("this coder's attempt at `{id}` is over, so its report does not count");
@@ -84,6 +86,15 @@ fn check_reporter(store: &Store, id: &str) -> Result<()> {
     Ok(())
 }
 
+/// Whether this call comes from a coder of that order, rather than from a person or another coder.
+fn is_coder_of(order_path: &Path) -> bool {
+    let Some(own_order) = env::var(coder::ORDER_VARIABLE) else {
+        return false;
+    };
+    canonical(Path::new(&own_order)).is_ok_and(|own_order| own_order == order_path)
+}
+
+/// The order's steps as they stand, and the index of the step `id`.
 fn read_step(target: &Target, store: &Store, id: &str) -> Result<(Schedule, usize)> {
     let order_name = target.order_path.display();
     if !target.order_path.exists() {
@@ -91,9 +102,10 @@ fn read_step(target: &Target, store: &Store, id: &str) -> Result<(Schedule, usiz
             "{order_name} does not exist; `skflow dispatch` writes it"
         ));
     }
-    // The attempt goes only after the file has its status, so it is read first.
+    // A dispatcher removes an attempt only after writing its status into the order. Reading the
+    // order first could miss the status in both places, so the attempt is read first.
     let attempt = store.attempt(id);
-    let mut steps = resume::read(target, store, false)?.order.steps;
+    let mut steps = resume::read(target, store)?.order.steps;
     let Some(index) = steps.iter().position(|step| step.id == id) else {
         let hint = did_you_mean(id, steps.iter().map(|step| step.id.as_str()));
         return Err(invalid!("{order_name}: there is no step `{id}`{hint}"));
@@ -106,7 +118,7 @@ fn read_step(target: &Target, store: &Store, id: &str) -> Result<(Schedule, usiz
     Ok((Schedule::new(steps), index))
 }
 
-fn rehearse(store: &Store, mut schedule: Schedule, index: usize, status: Status) -> Outcome {
+fn print_dry_run(store: &Store, mut schedule: Schedule, index: usize, status: Status) -> Outcome {
     schedule.set(index, status);
     let steps = schedule.steps();
     console::print(&format!(
@@ -123,6 +135,7 @@ fn rehearse(store: &Store, mut schedule: Schedule, index: usize, status: Status)
     Outcome::done("dry run: nothing was recorded")
 }
 
+/// Starts a dispatcher in the background, unless one is at work.
 pub fn ensure_dispatcher(store: &Store) -> Result<()> {
     if store.has_dispatcher()? {
         return Ok(());
@@ -138,7 +151,7 @@ pub fn ensure_dispatcher(store: &Store) -> Result<()> {
     dispatcher
         .env_remove(coder::ORDER_VARIABLE)
         .env_remove(coder::STEP_VARIABLE)
-        .env_remove(ATTEMPT_VARIABLE)
+        .env_remove(coder::ATTEMPT_VARIABLE)
         .env_remove(FOLDER_VARIABLE);
     log::attach(&mut dispatcher, &log_path, "dispatcher")?;
     process::detach(dispatcher).context("cannot start a dispatcher")?;

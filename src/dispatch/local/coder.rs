@@ -15,8 +15,11 @@ use crate::graph::Status;
 use crate::secrets::{self, Child};
 use crate::{process, text};
 
+// What a coder's `skflow chain` learns from its environment: the order, the step, and the tag of
+// the attempt, by which it can tell a report that comes too late.
 pub const ORDER_VARIABLE: &str = "SKFLOW_ORDER";
 pub const STEP_VARIABLE: &str = "SKFLOW_STEP";
+pub const ATTEMPT_VARIABLE: &str = "SKFLOW_ATTEMPT";
 
 /// Linux takes 128 KB in one argument, and the earlier steps' reports need room too.
 const ARGUMENT_LIMIT: usize = 100_000;
@@ -43,12 +46,15 @@ pub fn check_prompts(config: &DispatchConfig, steps: &[Step]) -> Result<()> {
 
 /// Only what the unfinished steps need must be installed.
 pub fn check_programs(config: &DispatchConfig, steps: &[Step], store: &Store) -> Result<()> {
-    let due = || steps.iter().filter(|step| step.status != Status::Done);
-    if due().next().is_some() {
+    let unfinished: Vec<&Step> = steps
+        .iter()
+        .filter(|step| step.status != Status::Done)
+        .collect();
+    if !unfinished.is_empty() {
         let otherwise = format!("name another coder in dispatch.command in {WORKFLOW_PATH}");
         require(&config.command[0], &otherwise)?;
     }
-    if due().any(|step| step.verify.is_some()) {
+    if unfinished.iter().any(|step| step.verify.is_some()) {
         require("bash", "leave out `verify`")?;
     }
     if config.notify == Notify::Claude && !store.done_path().exists() {
@@ -68,7 +74,8 @@ fn require(program: &str, otherwise: &str) -> Result<()> {
 
 /// An absolute path, since the program starts in another folder.
 fn find_program(name: &str) -> Option<PathBuf> {
-    std::path::absolute(which::which(name).ok()?).ok()
+    let found = which::which(name).ok()?;
+    std::path::absolute(found).ok()
 }
 
 pub fn coder(config: &DispatchConfig, folder: &Path, prompt: &str) -> Result<Command> {

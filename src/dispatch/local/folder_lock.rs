@@ -1,9 +1,9 @@
 //! A lock on a project's folder. A coder inherits it, so it tells whether the coder still runs,
 //! whoever started it.
 //!
-//! The folder itself is locked alone, and each folder around it is locked shared. So a coder in
-//! `mono` keeps out one in `mono/api`, and the reverse, while `mono/api` and `mono/web` do not
-//! meet.
+//! The folder itself gets an exclusive lock, and each folder around it a shared one. So a coder in
+//! `mono` keeps out one in `mono/api`, and the reverse, while those in `mono/api` and `mono/web`
+//! can work at once.
 //!
 //! Windows has no such lock; there, only the dispatcher's own bookkeeping keeps two coders apart.
 
@@ -14,6 +14,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::store::is_acquired;
+use crate::process;
 
 /// Tells a coder's own dispatcher which folder is locked on its behalf.
 pub const FOLDER_VARIABLE: &str = "SKFLOW_LOCKED_FOLDER";
@@ -34,15 +35,17 @@ impl FolderLock {
                 return Ok(None);
             }
         }
-        match &lock.own {
-            Some(own) if !is_acquired(own.try_lock())? => Ok(None),
-            _ => Ok(Some(lock)),
+        if let Some(own) = &lock.own
+            && !is_acquired(own.try_lock())?
+        {
+            return Ok(None);
         }
+        Ok(Some(lock))
     }
 
     pub async fn take(folder: &Path) -> Result<Self> {
         let lock = Self::open(folder)?;
-        crate::process::in_background(move || {
+        process::in_background(move || {
             for outer in &lock.around {
                 let _ = outer.lock_shared();
             }
@@ -58,14 +61,17 @@ impl FolderLock {
         if !cfg!(unix) {
             return Ok(Self::default());
         }
-        // A coder that dispatches parts of its own project would otherwise wait for itself.
-        let callers = std::env::var_os(FOLDER_VARIABLE);
-        let mut around: Vec<File> = folder
-            .ancestors()
-            .skip(1)
-            .take_while(|outer| Some(outer.as_os_str()) != callers.as_deref())
-            .filter_map(|outer| File::open(outer).ok())
-            .collect();
+        let locked_by_caller = std::env::var_os(FOLDER_VARIABLE);
+        let mut around = Vec::new();
+        for outer in folder.ancestors().skip(1) {
+            // A coder that dispatches parts of its own project would otherwise wait for itself.
+            if locked_by_caller.as_deref() == Some(outer.as_os_str()) {
+                break;
+            }
+            if let Ok(file) = File::open(outer) {
+                around.push(file);
+            }
+        }
         around.reverse();
         let own =
             File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
@@ -79,8 +85,9 @@ impl FolderLock {
         self.around.iter().chain(&self.own)
     }
 
-    /// Children that `spawn` starts hold the lock too. Only the runtime's one thread starts any, so
-    /// no other does.
+    /// Lets the child that `spawn` starts hold the lock too, through copies of the descriptors that
+    /// stay open across `exec`. No other child gets them, since only the runtime's one thread starts
+    /// any.
     pub fn pass_on<T>(&self, spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         #[cfg(unix)]
         let _inherited: Vec<_> = self

@@ -16,15 +16,13 @@ use anyhow::{Context, Result};
 use process_wrap::tokio::ChildWrapper;
 use tokio::process::Command;
 
-use super::store::cannot_write;
+use crate::files::cannot_write;
+use crate::process::{self, LAST_OUTPUT};
 use crate::secrets::{self, Child};
-use crate::{process, text};
+use crate::text;
 
+/// How much of a log's end is read to find its last line.
 const TAIL: u64 = 4096;
-
-/// How long a masker may take once its command has ended. Only a process that got away, and still
-/// holds the pipe, uses that up.
-const LAST_OUTPUT: Duration = Duration::from_secs(2);
 
 /// The maskers that this process started, by their logs.
 type Maskers = BTreeMap<PathBuf, Box<dyn ChildWrapper>>;
@@ -85,19 +83,28 @@ pub fn finish(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The last line that is not blank, as plain text.
+/// At most `limit` bytes from the log's end, and none before `earliest`, without colour codes. The
+/// first line is left out: it is a heading, or else it was cut and could start with half a key.
+pub fn last_lines(path: &Path, earliest: u64, limit: u64) -> io::Result<String> {
+    let tail = read_tail(path, earliest, limit)?;
+    let (_, whole_lines) = tail.split_once('\n').unwrap_or_default();
+    Ok(whole_lines.to_owned())
+}
+
+/// The last line that is not blank, as plain text. Of a progress bar, that is its last state.
 pub fn last_line(path: &Path) -> io::Result<String> {
+    let tail = read_tail(path, 0, TAIL)?;
+    // As in `last_lines`, the first line is left out.
+    let (_, whole_lines) = tail.split_once(['\n', '\r']).unwrap_or_default();
+    let mut lines = whole_lines.split(['\n', '\r']).map(text::one_line);
+    Ok(lines.rfind(|line| !line.is_empty()).unwrap_or_default())
+}
+
+fn read_tail(path: &Path, earliest: u64, limit: u64) -> io::Result<String> {
     let mut log = File::open(path)?;
-    let start = log.metadata()?.len().saturating_sub(TAIL);
+    let start = log.metadata()?.len().saturating_sub(limit).max(earliest);
     log.seek(SeekFrom::Start(start))?;
     let mut tail = Vec::new();
-    log.take(TAIL).read_to_end(&mut tail)?;
-    let tail = String::from_utf8_lossy(&tail).replace('\r', "\n");
-    let tail = anstream::adapter::strip_str(&tail).to_string();
-    let mut lines = tail.lines().map(text::one_line);
-    if start > 0 {
-        // It was cut.
-        lines.next();
-    }
-    Ok(lines.rfind(|line| !line.is_empty()).unwrap_or_default())
+    log.take(limit).read_to_end(&mut tail)?;
+    Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string())
 }

@@ -7,7 +7,9 @@ mod coder;
 mod dispatcher;
 mod failure;
 mod folder_lock;
+mod live;
 mod log;
+mod notify;
 mod prompt;
 mod resume;
 mod run;
@@ -15,14 +17,13 @@ mod setup;
 mod store;
 mod target;
 mod view;
-mod watchdog;
 
 use std::collections::HashSet;
-use std::pin::pin;
+use std::fs::File;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, anyhow, bail};
-use serde_json::json;
+use anyhow::{Result, bail};
 
 pub use chain::chain;
 use dispatcher::Dispatcher;
@@ -33,134 +34,102 @@ pub use store::Report;
 use store::Store;
 use target::Target;
 
-use super::schedule::Schedule;
 use crate::github::runner::Outcome;
 use crate::graph::Status;
-use crate::{console, process};
+use crate::process::{self, Cancel};
 
 pub async fn dispatch(request: &Request) -> Result<Outcome> {
     let target = Target::find(&request.target)?;
     let store = Store::beside(&target.order_path);
-    let mut setup = Setup::read(&target, &store, request)?;
+    let setup = Setup::read(&target, &store, request)?;
     if request.dry_run {
-        return Ok(rehearse(setup, &store, request.json));
+        view::log_reasons_to_run(&setup);
+        return Ok(view::dry_run(&setup, &store, request.json));
     }
-    // What fails under another dispatcher while this one waits is news, and is not retried unasked.
-    let mut retries = HashSet::new();
-    for step in &setup.order.steps {
-        let has_failed = step.status == Status::Failed || store.is_reported_failed(&step.id);
-        if has_failed && !request.detached {
-            retries.insert(step.id.clone());
-        }
-    }
+    // These are chosen before the wait for the lock. Nobody has asked to retry a step that fails
+    // under another dispatcher meanwhile.
+    let retries = steps_to_retry(&setup, &store);
 
-    let mut interruption = pin!(process::interruption()?);
+    let has_lock = Arc::new(AtomicBool::new(false));
+    let cancel = listen_for_cancel(store.clone(), Arc::clone(&has_lock))?;
     let lock = match store.try_lock()? {
         Some(lock) => lock,
         None if request.detached => return Ok(Outcome::skipped("another dispatcher is at work")),
-        None => {
-            tracing::info!("another dispatcher is at work on this order; waiting for it");
-            tokio::select! {
-                lock = store.lock() => lock?,
-                signal = &mut interruption => {
-                    // A dispatcher in the background belongs to no terminal.
-                    if signal == process::HANGUP {
-                        bail!("interrupted by {signal}; the other dispatcher goes on");
-                    }
-                    store.ask_detached_to_stop()?;
-                    bail!(
-                        "interrupted by {signal}; a dispatcher that `chain` started ends its \
-                         coders too"
-                    );
-                }
-            }
-        }
+        None => wait_for_lock(&store, &cancel).await?,
     };
-    let lock = Arc::new(lock);
-    watchdog::start(store.clone(), Arc::downgrade(&lock))?;
-    if store.order_file() != setup.order_file || store.has_attempts() {
-        setup = Setup::read(&target, &store, request)?;
-    }
-    view::tell_news(&setup);
-    let run = Dispatcher::new(&setup, &store, request.detached, &retries)?
-        .run(interruption)
-        .await?;
+    has_lock.store(true, Ordering::SeqCst);
+    let run = run_order(setup, &target, &store, request, &retries, &cancel).await;
+    has_lock.store(false, Ordering::SeqCst);
     drop(lock);
-    drop(setup);
-    // A report that came during the last moments found the lock taken, and relies on this look.
+    let run = run?;
+
+    // A `chain` call in the last moments found the lock taken, and so started no dispatcher.
     if !run.was_cut_short() && run.has_unread_reports(&store) {
         chain::ensure_dispatcher(&store)?;
     }
-    Ok(conclude(&run, &store, request.json))
+    Ok(view::conclude(&run, &store, request.json))
 }
 
-fn rehearse(mut setup: Setup, store: &Store, json: bool) -> Outcome {
-    view::tell_news(&setup);
-    let schedule = Schedule::new(std::mem::take(&mut setup.order.steps));
-    let due: Vec<usize> = (0..schedule.steps().len())
-        .filter(|&at| schedule.steps()[at].status != Status::Done)
-        .collect();
-    if json {
-        print_json(store, due.len());
-    } else {
-        for &index in &due {
-            console::print(&view::rehearsal(&setup, store, &schedule, index));
+/// The ids of the steps that have failed. A detached dispatcher retries none.
+fn steps_to_retry(setup: &Setup, store: &Store) -> HashSet<String> {
+    let mut retries = HashSet::new();
+    if setup.detached {
+        return retries;
+    }
+    for step in setup.steps() {
+        if step.status == Status::Failed || store.is_reported_failed(&step.id) {
+            retries.insert(step.id.clone());
         }
     }
-    view::with_diagram(
-        Outcome::done(format!("dry run: {} would run", view::count(due.len()))),
-        schedule.steps(),
-    )
+    retries
 }
 
-fn conclude(run: &Run, store: &Store, json: bool) -> Outcome {
-    let table = view::table(run, store);
-    if json {
-        tracing::info!("\n{table}");
-        print_json(store, run.dispatched);
-    } else {
-        console::print(&table);
-    }
-    let steps = run.schedule.steps();
-    let failed: Vec<&str> = run
-        .schedule
-        .with_status(Status::Failed)
-        .map(|index| &*steps[index].id)
-        .collect();
-    let progress = format!(
-        "{} of {} done",
-        run.schedule.with_status(Status::Done).count(),
-        view::count(steps.len())
-    );
-    let resume = format!(
-        "resume with: skflow dispatch {}",
-        prompt::quote_path(&store.order_path)
-    );
-    let outcome = if run.was_edited {
-        Outcome::failed(&anyhow!(
-            "the order was edited or deleted while it ran; {resume}"
-        ))
-    } else if let Some(error) = &run.notify_error {
-        Outcome::failed(&anyhow!(
-            "{progress}, but `claude` did not take the summary in {}: {error:#}",
-            store.done_path().display()
-        ))
-    } else if run.schedule.is_finished() {
-        Outcome::done(format!("{progress}; see {}", store.done_path().display()))
-    } else if let Some(cause) = run.interrupted_by {
-        Outcome::failed(&anyhow!(
-            "interrupted by {cause}, with {progress}; {resume}"
-        ))
-    } else if failed.is_empty() {
-        Outcome::failed(&anyhow!("{progress}; {resume}"))
-    } else {
-        let failed = failed.join(", ");
-        Outcome::failed(&anyhow!("{failed} failed, with {progress}; {resume}"))
+/// A dispatcher that is stuck, as in printing to a pager, cannot end its coders after a cancel. They
+/// are then killed just before skflow is ended by force, and the next run takes over as it does
+/// after a crash. The order's coders are this process's only while it has the order's lock.
+fn listen_for_cancel(store: Store, has_lock: Arc<AtomicBool>) -> Result<Cancel> {
+    let kill_coders = move || {
+        if !has_lock.load(Ordering::SeqCst) {
+            return;
+        }
+        for attempt in store.every_attempt() {
+            if attempt.status == Status::Running {
+                process::kill_orphans(&attempt.tag, attempt.process);
+            }
+        }
     };
-    view::with_diagram(outcome, steps).summary(view::summary(&table))
+    Ok(Cancel::listen_with_last_act(kill_coders)?)
 }
 
-fn print_json(store: &Store, dispatched: usize) {
-    let order = store.order_path.to_string_lossy();
-    console::print(&json!({ "dispatch_order": order, "steps_dispatched": dispatched }).to_string());
+async fn wait_for_lock(store: &Store, cancel: &Cancel) -> Result<File> {
+    tracing::info!("another dispatcher is at work on this order; waiting for it");
+    let signal = tokio::select! {
+        lock = store.lock() => return lock,
+        signal = cancel.wait() => signal,
+    };
+    // A dispatcher in the background belongs to no terminal, so closing this one does not stop it.
+    if signal == process::HANGUP {
+        bail!("interrupted by {signal}; the other dispatcher goes on");
+    }
+    store.ask_detached_to_stop()?;
+    bail!("interrupted by {signal}; a dispatcher that `chain` started ends its coders too")
+}
+
+/// The caller has the order's lock.
+async fn run_order(
+    mut setup: Setup,
+    target: &Target,
+    store: &Store,
+    request: &Request,
+    retries: &HashSet<String>,
+    cancel: &Cancel,
+) -> Result<Run> {
+    // Another dispatcher may have been at work since `setup` was read.
+    if store.order_fingerprint() != setup.current.fingerprint || store.has_attempts() {
+        setup = Setup::read(target, store, request)?;
+    }
+    view::log_reasons_to_run(&setup);
+    let mut run = Dispatcher::new(&setup, store, retries)?.run(cancel).await?;
+    notify::if_finished(&mut run, &setup, store, cancel).await?;
+    Ok(run)
 }

@@ -20,32 +20,32 @@ pub fn for_step(setup: &Setup, store: &Store, schedule: &Schedule, index: usize)
     // Fixed words come first, so that no goal can pass for an option.
     let mut parts = vec![
         format!(
-            "You are doing the step `{}` of a change that spans several projects. Work only in the \
+            "You are doing the step `{}` of a change that spans several projects. Supervisor only in the \
              current folder, the project `{}`. Nobody is there to answer questions.",
             step.id, step.project
         ),
         format!("## Goal\n\n{}", step.prompt.trim()),
     ];
-    let earlier = reports(
-        store,
-        schedule
-            .dependencies(index)
-            .iter()
-            .map(|&at| &schedule.steps()[at]),
-    );
+    let dependencies = schedule.dependencies(index).iter();
+    let earlier = reports(store, dependencies.map(|&at| &schedule.steps()[at]));
     if !earlier.is_empty() {
         parts.push(format!(
             "## What the earlier steps reported\n\n{INFORMATION}\n\n{earlier}"
         ));
     }
     let failure = store.last_failure(&step.id);
-    if !failure.is_empty() && !setup.outdated.contains(&step.id) {
+    if !failure.is_empty() && !setup.is_outdated(step) {
         parts.push(format!(
             "## Why the last attempt at this step failed\n\n\
              Its changes are still in the folder. {INFORMATION}\n\n{failure}"
         ));
     }
-    parts.push("## How to end".into());
+    parts.push(how_to_end(setup, store, step));
+    secrets::redact(&parts.join("\n\n")).into_owned()
+}
+
+fn how_to_end(setup: &Setup, store: &Store, step: &Step) -> String {
+    let mut parts = vec!["## How to end".to_owned()];
     if let Some(verify) = &step.verify {
         parts.push(format!(
             "Your work is accepted only if this passes:\n\n{verify}"
@@ -68,7 +68,7 @@ pub fn for_step(setup: &Setup, store: &Store, schedule: &Schedule, index: usize)
          If you cannot reach the goal, run this instead:\n\n{chain} --failed 'why not'\n\n\
          If you run neither, the step counts as failed.\n"
     ));
-    secrets::redact(&parts.join("\n\n")).into_owned()
+    parts.join("\n\n")
 }
 
 pub fn for_reviewer(upstream_bundle: &str, store: &Store, steps: &[Step]) -> String {
@@ -84,24 +84,20 @@ pub fn for_reviewer(upstream_bundle: &str, store: &Store, steps: &[Step]) -> Str
     )
 }
 
-fn reports<'a>(store: &Store, mut steps: impl ExactSizeIterator<Item = &'a Step>) -> String {
+/// A list of what each step reported, cut off at [`REPORTS_LIMIT`] bytes.
+fn reports<'a>(store: &Store, steps: impl ExactSizeIterator<Item = &'a Step>) -> String {
+    let total = steps.len();
     let mut lines = Vec::new();
     let mut size = 0;
-    while let Some(step) = steps.next() {
+    for step in steps {
         let note = one_line(&store.note(&step.id));
-        let line = format!(
-            "- {} (in {}): {}",
-            step.id,
-            step.project,
-            if note.is_empty() { "done" } else { &note }
-        );
+        let note = if note.is_empty() { "done" } else { &note };
+        let line = format!("- {} (in {}): {note}", step.id, step.project);
         size += line.len() + 1;
         if size > REPORTS_LIMIT {
-            lines.push(format!(
-                "- and {} more, in {}",
-                steps.len() + 1,
-                store.path("notes").display()
-            ));
+            let left_out = total - lines.len();
+            let notes = store.path("notes");
+            lines.push(format!("- and {left_out} more, in {}", notes.display()));
             break;
         }
         lines.push(line);
@@ -115,15 +111,11 @@ pub fn quote_path(path: &Path) -> String {
 
 /// One word for a shell, spelt without a double quote.
 pub fn quote(word: &str) -> String {
-    if !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "/._-+:,".contains(c))
-    {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+:,".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
         return word.to_owned();
     }
-    format!(
-        "'{}'",
-        word.replace('\'', r"'\''").replace('"', r"'$'\x22''")
-    )
+    // Each quotation mark ends the quoted text, is spelt as an escape, and starts the text again.
+    let escaped = word.replace('\'', r"'\''").replace('"', r"'$'\x22''");
+    format!("'{escaped}'")
 }

@@ -1,4 +1,4 @@
-//! What a dispatcher leaves behind.
+//! What a dispatcher has done so far, and in the end.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,7 +11,9 @@ pub struct Run {
     pub schedule: Schedule,
     /// How many steps it took up.
     pub dispatched: usize,
+    /// How long each step took that has ended, by its index.
     pub durations: HashMap<usize, Duration>,
+    /// A signal's name, or words for another cause.
     pub interrupted_by: Option<&'static str>,
     /// Somebody else changed or deleted the order file, so `schedule` may not be what is asked.
     pub was_edited: bool,
@@ -35,6 +37,7 @@ impl Run {
         self.interrupted_by.is_some() || self.was_edited
     }
 
+    /// Whether a step that failed, or could start, has a report that nobody has acted on.
     pub fn has_unread_reports(&self, store: &Store) -> bool {
         let failed = self.schedule.with_status(Status::Failed);
         let mut idle = failed.chain(self.schedule.ready());

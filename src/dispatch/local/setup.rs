@@ -1,15 +1,16 @@
 //! Everything that is read and checked before a step starts.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::coder;
+use super::resume::{self, Current};
 use super::store::Store;
 use super::target::{Target, canonical};
-use super::{coder, resume};
 use crate::config::{DispatchConfig, Folder, WORKFLOW_PATH, WorkflowConfig};
-use crate::dispatch::order::{Order, Step};
+use crate::dispatch::order::Step;
 use crate::error::invalid;
 use crate::graph::Status;
 
@@ -25,67 +26,94 @@ pub struct Request {
 }
 
 pub struct Setup {
-    /// With the statuses as they are now, which the file may not have yet.
-    pub order: Order,
-    /// A fingerprint of the order file as it was read; absent for a new order.
-    pub order_file: Option<String>,
-    /// The ids of the steps whose earlier coders, reports and notes no longer count.
-    pub outdated: HashSet<String>,
-    /// Why steps run that the order file does not ask for, a line for each.
-    pub news: Vec<String>,
+    pub current: Current,
     /// Each step's folder, with links resolved.
     pub folders: Vec<PathBuf>,
     pub config: DispatchConfig,
     /// This program, for the `chain` command.
     pub skflow: PathBuf,
+    /// As in [`Request`].
+    pub detached: bool,
 }
 
 impl Setup {
     pub fn read(target: &Target, store: &Store, request: &Request) -> Result<Self> {
-        let mut current = resume::read(target, store, !request.detached)?;
-        let order = &mut current.order;
-        let stored_root = match current.file {
-            Some(_) => Some(target.folder().join(&order.workspace_root)),
-            None => None,
+        // A dispatcher in the background only carries on with what a person has started.
+        let mut current = if request.detached {
+            resume::read(target, store)?
+        } else {
+            resume::read_following_bundle(target, store)?
         };
-        let root = request.workspace_root.as_deref().or(stored_root.as_deref());
-        let root = root.unwrap_or(Path::new("."));
-        let root = canonical(root)
-            .map_err(|error| invalid!("the workspace root {}: {error}", root.display()))?;
-        // A root that is gone was moved, with the work in it.
-        let stored_root = stored_root.and_then(|stored| canonical(&stored).ok());
-        if let Some(stored) = &stored_root {
-            check_same_work(&order.steps, stored, &root)?;
-        }
-        if let Some(relative) = nested_path(target.folder(), &root) {
-            order.workspace_root = relative;
-        } else if stored_root.as_ref() != Some(&root) {
-            order.workspace_root = root.to_string_lossy().into_owned();
-        }
-        let folders = folders(&order.steps, &root)?;
+        let root = settle_workspace_root(&mut current, target, request)?;
+        let steps = &current.order.steps;
+        let folders = folders(steps, &root)?;
+
         let mut config = match store.settings() {
             Some(saved) if request.detached => saved,
             _ => read_config(target, &root)?,
         };
-        config.jobs = request.jobs.unwrap_or(config.jobs);
-        coder::check_prompts(&config, &order.steps)?;
-        match coder::check_programs(&config, &order.steps, store) {
-            Err(missing) if request.dry_run => tracing::warn!("{missing}"),
-            // It must still record what was reported; a step that it cannot start fails, and says
-            // why.
-            Err(_) if request.detached => {}
-            checked => checked?,
+        if let Some(jobs) = request.jobs {
+            config.jobs = jobs;
+        }
+        coder::check_prompts(&config, steps)?;
+        // A detached dispatcher must still record what was reported. A step whose program is
+        // missing then fails, and says why.
+        if let Err(missing) = coder::check_programs(&config, steps, store) {
+            if request.dry_run {
+                tracing::warn!("{missing}");
+            } else if !request.detached {
+                return Err(missing);
+            }
         }
         Ok(Self {
-            order: current.order,
-            order_file: current.file,
-            outdated: current.outdated,
-            news: current.news,
+            current,
             folders,
             config,
             skflow: std::env::current_exe()?,
+            detached: request.detached,
         })
     }
+
+    /// With the statuses that they had when they were read.
+    pub fn steps(&self) -> &[Step] {
+        &self.current.order.steps
+    }
+
+    pub fn is_outdated(&self, step: &Step) -> bool {
+        self.current.outdated.contains(&step.id)
+    }
+}
+
+/// Returns the workspace root that was asked for, or else the order's, or else the current folder.
+/// The order is updated to name it.
+fn settle_workspace_root(
+    current: &mut Current,
+    target: &Target,
+    request: &Request,
+) -> Result<PathBuf> {
+    let order = &mut current.order;
+    let is_new_order = current.fingerprint.is_none();
+    let stored_root = target.folder().join(&order.workspace_root);
+    let root = match &request.workspace_root {
+        Some(asked_for) => asked_for,
+        None if is_new_order => Path::new("."),
+        None => &stored_root,
+    };
+    let root = canonical(root)
+        .map_err(|error| invalid!("the workspace root {}: {error}", root.display()))?;
+
+    // A stored root that is gone is taken to have been moved, with the work in it.
+    let mut is_stored = false;
+    if !is_new_order && let Ok(stored_root) = canonical(&stored_root) {
+        check_same_work(&order.steps, &stored_root, &root)?;
+        is_stored = stored_root == root;
+    }
+    if let Some(relative) = nested_path(target.folder(), &root) {
+        order.workspace_root = relative;
+    } else if !is_stored {
+        order.workspace_root = root.to_string_lossy().into_owned();
+    }
+    Ok(root)
 }
 
 /// A step that was done in one workspace is not done in another.
@@ -94,8 +122,7 @@ fn check_same_work(steps: &[Step], stored_root: &Path, root: &Path) -> Result<()
         return Ok(());
     }
     for step in steps {
-        let was_begun = matches!(step.status, Status::Running | Status::Done);
-        if was_begun && stored_root.join(&step.project).exists() {
+        if step.was_begun() && stored_root.join(&step.project).exists() {
             return Err(invalid!(
                 "step `{}` is {} in the workspace {}, not in {}. If that is a copy of the same \
                  work, change `workspace_root` in the order; otherwise give the new workspace a \
@@ -110,7 +137,8 @@ fn check_same_work(steps: &[Step], stored_root: &Path, root: &Path) -> Result<()
     Ok(())
 }
 
-/// The way between two folders of which one holds the other. Those are copied and moved together.
+/// The relative path between two folders, if one holds the other. Such folders are copied and moved
+/// together, so a relative path stays right where an absolute one would not.
 fn nested_path(from: &Path, to: &Path) -> Option<String> {
     if from == to {
         return Some(".".into());
@@ -123,30 +151,26 @@ fn nested_path(from: &Path, to: &Path) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// A finished step's folder may be gone.
+/// Each step's folder. A finished step's may be gone, and is then an empty path.
 fn folders(steps: &[Step], root: &Path) -> Result<Vec<PathBuf>> {
-    let mut known = HashMap::new();
+    // Thousands of steps may share a project, which is then looked up only once.
+    let mut by_project = HashMap::new();
     let mut faults = Vec::new();
     let mut folders = Vec::new();
     for step in steps {
-        let found = known.entry(&step.project).or_insert_with(|| {
-            match canonical(&root.join(&step.project)) {
-                Ok(folder) if !folder.starts_with(root) => Err("is outside the workspace"),
-                Ok(folder) if folder.is_dir() => Ok(folder),
-                _ => Err("is not a folder in the workspace"),
-            }
-        });
-        if let Err(fault) = found
-            && step.status != Status::Done
-        {
-            faults.push(format!(
+        let found = by_project
+            .entry(&step.project)
+            .or_insert_with(|| find_project(root, &step.project));
+        match found {
+            Ok(folder) => folders.push(folder.clone()),
+            Err(_) if step.status == Status::Done => folders.push(PathBuf::new()),
+            Err(fault) => faults.push(format!(
                 "step `{}`: the project `{}` {fault} {}",
                 step.id,
                 step.project,
                 root.display()
-            ));
+            )),
         }
-        folders.push(found.clone().unwrap_or_default());
     }
     if faults.is_empty() {
         Ok(folders)
@@ -155,24 +179,32 @@ fn folders(steps: &[Step], root: &Path) -> Result<Vec<PathBuf>> {
     }
 }
 
+fn find_project(root: &Path, project: &str) -> Result<PathBuf, &'static str> {
+    match canonical(&root.join(project)) {
+        Ok(folder) if !folder.starts_with(root) => Err("is outside the workspace"),
+        Ok(folder) if folder.is_dir() => Ok(folder),
+        _ => Err("is not a folder in the workspace"),
+    }
+}
+
 /// The first `config/workflow.yaml` in the current repository, the workspace root, or the order's
 /// repository.
 fn read_config(target: &Target, workspace: &Path) -> Result<DispatchConfig> {
     let current = Folder::current().0;
-    let of_order = target
-        .folder()
-        .ancestors()
-        .find(|folder| folder.join(".git").exists());
-    let mut roots = [&*current, workspace].into_iter().chain(of_order);
+    let mut roots = vec![current.as_path(), workspace];
+    let mut around_order = target.folder().ancestors();
+    if let Some(repository) = around_order.find(|folder| folder.join(".git").exists()) {
+        roots.push(repository);
+    }
     let root = roots
+        .into_iter()
         .find(|root| root.join(WORKFLOW_PATH).exists())
         .unwrap_or(&current);
     let mut config = WorkflowConfig::load(&Folder(root.to_owned()))?.dispatch;
     // Each coder runs in another folder, where a relative path would name another program.
     if config.command[0].contains(std::path::is_separator) {
-        config.command[0] = std::path::absolute(root.join(&config.command[0]))?
-            .to_string_lossy()
-            .into_owned();
+        let program = std::path::absolute(root.join(&config.command[0]))?;
+        config.command[0] = program.to_string_lossy().into_owned();
     }
     Ok(config)
 }

@@ -4,7 +4,8 @@
 //! dispatch-order.yaml
 //! dispatch-order.done
 //! dispatch-order.run/
-//!   lock, settings.json     the dispatcher's
+//!   lock, settings.json     held and written by the dispatcher
+//!   stop                    asks a dispatcher in the background to stop
 //!   logs/STEP.log
 //!   reports/STEP.done       from `chain`, until the step is judged (or STEP.failed)
 //!   attempts/STEP.json      from the start of a step until the order file has it done or failed
@@ -23,11 +24,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{DispatchConfig, Document, FILE_LIMIT};
 use crate::dispatch::order::Step;
-use crate::files::{self, Draft, remove};
+use crate::files::{self, Draft, cannot_write, remove};
 use crate::graph::Status;
-use crate::text;
-
-pub use crate::files::cannot_write;
+use crate::{process, text};
 
 #[derive(Clone)]
 pub struct Store {
@@ -42,7 +41,8 @@ pub enum Report {
     Failed { reason: String },
 }
 
-/// A step that a dispatcher took up. It is newer than the order file.
+/// A step that a dispatcher took up. This is written before the order file, so its status may be
+/// the newer one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Attempt {
     pub status: Status,
@@ -51,16 +51,17 @@ pub struct Attempt {
     pub process: Option<u32>,
     /// Seconds since 1970.
     pub started: i64,
-    /// The step's fingerprint when it was taken up.
+    /// The step's fingerprint when it was taken up. Attempts that 1.0.0 left have none.
     pub asked: Option<String>,
 }
 
 impl Attempt {
     /// Whether the step still asks for what it did then.
     pub fn is_for(&self, step: &Step) -> bool {
-        self.asked
-            .as_ref()
-            .is_none_or(|asked| *asked == step.fingerprint())
+        match &self.asked {
+            Some(asked) => *asked == step.fingerprint(),
+            None => true,
+        }
     }
 }
 
@@ -119,10 +120,15 @@ impl Store {
 
     pub async fn lock(&self) -> Result<File> {
         let file = self.lock_file()?;
-        Ok(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??)
+        process::in_background(move || {
+            file.lock()?;
+            Ok(file)
+        })
+        .await
     }
 
-    /// A caller that hears no must start one: its look may have turned a new dispatcher away.
+    /// If the answer is no, the caller must start a dispatcher. Asking takes the lock for a moment,
+    /// so one that was just starting may have found it taken and given up.
     pub fn has_dispatcher(&self) -> Result<bool> {
         Ok(!is_acquired(self.lock_file()?.try_lock_shared())?)
     }
@@ -136,44 +142,44 @@ impl Store {
     }
 
     /// A fingerprint of the order file as it is now, if it can be read.
-    pub fn order_file(&self) -> Option<String> {
+    pub fn order_fingerprint(&self) -> Option<String> {
         let document = Document::open(&self.order_path, FILE_LIMIT).ok()?;
         Some(text::fingerprint(&document.text))
     }
 
     /// The attempts that lie beside the order, each with the index of its step.
     pub fn attempts(&self, steps: &[Step]) -> Vec<(usize, Attempt)> {
+        // One listing saves a failed read for each of thousands of steps.
         let paths: HashSet<PathBuf> = self.files("attempts").collect();
         let mut attempts = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             let path = self.of_step("attempts", &step.id, "json");
-            if paths.contains(&path) {
-                attempts.extend(read_json(&path).map(|attempt| (index, attempt)));
+            if paths.contains(&path)
+                && let Some(attempt) = read_json(&path)
+            {
+                attempts.push((index, attempt));
             }
         }
         attempts
     }
 
-    /// Forgets every step but these. `end` comes first, so that no coder reports afterwards.
-    pub fn forget_all_but<'a>(
-        &self,
-        ids: impl Iterator<Item = &'a str>,
-        end: impl Fn(&Attempt),
-    ) -> Result<()> {
-        let kept: HashSet<OsString> = ids.map(|id| file_stem(id).into()).collect();
-        let forgotten = |kind| {
-            self.files(kind)
-                .filter(|path| path.file_stem().is_none_or(|stem| !kept.contains(stem)))
-        };
-        for attempt in forgotten("attempts").filter_map(|path| read_json(&path)) {
-            end(&attempt);
+    /// Removes the reports, notes and attempts of every step but these, and kills those steps'
+    /// coders. The coders go first, so that none reports afterwards.
+    pub fn forget_all_but<'a>(&self, kept: impl Iterator<Item = &'a Step>) -> Result<()> {
+        let kept: HashSet<OsString> = kept.map(|step| file_stem(&step.id).into()).collect();
+        let is_forgotten = |path: &PathBuf| !kept.contains(path.file_stem().unwrap_or_default());
+        for path in self.files("attempts").filter(is_forgotten) {
+            if let Some(attempt) = read_json::<Attempt>(&path)
+                && attempt.status == Status::Running
+            {
+                process::kill_tagged(&attempt.tag);
+            }
         }
-        // While an attempt is there, the next dispatcher can tell that its report is outdated.
-        for path in ["reports", "notes", "attempts"]
-            .into_iter()
-            .flat_map(forgotten)
-        {
-            remove(&path)?;
+        // The attempts go last: after a crash, only its attempt shows that a report is outdated.
+        for kind in ["reports", "notes", "attempts"] {
+            for path in self.files(kind).filter(is_forgotten) {
+                remove(&path)?;
+            }
         }
         Ok(())
     }
@@ -190,7 +196,8 @@ impl Store {
         self.files("reports").next().is_some()
     }
 
-    /// Without drafts, whose names start with a dot.
+    /// The files in one of the run's folders, without the half-written ones, whose names start with
+    /// a dot.
     fn files(&self, kind: &str) -> impl Iterator<Item = PathBuf> + use<> {
         let entries = fs::read_dir(self.path(kind)).into_iter().flatten();
         entries
@@ -199,7 +206,7 @@ impl Store {
             .map(|entry| entry.path())
     }
 
-    /// A failure outweighs a success.
+    /// If both a failure and a success were reported, this is the failure.
     pub fn report(&self, id: &str) -> Option<Report> {
         let read = |kind| fs::read_to_string(self.of_step("reports", id, kind)).ok();
         match read("failed") {
@@ -212,7 +219,7 @@ impl Store {
         self.of_step("reports", id, "failed").exists()
     }
 
-    /// Tells whether it is the first of its kind, which alone is kept.
+    /// Only a step's first success and its first failure are kept. Returns whether this is one.
     pub fn add_report(&self, id: &str, report: &Report) -> Result<bool> {
         let (kind, text) = match report {
             Report::Done { summary } => ("done", summary),
@@ -288,7 +295,8 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-/// The id itself where every file system can tell it from other ids.
+/// A step's name in file names: the id itself where every file system can tell that from other ids,
+/// and otherwise its plain part with a fingerprint.
 fn file_stem(id: &str) -> String {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
     let plain: String = id

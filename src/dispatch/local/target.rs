@@ -28,10 +28,7 @@ impl Target {
                 bundle_path: bundles.into_iter().find(|bundle| bundle.exists()),
             });
         }
-        let is_bundle = !path.ends_with(ORDER_NAME)
-            && (path.file_stem().is_some_and(|stem| stem == "bundle")
-                || has_key(&Document::open(&path, FILE_LIMIT)?, Bundle::KEY));
-        if is_bundle {
+        if is_bundle(&path)? {
             Ok(Self {
                 order_path: path.with_file_name(ORDER_NAME),
                 bundle_path: Some(path),
@@ -49,7 +46,18 @@ impl Target {
     }
 }
 
-/// Windows' verbatim prefix is left off, since few programs take it as a working folder.
+fn is_bundle(file: &Path) -> Result<bool> {
+    if file.ends_with(ORDER_NAME) {
+        return Ok(false);
+    }
+    if file.file_stem().is_some_and(|stem| stem == "bundle") {
+        return Ok(true);
+    }
+    Ok(has_key(&Document::open(file, FILE_LIMIT)?, Bundle::KEY))
+}
+
+/// The absolute path without links. Windows' verbatim prefix is left off, since few programs take
+/// it as a working folder.
 pub fn canonical(path: &Path) -> std::io::Result<PathBuf> {
     let path = path.canonicalize()?;
     match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {

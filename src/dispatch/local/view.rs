@@ -1,18 +1,15 @@
-//! What the person who dispatched sees: a live line for each step on a terminal, plain lines
-//! elsewhere, and a table.
+//! What the person who dispatched reads in the end: a table and an outcome, or a dry run's plan.
 
-use std::collections::HashMap;
-use std::io::IsTerminal;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use anyhow::anyhow;
+use serde_json::json;
 
-use super::attempt::Verdict;
 use super::run::Run;
 use super::setup::Setup;
 use super::store::Store;
-use super::{coder, log, prompt};
-use crate::console::{self, PROGRESS};
+use super::{coder, prompt};
+use crate::console;
 use crate::dispatch::order::{Step, waves};
 use crate::dispatch::schedule::Schedule;
 use crate::github::runner::Outcome;
@@ -20,215 +17,161 @@ use crate::graph::{self, Status};
 use crate::markdown::Safe;
 use crate::text::{cut, one_line};
 
-/// With more steps than a screen has lines, only the running ones are shown.
-const SCREEN: usize = 20;
-
-pub struct Live {
-    on_terminal: bool,
-    shows_all: bool,
-    id_width: usize,
-    /// The terminal's echo of Ctrl-C moves the view down a line, and its top line is then never
-    /// erased. This is blank.
-    margin: ProgressBar,
-    lines: HashMap<usize, ProgressBar>,
-    running_since: HashMap<usize, Instant>,
-}
-
-impl Live {
-    pub fn new(steps: &[Step]) -> Self {
-        let mut live = Self {
-            on_terminal: std::io::stderr().is_terminal() && !PROGRESS.is_hidden(),
-            shows_all: steps.len() <= SCREEN,
-            id_width: id_width(steps),
-            margin: new_line(),
-            lines: HashMap::new(),
-            running_since: HashMap::new(),
-        };
-        live.margin.set_message(" ");
-        if live.on_terminal && live.shows_all {
-            for (index, step) in steps.iter().enumerate() {
-                live.draw(index, step, step.status, None, "");
-            }
-        }
-        live
-    }
-
-    pub fn started(&mut self, index: usize, step: &Step, store: &Store) {
-        if self.on_terminal {
-            self.running_since.insert(index, Instant::now());
-            self.draw(index, step, Status::Running, Some(Duration::ZERO), "");
-        } else {
-            tracing::info!(
-                "{}: running; log: {}",
-                step.id,
-                store.log_path(&step.id).display()
-            );
-        }
-    }
-
-    pub fn refresh(&mut self, steps: &[Step], store: &Store) {
-        for (index, since) in self.running_since.clone() {
-            let output = log::last_line(&store.log_path(&steps[index].id)).unwrap_or_default();
-            self.draw(
-                index,
-                &steps[index],
-                Status::Running,
-                Some(since.elapsed()),
-                &output,
-            );
-        }
-    }
-
-    pub fn ended(&mut self, index: usize, step: &Step, verdict: &Verdict, took: Duration) {
-        self.running_since.remove(&index);
-        if self.on_terminal && self.shows_all {
-            return self.draw(index, step, verdict.status, Some(took), &verdict.note);
-        }
-        self.lines.remove(&index);
-        let note = if verdict.note.is_empty() {
-            String::new()
-        } else {
-            format!(": {}", brief(&verdict.note))
-        };
-        tracing::info!(
-            "{}: {} after {}{note}",
-            step.id,
-            verdict.status.name(),
-            clock(took)
-        );
-    }
-
-    fn draw(
-        &mut self,
-        index: usize,
-        step: &Step,
-        status: Status,
-        time: Option<Duration>,
-        detail: &str,
-    ) {
-        let line = self.lines.entry(index).or_insert_with(new_line);
-        line.set_message(console::inert(&row(
-            step,
-            self.id_width,
-            status,
-            time,
-            &one_line(detail),
-        )));
-    }
-}
-
-fn new_line() -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    PROGRESS.add(
-        ProgressBar::no_length()
-            .with_style(style)
-            .with_finish(ProgressFinish::AndClear),
-    )
-}
-
-fn id_width(steps: &[Step]) -> usize {
-    steps
-        .iter()
-        .map(|step| step.id.chars().count())
-        .max()
-        .unwrap_or_default()
-        .min(40)
-}
-
-fn row(
-    step: &Step,
-    id_width: usize,
+/// A step's line in the table or in the live view.
+pub struct Row<'a> {
+    id: &'a str,
     status: Status,
-    time: Option<Duration>,
-    detail: &str,
-) -> String {
-    let time = time.map(clock).unwrap_or_default();
-    format!(
-        "{:id_width$}  {:7}  {time:>6}  {detail}",
-        step.id,
-        status.name()
-    )
-    .trim_end()
-    .to_owned()
+    pub time: Option<Duration>,
+    pub detail: String,
 }
 
-fn clock(time: Duration) -> String {
+impl<'a> Row<'a> {
+    pub fn new(step: &'a Step, status: Status) -> Self {
+        Self {
+            id: &step.id,
+            status,
+            time: None,
+            detail: String::new(),
+        }
+    }
+
+    pub fn text(&self, id_width: usize) -> String {
+        let Self { id, detail, .. } = self;
+        let status = self.status.name();
+        let time = self.time.map(clock).unwrap_or_default();
+        let text = format!("{id:id_width$}  {status:7}  {time:>6}  {detail}");
+        text.trim_end().to_owned()
+    }
+}
+
+pub fn id_width(steps: &[Step]) -> usize {
+    let widths = steps.iter().map(|step| step.id.chars().count());
+    widths.max().unwrap_or(0).min(40)
+}
+
+pub fn clock(time: Duration) -> String {
     format!("{}:{:02}", time.as_secs() / 60, time.as_secs() % 60)
 }
 
-fn brief(note: &str) -> String {
+pub fn shorten(note: &str) -> String {
     cut(&one_line(note), 300).into_owned()
 }
 
-pub fn tell_news(setup: &Setup) {
-    for line in &setup.news {
-        tracing::info!("{line}");
+pub fn log_reasons_to_run(setup: &Setup) {
+    for reason in &setup.current.reasons_to_run {
+        tracing::info!("{reason}");
     }
 }
 
-pub fn count(steps: usize) -> String {
-    if steps == 1 {
-        "1 step".into()
+/// Prints the table, or with `json` the order's path and a count, and returns the run's outcome.
+pub fn conclude(run: &Run, store: &Store, json: bool) -> Outcome {
+    let table = table(run, store);
+    if json {
+        tracing::info!("\n{table}");
+        print_json(store, run.dispatched);
     } else {
-        format!("{steps} steps")
+        console::print(&table);
     }
+    let outcome = match result(run, store) {
+        Ok(reason) => Outcome::done(reason),
+        Err(reason) => Outcome::failed(&anyhow!(reason)),
+    };
+    with_diagram(outcome, run.schedule.steps()).summary(Safe::block("text", &table))
 }
 
-pub fn table(run: &Run, store: &Store) -> String {
+fn table(run: &Run, store: &Store) -> String {
     let steps = run.schedule.steps();
-    let width = id_width(steps);
-    let line = |(index, step): (usize, &Step)| {
-        let note = brief(&store.note(&step.id));
+    let id_width = id_width(steps);
+    let mut lines = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        let note = shorten(&store.note(&step.id));
         let awaited = run.schedule.awaited(index);
-        let detail = match step.status {
+        let mut row = Row::new(step, step.status);
+        row.time = run.durations.get(&index).copied();
+        row.detail = match step.status {
             Status::Failed => format!("{note}; log: {}", store.log_path(&step.id).display()),
             Status::Pending if !awaited.is_empty() => {
-                brief(&format!("waits for {}", awaited.join(", ")))
+                shorten(&format!("waits for {}", awaited.join(", ")))
             }
             _ => note,
         };
-        row(
-            step,
-            width,
-            step.status,
-            run.durations.get(&index).copied(),
-            &detail,
-        )
-    };
-    steps
-        .iter()
-        .enumerate()
-        .map(line)
-        .collect::<Vec<_>>()
-        .join("\n")
+        lines.push(row.text(id_width));
+    }
+    lines.join("\n")
 }
 
-pub fn rehearsal(setup: &Setup, store: &Store, schedule: &Schedule, index: usize) -> String {
-    let step = &schedule.steps()[index];
+/// One line that says how the run succeeded or failed.
+fn result(run: &Run, store: &Store) -> Result<String, String> {
+    let steps = run.schedule.steps();
+    let done = run.schedule.with_status(Status::Done).count();
+    let progress = format!("{done} of {} done", count_steps(steps.len()));
+    let order_path = prompt::quote_path(&store.order_path);
+    let resume = format!("resume with: skflow dispatch {order_path}");
+    let done_path = store.done_path().display().to_string();
+
+    if run.was_edited {
+        return Err(format!(
+            "the order was edited or deleted while it ran; {resume}"
+        ));
+    }
+    if let Some(error) = &run.notify_error {
+        return Err(format!(
+            "{progress}, but `claude` did not take the summary in {done_path}: {error:#}"
+        ));
+    }
+    if run.schedule.is_finished() {
+        return Ok(format!("{progress}; see {done_path}"));
+    }
+    if let Some(cause) = run.interrupted_by {
+        return Err(format!("interrupted by {cause}, with {progress}; {resume}"));
+    }
+    let failed = run.schedule.with_status(Status::Failed);
+    let failed: Vec<&str> = failed.map(|index| steps[index].id.as_str()).collect();
+    if failed.is_empty() {
+        return Err(format!("{progress}; {resume}"));
+    }
+    Err(format!(
+        "{} failed, with {progress}; {resume}",
+        failed.join(", ")
+    ))
+}
+
+/// Prints the command and the prompt of each step that would run.
+pub fn dry_run(setup: &Setup, store: &Store, json: bool) -> Outcome {
+    let schedule = Schedule::new(setup.steps().to_vec());
+    let mut unfinished = 0;
+    for (index, step) in setup.steps().iter().enumerate() {
+        if step.status == Status::Done {
+            continue;
+        }
+        unfinished += 1;
+        if !json {
+            console::print(&would_run(setup, store, &schedule, index));
+        }
+    }
+    if json {
+        print_json(store, unfinished);
+    }
+    let reason = format!("dry run: {} would run", count_steps(unfinished));
+    with_diagram(Outcome::done(reason), setup.steps())
+}
+
+fn would_run(setup: &Setup, store: &Store, schedule: &Schedule, index: usize) -> String {
+    let id = &schedule.steps()[index].id;
+    let mut text = format!("Would run {id} in {}", setup.folders[index].display());
     let awaited = schedule.awaited(index);
-    let after = if awaited.is_empty() {
-        String::new()
+    if !awaited.is_empty() {
+        text += &format!(", after {}", awaited.join(", "));
+    }
+    text += "\n  command:";
+    for word in &setup.config.command {
+        text += &format!(" {}", prompt::quote(word));
+    }
+    if coder::takes_prompt_as_argument(&setup.config) {
+        text += "\n  {prompt}:\n";
     } else {
-        format!(", after {}", awaited.join(", "))
-    };
-    let command: Vec<String> = setup
-        .config
-        .command
-        .iter()
-        .map(|word| prompt::quote(word))
-        .collect();
-    let channel = if coder::takes_prompt_as_argument(&setup.config) {
-        "{prompt}"
-    } else {
-        "standard input"
-    };
-    let mut text = format!(
-        "Would run {} in {}{after}\n  command: {}\n  {channel}:\n",
-        step.id,
-        setup.folders[index].display(),
-        command.join(" ")
-    );
+        text += "\n  standard input:\n";
+    }
     for line in prompt::for_step(setup, store, schedule, index).lines() {
         text += format!("    {line}").trim_end();
         text.push('\n');
@@ -236,13 +179,22 @@ pub fn rehearsal(setup: &Setup, store: &Store, schedule: &Schedule, index: usize
     text + "\n"
 }
 
-pub fn with_diagram(outcome: Outcome, steps: &[Step]) -> Outcome {
+fn count_steps(count: usize) -> String {
+    if count == 1 {
+        "1 step".into()
+    } else {
+        format!("{count} steps")
+    }
+}
+
+fn print_json(store: &Store, dispatched: usize) {
+    let order = store.order_path.to_string_lossy();
+    console::print(&json!({ "dispatch_order": order, "steps_dispatched": dispatched }).to_string());
+}
+
+fn with_diagram(outcome: Outcome, steps: &[Step]) -> Outcome {
     let waves = waves(steps);
     outcome
         .output("mermaid", graph::mermaid::draw(&waves, false))
         .summary(graph::diagram(&waves, false, usize::MAX))
-}
-
-pub fn summary(table: &str) -> Safe {
-    Safe::block("text", table)
 }

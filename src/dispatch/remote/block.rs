@@ -4,46 +4,49 @@ use anyhow::Result;
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
 use crate::config::Document;
-use crate::dispatch::bundle::{Bundle, Place};
+use crate::dispatch::bundle::{Bundle, Driver};
 use crate::dispatch::order::Step;
 use crate::error::invalid;
 use crate::markdown;
 
-/// The goal of the whole, and the checked steps. Only what shows on the page counts.
-pub fn read(ticket: &str) -> Result<(String, Vec<Step>)> {
-    let blocks = yaml_blocks(&markdown::visible(ticket));
-    let with_steps: Vec<&String> = blocks
-        .iter()
-        .filter(|block| block.contains(Bundle::KEY))
-        .collect();
-    let block = match (&with_steps[..], &blocks[..]) {
-        // A lone block is read even without the key, so that a slip in the key is named.
-        (&[block], _) | ([], [block]) => block,
-        ([], _) => {
-            return Err(invalid!(
-                "the ticket has no YAML block with `{}`",
-                Bundle::KEY
-            ));
-        }
-        _ => {
-            return Err(invalid!(
-                "the ticket has {} blocks with `{}`; keep one",
-                with_steps.len(),
-                Bundle::KEY
-            ));
-        }
-    };
-    let document = Document {
-        name: "the ticket's YAML block".into(),
-        text: block.clone().into(),
-    };
-    let bundle = Bundle::parse(&document)?;
-    Ok((
-        bundle.goal.trim().to_owned(),
-        bundle.steps(&document, Place::Repo)?,
-    ))
+/// What a ticket asks for.
+pub struct Block {
+    /// What the steps achieve together. It may be empty.
+    pub goal: String,
+    /// Checked, and in dependency order.
+    pub steps: Vec<Step>,
 }
 
+/// Only what shows on the ticket's page counts, so a block inside an HTML comment is none.
+pub fn read(ticket: &str) -> Result<Block> {
+    let document = Document {
+        name: "the ticket's YAML block".into(),
+        text: block_with_steps(&markdown::visible(ticket))?.into(),
+    };
+    let bundle = Bundle::parse(&document)?;
+    Ok(Block {
+        goal: bundle.goal.trim().to_owned(),
+        steps: bundle.steps(&document, Driver::Remote)?,
+    })
+}
+
+fn block_with_steps(text: &str) -> Result<String> {
+    let key = Bundle::KEY;
+    let mut blocks = yaml_blocks(text);
+    // A lone block is read even without the key, so that a typo in the key gets a hint.
+    if blocks.len() > 1 {
+        blocks.retain(|block| block.contains(key));
+    }
+    match blocks.len() {
+        0 => Err(invalid!("the ticket has no YAML block with `{key}`")),
+        1 => Ok(blocks.remove(0)),
+        count => Err(invalid!(
+            "the ticket has {count} blocks with `{key}`; keep one"
+        )),
+    }
+}
+
+/// The fenced blocks that are marked as YAML, or not marked at all.
 fn yaml_blocks(text: &str) -> Vec<String> {
     let mut blocks = Vec::new();
     let mut open: Option<String> = None;

@@ -2,13 +2,13 @@
 
 use anyhow::{Error, Result};
 
-use super::block;
+use super::block::{self, Block};
 use super::downstream::{Downstream, distinct};
+use super::errors::{check_all, needs_a_person};
 use super::home::Home;
 use super::outcome::{Update, conclude};
 use super::progress::Progress;
 use super::record::{Notice, OrderRecord};
-use super::trouble::needs_a_person;
 use super::wording::{self, News};
 use crate::dispatch::order::waves;
 use crate::error::invalid;
@@ -27,6 +27,7 @@ pub async fn run(home: &Home<'_>, command: Option<&Trigger>) -> Result<Outcome> 
     let mut results = Vec::new();
     if let Some(trigger) = command {
         results.push((trigger.number, dispatch(home, trigger).await));
+        // A dry run without a token cannot look for other tickets.
         if !home.github.has_token() {
             return Ok(conclude(results));
         }
@@ -37,12 +38,15 @@ pub async fn run(home: &Home<'_>, command: Option<&Trigger>) -> Result<Outcome> 
         segment(OPEN_LABEL)
     );
     let open: Vec<Issue> = home.github.list(&route).await?;
+    // GitHub lists the newest first, and the oldest should go first.
     for issue in open.iter().rev() {
         if command.is_some_and(|trigger| trigger.number == issue.number) {
             continue;
         }
-        if let Some(result) = follow(home, issue).await.transpose() {
-            results.push((issue.number, result));
+        match follow(home, issue).await {
+            Ok(Some(update)) => results.push((issue.number, Ok(update))),
+            Ok(None) => {}
+            Err(error) => results.push((issue.number, Err(error))),
         }
     }
     Ok(conclude(results))
@@ -53,49 +57,47 @@ pub async fn run_for_one_ticket(home: &Home<'_>, command: &Trigger) -> Outcome {
     conclude(vec![(command.number, dispatch(home, command).await)])
 }
 
+/// Freezes the ticket's order unless it has one, and moves that order on.
 async fn dispatch(home: &Home<'_>, trigger: &Trigger) -> Result<Update> {
     let now = match &trigger.issue {
-        Some(seen) if !home.github.has_token() => seen.clone(),
+        Some(in_event) if !home.github.has_token() => in_event.clone(),
         _ => home.github.issue(&home.repo.issue(trigger.number)).await?,
     };
     let mut ticket = Ticket::read(home, &now).await?;
     let trigger_id = trigger.id().map(String::from).unwrap_or_default();
     let (comment, order) = match sticky::find::<OrderRecord>(&ticket.comments, &ticket.own)? {
-        Some(found) if !found.record.steps.is_empty() => (found.comment.clone(), found.record),
-        refusal => {
+        Some(found) if !found.record.is_refusal() => (found.comment.clone(), found.record),
+        none_or_refusal => {
             let by = trigger.login().unwrap_or(&ticket.own.token).to_string();
             let blank = OrderRecord::new(trigger_id.clone(), by);
-            let seen = trigger.issue.as_ref().unwrap_or(&now);
-            ticket
-                .freeze(&seen.body, blank, refusal.map(|found| found.comment))
-                .await?
+            // The event has the text that the maintainer saw. An edit since then is not approved.
+            let approved = trigger.issue.as_ref().unwrap_or(&now);
+            let refusal = none_or_refusal.map(|found| found.comment);
+            ticket.freeze(&approved.body, blank, refusal).await?
         }
     };
-    // From here on, any later run finishes what this one cannot.
+    // The label goes on before any issue is opened: with it, a later run finishes what this one
+    // cannot.
     if !order.is_finished() {
-        let mut labels = ticket.labels.change();
-        labels.set(OPEN_LABEL, true);
-        home.github.change_labels(&ticket.issue, &labels).await?;
-        ticket.labels = labels.after().clone();
+        ticket.labels = ticket.set_open_label(true).await?;
     }
-    // Whoever comments after an edit may well mean to dispatch it.
-    let froze_it = trigger.id().is_some() && order.trigger == trigger_id;
-    let leaves_edit_out = !froze_it && ticket.differs_from(&order);
+    // Whoever gives the command again after editing the ticket may well expect the edit to run.
+    let was_frozen_by_this_command = trigger.id().is_some() && order.trigger == trigger_id;
+    let leaves_edit_out = !was_frozen_by_this_command && ticket.differs_from(&order);
     let mut update = ticket.advance(&comment, order).await?;
     if leaves_edit_out {
-        update
-            .troubles
-            .push(invalid!("{}", wording::EDIT_NOT_DISPATCHED));
+        let error = invalid!("{}", wording::EDIT_NOT_DISPATCHED);
+        update.errors.push(error);
     }
     Ok(update)
 }
 
-/// Nothing, for an issue that has the label but no order by skflow.
+/// Moves an open order on. Returns `None` for an issue that has the label but no order by skflow.
 async fn follow(home: &Home<'_>, issue: &Issue) -> Result<Option<Update>> {
     let ticket = Ticket::read(home, issue).await?;
     match sticky::find::<OrderRecord>(&ticket.comments, &ticket.own)? {
-        Some(found) if !found.record.steps.is_empty() => {
-            ticket.advance(found.comment, found.record).await.map(Some)
+        Some(found) if !found.record.is_refusal() => {
+            Ok(Some(ticket.advance(found.comment, found.record).await?))
         }
         _ => {
             tracing::warn!("{} has the label {OPEN_LABEL} but no order", ticket.issue);
@@ -112,8 +114,7 @@ struct Ticket<'a> {
     labels: Labels,
     own: OwnLogins,
     comments: Vec<Comment>,
-    /// A dispatch token that does not work is something to say on the ticket, so it does not fail
-    /// the reading.
+    /// The error of a dispatch token that does not work is kept, to be reported on the ticket.
     downstream: Result<Downstream<'a>>,
 }
 
@@ -139,6 +140,7 @@ impl<'a> Ticket<'a> {
         })
     }
 
+    /// An error cannot be cloned, so this makes a new one that says the same.
     fn downstream(&self) -> Result<&Downstream<'a>> {
         match &self.downstream {
             Ok(downstream) => Ok(downstream),
@@ -148,7 +150,18 @@ impl<'a> Ticket<'a> {
     }
 
     fn differs_from(&self, order: &OrderRecord) -> bool {
-        !block::read(self.body).is_ok_and(|(goal, steps)| order.asks_for(&goal, &steps))
+        match block::read(self.body) {
+            Ok(block) => !order.asks_for(&block.goal, &block.steps),
+            Err(_) => true,
+        }
+    }
+
+    /// Returns the ticket's labels as they are afterwards.
+    async fn set_open_label(&self, is_open: bool) -> Result<Labels> {
+        let mut labels = self.labels.change();
+        labels.set(OPEN_LABEL, is_open);
+        self.home.github.change_labels(&self.issue, &labels).await?;
+        Ok(labels.after().clone())
     }
 
     async fn put(&self, existing: Option<&Comment>, body: &Body) -> Result<Comment> {
@@ -167,9 +180,8 @@ impl<'a> Ticket<'a> {
     ) -> Result<(Comment, OrderRecord)> {
         match self.checked_order(text, blank.clone()).await {
             Ok(order) => {
-                let comment = self
-                    .put(refusal, &wording::order_comment(&order, &[])?)
-                    .await?;
+                let body = wording::order_comment(&order, &[])?;
+                let comment = self.put(refusal, &body).await?;
                 Ok((comment, order))
             }
             Err(error) => {
@@ -181,69 +193,68 @@ impl<'a> Ticket<'a> {
     }
 
     async fn checked_order(&self, text: &str, blank: OrderRecord) -> Result<OrderRecord> {
-        let (goal, steps) = block::read(text)?;
+        let Block { goal, steps } = block::read(text)?;
         let order = OrderRecord {
             goal,
             steps,
             ..blank
         };
-        wording::check_fit(&order)?;
+        wording::check_size(&order)?;
         let repos = distinct(&order.repos()?);
-        self.home.rules().await?.check_listed(&repos)?;
+        let rules = self.home.rules().await?;
+        check_all(repos.iter().map(|repo| rules.check_listed(repo)))?;
         self.downstream()?.check_reach(&repos).await?;
         Ok(order)
     }
 
     async fn advance(&self, comment: &Comment, order: OrderRecord) -> Result<Update> {
         let mut progress = Progress::new(order)?;
-        let troubles = match self.downstream() {
+        let errors = match self.downstream() {
             Ok(downstream) => downstream.advance(&self.issue, &mut progress).await,
             Err(error) => vec![error],
         };
-        self.publish(comment, &progress.into_record(), troubles)
-            .await
+        self.publish(comment, &progress.into_record(), errors).await
     }
 
+    /// Updates the order's comment, posts a notice if there is news, and sets the label.
     async fn publish(
         &self,
         comment: &Comment,
         order: &OrderRecord,
-        troubles: Vec<Error>,
+        errors: Vec<Error>,
     ) -> Result<Update> {
-        let lasting = troubles.iter().filter(|trouble| needs_a_person(trouble));
+        let lasting_errors = errors.iter().filter(|error| needs_a_person(error));
         let news = News {
-            troubles: lasting.map(|trouble| format!("{trouble:#}")).collect(),
+            blockers: lasting_errors.map(|error| format!("{error:#}")).collect(),
             was_edited: self.differs_from(order),
-            is_over: order.is_finished() && troubles.is_empty(),
+            is_over: order.is_finished() && errors.is_empty(),
         };
-        let mut told = Vec::new();
+        let mut already_told = Vec::new();
         for notice in sticky::all::<Notice>(&self.comments, &self.own) {
-            told.extend(notice?.record.told);
+            already_told.extend(notice?.record.told);
         }
-        let body = wording::order_comment(order, &news.troubles)?;
-        let notice = wording::notice(order, &news, &told)?;
-        let tell = async {
+        let body = wording::order_comment(order, &news.blockers)?;
+        let notice = wording::notice(order, &news, &already_told)?;
+        let notify = async {
             if let Some(notice) = &notice {
                 self.put(None, notice).await?;
             }
             anyhow::Ok(())
         };
-        let (posted, told) = tokio::join!(self.put(Some(comment), &body), tell);
-        told?;
+        let (posted, notified) = tokio::join!(self.put(Some(comment), &body), notify);
+        notified?;
         let posted = posted?;
         // The label goes last: while it is on, a later run makes up for whatever this one left out.
-        let mut labels = self.labels.change();
-        labels.set(OPEN_LABEL, !news.is_over);
-        self.home.github.change_labels(&self.issue, &labels).await?;
+        self.set_open_label(!news.is_over).await?;
+
+        let has_failed_step = order.count(Status::Failed) > 0;
         Ok(Update {
             comment_url: posted.html_url,
-            visible: wording::overview(order, &news.troubles, sticky::BODY_LIMIT),
+            visible: wording::overview(order, &news.blockers, sticky::BODY_LIMIT),
             mermaid: mermaid::draw(&waves(&order.steps), false),
             progress: wording::tally(order),
-            needs_human: order.count(Status::Failed) > 0
-                || !news.troubles.is_empty()
-                || news.was_edited,
-            troubles,
+            needs_human: has_failed_step || !news.blockers.is_empty() || news.was_edited,
+            errors,
         })
     }
 }

@@ -11,10 +11,12 @@ use crate::github::{GitHub, RepoName};
 use crate::process;
 use crate::repo::{Origin, Project};
 
-/// GitHub asks for a second between writes where there are many.
+/// GitHub asks for a second between writes when there are many, so only this many issues are opened
+/// without a pause.
 const UNPACED: usize = 10;
 const PACE: Duration = Duration::from_secs(1);
 
+/// Where the default branch's settings are read from.
 #[derive(Clone)]
 pub enum RulesSource {
     Open(Project),
@@ -23,7 +25,7 @@ pub enum RulesSource {
 }
 
 pub struct Home<'a> {
-    /// With the job's own token.
+    /// The client with the job's own token.
     pub github: &'a GitHub,
     pub repo: &'a RepoName,
     source: RulesSource,

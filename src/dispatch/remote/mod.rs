@@ -7,13 +7,13 @@
 mod block;
 mod downstream;
 mod engine;
+mod errors;
 mod home;
 mod lookup;
 mod outcome;
 mod progress;
 mod record;
 mod rules;
-mod trouble;
 mod wording;
 
 pub use engine::{run, run_for_one_ticket};

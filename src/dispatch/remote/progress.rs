@@ -4,7 +4,6 @@
 use anyhow::Result;
 
 use super::record::{Failure, OrderRecord};
-use crate::config::Document;
 use crate::dispatch::order::{Step, levels};
 use crate::dispatch::schedule::Schedule;
 use crate::github::{Issue, IssueRef, RepoName};
@@ -13,33 +12,35 @@ use crate::graph::Status;
 pub struct Progress {
     order: OrderRecord,
     pub schedule: Schedule,
-    /// Each step's.
+    /// Each step's repository.
     pub repos: Vec<RepoName>,
 }
 
 /// What an issue says of its step.
 #[derive(Clone, Copy)]
-pub enum Standing {
+pub enum IssueState {
     Running,
     Done,
     Failed(Failure),
 }
 
-pub fn standing(issue: &Issue) -> Standing {
-    if issue.is_open() {
-        return Standing::Running;
-    }
-    match issue.state_reason.as_deref() {
-        // GitHub shows an issue that was closed without a reason as completed.
-        Some("completed") | None => Standing::Done,
-        Some(_) => Standing::Failed(Failure::Closed),
+impl IssueState {
+    pub fn of(issue: &Issue) -> Self {
+        if issue.is_open() {
+            return Self::Running;
+        }
+        match issue.state_reason.as_deref() {
+            // GitHub shows an issue that was closed without a reason as completed.
+            Some("completed") | None => Self::Done,
+            Some(_) => Self::Failed(Failure::Closed),
+        }
     }
 }
 
 impl Progress {
     /// A writer can edit the comment, so the record is checked like a file.
     pub fn new(order: OrderRecord) -> Result<Self> {
-        levels(&Document::built_in("the order on record", ""), &order.steps)?;
+        levels("the order on record", &order.steps)?;
         Ok(Self {
             repos: order.repos()?,
             schedule: Schedule::new(order.steps.clone()),
@@ -56,48 +57,56 @@ impl Progress {
     }
 
     pub fn issue(&self, index: usize) -> Option<IssueRef> {
-        Some(self.repos[index].issue(self.order.issues.get(&self.step(index).id)?.number))
+        let issue = self.order.issues.get(&self.step(index).id)?;
+        Some(self.repos[index].issue(issue.number))
     }
 
     /// Each step that has an issue, with that issue.
     pub fn issues(&self) -> Vec<(usize, IssueRef)> {
-        (0..self.repos.len())
-            .filter_map(|index| Some((index, self.issue(index)?)))
-            .collect()
+        let mut issues = Vec::new();
+        for index in 0..self.repos.len() {
+            if let Some(issue) = self.issue(index) {
+                issues.push((index, issue));
+            }
+        }
+        issues
     }
 
     /// The steps without an issue for which everything before them, however far back, is known to
-    /// be done.
+    /// be done. The issues of the `unread` steps could not be read, and may have been reopened.
     pub fn ready(&self, unread: &[usize]) -> Vec<usize> {
         let mut certain = Schedule::new(self.schedule.steps().to_vec());
         for &index in unread {
             certain.set(index, Status::Running);
         }
-        certain.reset_unfounded();
+        certain.reset_premature_work();
         certain
             .ready()
             .filter(|&index| self.issue(index).is_none())
             .collect()
     }
 
-    pub fn observe(&mut self, index: usize, number: u64, standing: Standing) {
+    /// Records that the step has the issue `number`, in this state.
+    pub fn update(&mut self, index: usize, number: u64, state: IssueState) {
         let was_done = self.step(index).status == Status::Done;
-        let (status, failure) = match standing {
-            Standing::Running => (Status::Running, None),
-            Standing::Done => (Status::Done, None),
+        let (status, failure) = match state {
+            IssueState::Running => (Status::Running, None),
+            IssueState::Done => (Status::Done, None),
             // Finished work stays finished when its issue, or its repository, is gone.
-            Standing::Failed(Failure::Deleted | Failure::Moved | Failure::Missing) if was_done => {
+            IssueState::Failed(Failure::Deleted | Failure::Moved | Failure::Missing)
+                if was_done =>
+            {
                 return;
             }
-            Standing::Failed(failure) => (Status::Failed, Some(failure)),
+            IssueState::Failed(failure) => (Status::Failed, Some(failure)),
         };
         let id = self.step(index).id.clone();
-        let link = self.order.issues.entry(id).or_default();
-        if failure.is_some() && failure != link.failure {
-            link.failures = link.failures.saturating_add(1);
+        let issue = self.order.issues.entry(id).or_default();
+        if failure.is_some() && failure != issue.failure {
+            issue.failures = issue.failures.saturating_add(1);
         }
-        link.number = number;
-        link.failure = failure;
+        issue.number = number;
+        issue.failure = failure;
         self.schedule.set(index, status);
     }
 

@@ -13,26 +13,26 @@ use crate::github::{IssueRef, RepoName};
 use crate::graph::Status;
 use crate::text;
 
-/// In the ticket's one order comment. Without steps, it stands for a refusal.
+/// The record in the ticket's one order comment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct OrderRecord {
-    /// The command that froze it.
+    /// The id of the command that froze the order.
     pub trigger: String,
     /// Who gave that command.
     pub by: String,
     pub goal: String,
     /// Each step's `project` is its repository.
     pub steps: Vec<Step>,
-    /// By the step's id.
-    pub issues: BTreeMap<String, Link>,
+    /// The issue of each step that has one, by the step's id.
+    pub issues: BTreeMap<String, StepIssue>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Link {
+pub struct StepIssue {
     pub number: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
-    /// How often it has failed, so that each time is told once.
+    /// How often it has failed, so that each failure is announced once.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failures: u32,
 }
@@ -48,20 +48,20 @@ pub enum Failure {
     Missing,
 }
 
-/// At the top of a step's issue. It does not name the order, so an order that is frozen anew finds
-/// its issues again.
+/// The record at the top of a step's issue. It names the ticket but not the order, so an order that
+/// is frozen anew finds its issues again.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StepMarker {
     pub ticket: String,
     pub id: String,
-    /// A fingerprint of what the issue asks for.
+    /// A fingerprint of what the issue asks for. Issues that 1.0.0 opened have none.
     pub asked: Option<String>,
 }
 
-/// In a comment that mentions whoever dispatched.
+/// The record in a comment that notifies whoever dispatched.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Notice {
-    /// A fingerprint of each piece of news.
+    /// A fingerprint of each piece of news in it, so that no later run repeats one.
     pub told: Vec<String>,
 }
 
@@ -85,8 +85,8 @@ fn is_zero(count: &u32) -> bool {
 }
 
 impl StepMarker {
-    pub fn new(ticket: &IssueRef, whole_goal: &str, step: &Step) -> Self {
-        let asked = json!([whole_goal, step.prompt, step.bundle, step.verify]);
+    pub fn new(ticket: &IssueRef, overall_goal: &str, step: &Step) -> Self {
+        let asked = json!([overall_goal, step.prompt, step.bundle, step.verify]);
         Self {
             ticket: ticket.to_string().to_lowercase(),
             id: step.id.clone(),
@@ -112,12 +112,19 @@ impl OrderRecord {
 
     /// Each step's repository.
     pub fn repos(&self) -> Result<Vec<RepoName>> {
-        let repo = |step: &Step| {
-            step.project
-                .parse()
-                .map_err(|fault| invalid!("step `{}`: {fault}", step.id))
-        };
-        self.steps.iter().map(repo).collect()
+        let mut repos = Vec::new();
+        for step in &self.steps {
+            match step.project.parse() {
+                Ok(repo) => repos.push(repo),
+                Err(fault) => return Err(invalid!("step `{}`: {fault}", step.id)),
+            }
+        }
+        Ok(repos)
+    }
+
+    /// A record without steps only marks the comment that says why there is no order.
+    pub fn is_refusal(&self) -> bool {
+        self.steps.is_empty()
     }
 
     /// Whether it has this goal and these steps, whatever their statuses.

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 
-use super::trouble::every_fault;
 use crate::config::{DispatchConfig, Settings, Source, WORKFLOW_PATH, WorkflowConfig, same_name};
 use crate::error::{did_you_mean, invalid};
 use crate::github::RepoName;
@@ -24,25 +23,24 @@ impl Rules {
         })
     }
 
-    pub fn check_listed(&self, repos: &[RepoName]) -> Result<()> {
-        let listed = || self.config.repos.iter().map(|name| name.trim());
-        every_fault(repos.iter().map(|repo| {
-            let name = repo.to_string();
-            if listed().any(|entry| same_name(entry, &name)) {
-                return Ok(());
-            }
-            let hint = did_you_mean(&name, listed());
-            Err(invalid!(
-                "{name} is not under dispatch.repos in {WORKFLOW_PATH}{hint}"
-            ))
-        }))
+    pub fn check_listed(&self, repo: &RepoName) -> Result<()> {
+        let name = repo.to_string();
+        let listed: Vec<&str> = self.config.repos.iter().map(|name| name.trim()).collect();
+        if listed.iter().any(|entry| same_name(entry, &name)) {
+            return Ok(());
+        }
+        let hint = did_you_mean(&name, listed);
+        Err(invalid!(
+            "{name} is not under dispatch.repos in {WORKFLOW_PATH}{hint}"
+        ))
     }
 }
 
 /// Who carries out a `/agent dispatch` that arrives at `skflow agent`.
 pub enum Handler {
     ThisJob,
-    /// The dispatch workflow, by its path. Its one queue keeps issues single.
+    /// The dispatch workflow, by its path. Its runs share one queue, so no two of them open the
+    /// same step's issue.
     Workflow(String),
     /// Dispatch is configured, but this job has no token for it and no workflow was found.
     Missing,
@@ -67,6 +65,7 @@ pub fn handler(files: &dyn Source) -> Result<Handler> {
     Ok(Handler::ThisJob)
 }
 
+/// Judged by the text without its comments and quotes, so that no workflow has to parse.
 fn runs_chain_on_comments(workflow: &str) -> bool {
     let code: Vec<&str> = workflow
         .lines()

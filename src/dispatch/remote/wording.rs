@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::progress::Progress;
-use super::record::{Failure, Link, Notice, OrderRecord, StepMarker};
+use super::record::{Failure, Notice, OrderRecord, StepIssue, StepMarker};
 use crate::dispatch::order::{Step, waves};
 use crate::error::invalid;
 use crate::github::sticky::{BODY_LIMIT, Body, record_line};
@@ -13,11 +13,12 @@ use crate::markdown::{Safe, safe};
 use crate::secrets;
 use crate::text::{cut, fingerprint, thousands};
 
-/// The least that the record leaves for what people read. The diagram and the table shrink to fit.
-const VISIBLE_ROOM: usize = 8_000;
+/// How many bytes of the comment the record must leave for what people read. The diagram and the
+/// table shrink to fit.
+const LEAST_VISIBLE_ROOM: usize = 8_000;
 /// For the heading, the footnote and the marks of cuts.
-const FIXED_WORDS: usize = 1_500;
-const TROUBLE_ROOM: usize = 3_000;
+const ROOM_FOR_FIXED_WORDS: usize = 1_500;
+const ROOM_FOR_BLOCKERS: usize = 3_000;
 
 pub const EDIT_NOT_DISPATCHED: &str = "The ticket's steps were edited after the order was frozen, \
     and the edit is not dispatched. To take it up, delete the comment with the diagram, and \
@@ -25,31 +26,26 @@ pub const EDIT_NOT_DISPATCHED: &str = "The ticket's steps were edited after the 
 
 /// What a run found, beyond the steps' own states.
 pub struct News {
-    /// Those that need a person.
-    pub troubles: Vec<String>,
+    /// The errors that need a person.
+    pub blockers: Vec<String>,
     /// The ticket no longer lists the order's steps.
     pub was_edited: bool,
+    /// Every step is done, and nothing went wrong in this run.
     pub is_over: bool,
 }
 
-/// An order must fit in every state that it can reach.
-pub fn check_fit(order: &OrderRecord) -> Result<()> {
-    let longest = Link {
+/// Fails unless the order's record will fit into a comment in every state that it can reach.
+pub fn check_size(order: &OrderRecord) -> Result<()> {
+    let longest = StepIssue {
         number: u64::from(u32::MAX),
         failure: Some(Failure::Deleted),
         failures: 999,
     };
-    let issues = order
-        .steps
-        .iter()
-        .map(|step| (step.id.clone(), longest))
-        .collect();
-    let size = record_line(&OrderRecord {
-        issues,
-        ..order.clone()
-    })?
-    .len()
-        + VISIBLE_ROOM;
+    let mut largest = order.clone();
+    for step in &order.steps {
+        largest.issues.insert(step.id.clone(), longest);
+    }
+    let size = record_line(&largest)?.len() + LEAST_VISIBLE_ROOM;
     if size > BODY_LIMIT {
         let size = thousands(size as u64);
         let limit = thousands(BODY_LIMIT as u64);
@@ -70,54 +66,34 @@ pub fn refusal(by: &str, error: &anyhow::Error) -> Safe {
     )
 }
 
-pub fn order_comment(order: &OrderRecord, troubles: &[String]) -> Result<Body> {
+pub fn order_comment(order: &OrderRecord, blockers: &[String]) -> Result<Body> {
     let room = BODY_LIMIT.saturating_sub(record_line(order)?.len());
-    Body::new(None, order, &overview(order, troubles, room))
+    Body::new(None, order, &overview(order, blockers, room))
 }
 
 pub fn tally(order: &OrderRecord) -> String {
-    let mut parts = vec![format!(
-        "{} of {} done",
-        order.count(Status::Done),
-        order.steps.len()
-    )];
-    let others = [Status::Running, Status::Failed]
-        .into_iter()
-        .filter(|status| order.count(*status) > 0);
-    parts.extend(others.map(|status| format!("{} {}", order.count(status), status.name())));
-    parts.join(", ")
+    let done = order.count(Status::Done);
+    let mut tally = format!("{done} of {} done", order.steps.len());
+    for status in [Status::Running, Status::Failed] {
+        let count = order.count(status);
+        if count > 0 {
+            tally += &format!(", {count} {}", status.name());
+        }
+    }
+    tally
 }
 
-pub fn overview(order: &OrderRecord, troubles: &[String], room: usize) -> Safe {
-    let troubles = within(
-        TROUBLE_ROOM,
-        troubles
-            .iter()
-            .map(|trouble| safe!("- {}", held_up(trouble))),
-    );
-    let room = room.saturating_sub(FIXED_WORDS + troubles.len());
+/// The diagram and the table, in at most `room` bytes.
+pub fn overview(order: &OrderRecord, blockers: &[String], room: usize) -> Safe {
+    let blockers = blockers.iter().map(|error| safe!("- {}", held_up(error)));
+    let blockers = lines_within(ROOM_FOR_BLOCKERS, blockers);
+    let room = room.saturating_sub(ROOM_FOR_FIXED_WORDS + blockers.len());
     let diagram = diagram(&waves(&order.steps), false, room / 2);
-    let row = |step: &Step| {
-        let link = order.issues.get(&step.id);
-        let state = link
-            .and_then(|link| link.failure)
-            .map_or(safe!("{}", step.status.name()), |it| {
-                safe!("**failed**: {}", cause(it))
-            });
-        safe!(
-            "| {} | {} | {} |",
-            Safe::text(&step.id),
-            place(step, link),
-            state
-        )
-    };
-    let rows = within(
-        room.saturating_sub(diagram.len()),
-        order.steps.iter().map(row),
-    );
+    let rows = order.steps.iter().map(|step| row(order, step));
+    let rows = lines_within(room.saturating_sub(diagram.len()), rows);
     Safe::paragraphs([
         safe!("### Dispatch: {}", Safe::text(&tally(order))),
-        troubles,
+        blockers,
         diagram,
         safe!("| Step | Issue | State |\n|---|---|---|\n{}", rows),
         safe!(
@@ -128,10 +104,21 @@ pub fn overview(order: &OrderRecord, troubles: &[String], room: usize) -> Safe {
     ])
 }
 
-/// One comment with whatever whoever dispatched has not been told yet.
+fn row(order: &OrderRecord, step: &Step) -> Safe {
+    let issue = order.issues.get(&step.id);
+    let state = match issue.and_then(|issue| issue.failure) {
+        Some(failure) => safe!("**failed**: {}", cause(failure)),
+        None => safe!("{}", step.status.name()),
+    };
+    let id = Safe::text(&step.id);
+    safe!("| {} | {} | {} |", id, issue_or_repo(step, issue), state)
+}
+
+/// A comment for whoever dispatched, with the news whose fingerprints are not among `told`.
 pub fn notice(order: &OrderRecord, news: &News, told: &[String]) -> Result<Option<Body>> {
     let mut keys = Vec::new();
     let mut lines = Vec::new();
+    // Notices store the keys' fingerprints, so a key's wording must stay as it is.
     let mut tell = |key: &str, line: Safe| {
         let key = fingerprint(&format!("{} {key}", order.trigger));
         if !told.contains(&key) {
@@ -140,24 +127,24 @@ pub fn notice(order: &OrderRecord, news: &News, told: &[String]) -> Result<Optio
         }
     };
     for step in &order.steps {
-        if let Some(link) = order.issues.get(&step.id)
-            && let Some(failure) = link.failure
+        if let Some(issue) = order.issues.get(&step.id)
+            && let Some(failure) = issue.failure
         {
             let line = safe!(
                 "The step {} ({}) failed: {}. {}",
                 Safe::code(&step.id),
-                place(step, Some(link)),
+                issue_or_repo(step, Some(issue)),
                 cause(failure),
                 remedy(failure)
             );
-            tell(&format!("failed {} {}", link.failures, step.id), line);
+            tell(&format!("failed {} {}", issue.failures, step.id), line);
         }
     }
-    for trouble in &news.troubles {
-        tell(&format!("trouble {trouble}"), held_up(trouble));
+    for error in &news.blockers {
+        tell(&format!("trouble {error}"), held_up(error));
     }
     if news.was_edited {
-        // It is said once more at the end, so that "every step" is not taken for the ticket's.
+        // It is said once more at the end, or "every step is done" would seem to cover the edit.
         let key = if news.is_over {
             "edited and done"
         } else {
@@ -177,68 +164,55 @@ pub fn notice(order: &OrderRecord, news: &News, told: &[String]) -> Result<Optio
     let visible = safe!(
         "{}, news of your dispatch:\n\n{}",
         Safe::mention(&order.by),
-        within(BODY_LIMIT / 2, lines)
+        lines_within(BODY_LIMIT / 2, lines)
     );
-    Body::new(None, &Notice { told: keys }, &visible).map(Some)
+    Ok(Some(Body::new(None, &Notice { told: keys }, &visible)?))
 }
 
-/// The title and the body.
+/// The body of a step's issue.
 pub fn step_issue(
     ticket: &IssueRef,
     progress: &Progress,
     index: usize,
     marker: &StepMarker,
-) -> Result<(String, Body)> {
+) -> Result<Body> {
     let step = progress.step(index);
-    let link = |issue: &IssueRef| issue_link(&issue.repo.to_string(), issue.number);
-    let earlier = progress
-        .schedule
-        .dependencies(index)
-        .iter()
-        .filter_map(|&at| progress.issue(at));
-    let mut facts = vec![safe!(
-        "- This is the step {} of {}.",
-        Safe::code(&step.id),
-        link(ticket)
-    )];
-    facts.extend(
-        step.bundle
-            .iter()
-            .map(|bundle| safe!("- Its bundle is {}.", Safe::code(bundle))),
-    );
-    facts.extend(earlier.map(|issue| safe!("- It follows {}.", link(&issue))));
-    let facts = within(4_000, facts);
-    let verify = step
-        .verify
-        .as_ref()
-        .map(|verify| safe!("### Verify\n\n{}", Safe::block("sh", verify)));
-    let closing = safe!("Closing this issue as completed starts the steps that follow it.");
-    let tail = Safe::paragraphs(
-        [safe!("### Dispatch"), facts, closing]
-            .into_iter()
-            .chain(verify),
-    );
-
-    let mut goal = step.prompt.clone();
-    if !progress.goal().is_empty() && progress.goal() != goal {
-        goal += &format!(
-            "\n\nThis is one part of a larger change: {}",
-            progress.goal()
-        );
+    let mut sections = vec![
+        safe!("### Dispatch"),
+        step_facts(ticket, progress, index),
+        safe!("Closing this issue as completed starts the steps that follow it."),
+    ];
+    if let Some(verify) = &step.verify {
+        sections.push(safe!("### Verify\n\n{}", Safe::block("sh", verify)));
     }
-    let room = BODY_LIMIT.saturating_sub(record_line(marker)?.len() + tail.len() + 100);
-    let body = Body::new(
-        None,
-        marker,
-        &safe!("### Goal\n\n{}\n\n{}", Safe::markdown(&goal, room), tail),
-    )?;
-    Ok((step.headline(200), body))
+    let sections = Safe::paragraphs(sections);
+
+    // The goal gets all the room that is left, less a little for its heading.
+    let room = BODY_LIMIT.saturating_sub(record_line(marker)?.len() + sections.len() + 100);
+    let goal = Safe::markdown(&step.prompt_within(progress.goal()), room);
+    Body::new(None, marker, &safe!("### Goal\n\n{}\n\n{}", goal, sections))
 }
 
-fn held_up(trouble: &str) -> Safe {
+fn step_facts(ticket: &IssueRef, progress: &Progress, index: usize) -> Safe {
+    let step = progress.step(index);
+    let link = |issue: &IssueRef| issue_link(&issue.repo.to_string(), issue.number);
+    let id = Safe::code(&step.id);
+    let mut facts = vec![safe!("- This is the step {} of {}.", id, link(ticket))];
+    if let Some(bundle) = &step.bundle {
+        facts.push(safe!("- Its bundle is {}.", Safe::code(bundle)));
+    }
+    for &dependency in progress.schedule.dependencies(index) {
+        if let Some(issue) = progress.issue(dependency) {
+            facts.push(safe!("- It follows {}.", link(&issue)));
+        }
+    }
+    lines_within(4_000, facts)
+}
+
+fn held_up(error: &str) -> Safe {
     safe!(
         "**Held up:** {}. The next run tries again.",
-        Safe::text(&cut(&secrets::redact(trouble), 400))
+        Safe::text(&cut(&secrets::redact(error), 400))
     )
 }
 
@@ -262,11 +236,11 @@ fn remedy(failure: Failure) -> &'static str {
     }
 }
 
-fn place(step: &Step, link: Option<&Link>) -> Safe {
-    link.map_or_else(
-        || Safe::text(&step.project),
-        |link| issue_link(&step.project, link.number),
-    )
+fn issue_or_repo(step: &Step, issue: Option<&StepIssue>) -> Safe {
+    match issue {
+        Some(issue) => issue_link(&step.project, issue.number),
+        None => Safe::text(&step.project),
+    }
 }
 
 fn issue_link(repo: &str, number: u64) -> Safe {
@@ -277,7 +251,7 @@ fn issue_link(repo: &str, number: u64) -> Safe {
 }
 
 /// As many lines as fit, and a mark for the rest.
-fn within(room: usize, lines: impl IntoIterator<Item = Safe>) -> Safe {
+fn lines_within(room: usize, lines: impl IntoIterator<Item = Safe>) -> Safe {
     let mut lines = lines.into_iter();
     let mut kept = Vec::new();
     let mut size = 0;

@@ -1,3 +1,5 @@
+//! Dispatchers that are killed, interrupted, or run side by side.
+
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
@@ -110,18 +112,8 @@ fn a_coder_that_outlived_its_dispatcher_carries_the_chain_on_with_the_same_setti
 #[test]
 fn ctrl_c_also_ends_a_coder_of_an_earlier_dispatcher() {
     let workspace = orphaned("finish");
-    let log = workspace.workspace.join("dispatcher.log");
-    let mut command = workspace.dispatch().command();
-    let mut dispatcher = command
-        .stdout(Stdio::null())
-        .stderr(fs::File::create(log).unwrap())
-        .spawn()
-        .unwrap();
-    wait_until("the adoption", || {
-        workspace
-            .read("dispatcher.log")
-            .contains("outlived the last dispatcher")
-    });
+    let mut dispatcher = workspace.start_logged(&workspace.dispatch(), "dispatcher.log");
+    workspace.wait_for_text("dispatcher.log", "outlived the last dispatcher");
     interrupt(&dispatcher);
     assert_eq!(dispatcher.wait().unwrap().code(), Some(1));
     workspace.assert_no_strays();
@@ -141,13 +133,8 @@ fn ctrl_c_while_waiting_stops_the_dispatcher_that_chain_started_but_a_hangup_doe
         (Signal::HUP, "the other dispatcher goes on"),
         (Signal::INT, "ends its coders too"),
     ] {
-        let log = fs::File::create(workspace.workspace.join("dispatcher.log")).unwrap();
-        let mut dispatcher = workspace.dispatch().command().stderr(log).spawn().unwrap();
-        wait_until("the wait", || {
-            workspace
-                .read("dispatcher.log")
-                .contains("another dispatcher is at work")
-        });
+        let mut dispatcher = workspace.start_logged(&workspace.dispatch(), "dispatcher.log");
+        workspace.wait_for_text("dispatcher.log", "another dispatcher is at work");
         assert!(
             workspace.statuses().starts_with("a:done b:running")
                 && !workspace.has("B-001/dispatch-order.run/stop")
@@ -171,15 +158,12 @@ fn concurrent_reports_are_all_recorded() {
         .collect();
     workspace.write(ORDER, format!("workspace_root: ..\nsteps:\n{steps}"));
     let report = |number: usize| {
-        let mut chain = workspace
-            .skflow(&["chain", ORDER, &format!("s{}", number % 12)])
-            .command();
-        chain.stderr(Stdio::null()).spawn().unwrap()
+        start_quietly(&workspace.skflow(&["chain", ORDER, &format!("s{}", number % 12)]))
     };
     let calls: Vec<Child> = (0..24).map(report).collect();
-    calls
-        .into_iter()
-        .for_each(|mut call| assert!(call.wait().unwrap().success()));
+    for mut call in calls {
+        assert!(call.wait().unwrap().success());
+    }
     wait_until("the end of the chain", || workspace.has(DONE));
     assert!(workspace.events().is_empty() && workspace.statuses().matches(":done").count() == 12);
 }

@@ -62,6 +62,26 @@ fn a_step_that_changes_in_the_bundle_runs_again_with_all_that_was_built_on_it() 
 }
 
 #[test]
+fn another_bundle_in_the_same_folder_does_not_take_over_the_order_but_a_renamed_one_does() {
+    let workspace = line_of_three();
+    workspace.dispatch().run().done();
+    let order = workspace.read(ORDER);
+    workspace.write(
+        "B-001/next.yaml",
+        "downstream_bundles: [{project: api, goal: Tidy}]",
+    );
+    let next = workspace.skflow(&["dispatch", "B-001/next.yaml"]);
+
+    next.run().invalid("a folder of its own");
+    assert_eq!(workspace.read(ORDER), order);
+
+    let folder = workspace.workspace.join("B-001");
+    fs::rename(folder.join("bundle.yaml"), folder.join("next.yaml")).unwrap();
+    next.run().done();
+    assert_eq!(runs(&workspace), [1, 1, 1]);
+}
+
+#[test]
 fn a_step_that_is_set_to_pending_takes_its_dependents_with_it() {
     let workspace = line_of_three();
     workspace.dispatch().run().done();
@@ -165,9 +185,7 @@ fn a_report_from_before_an_interruption_does_not_outlast_an_edit() {
     ] {
         let workspace = line_of_three();
         workspace.work("web", "rm work.sh; finish; touch reported; await never");
-        let mut dispatcher = workspace.dispatch().env("SKFLOW_LINGER", "600").command();
-        let quiet = dispatcher.stdout(Stdio::null()).stderr(Stdio::null());
-        let mut dispatcher = quiet.spawn().unwrap();
+        let mut dispatcher = start_quietly(&workspace.dispatch().env("SKFLOW_LINGER", "600"));
         wait_until("the report", || workspace.has("web/reported"));
         interrupt(&dispatcher);
         dispatcher.wait().unwrap();

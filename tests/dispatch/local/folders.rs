@@ -43,15 +43,10 @@ fn another_orders_coder_keeps_out_those_around_it_and_inside_it_even_without_its
         workspace.work(first, HOLDS_ON);
         workspace.orphan_the_coder();
         write_order(&workspace, "other.yaml", second);
-        let log = fs::File::create(workspace.workspace.join("other.log")).unwrap();
-        let mut other = workspace.skflow(&["dispatch", "other.yaml"]).command();
-        let mut other = other.stdout(Stdio::null()).stderr(log).spawn().unwrap();
+        let other = workspace.skflow(&["dispatch", "other.yaml"]);
+        let mut other = workspace.start_logged(&other, "other.log");
 
-        wait_until("the wait", || {
-            workspace
-                .read("other.log")
-                .contains("waiting for another coder")
-        });
+        workspace.wait_for_text("other.log", "waiting for another coder");
         workspace.write("go", "");
 
         assert!(other.wait().unwrap().success());

@@ -7,6 +7,7 @@ mod refusals;
 mod running;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
@@ -17,7 +18,8 @@ use crate::support::{Skflow, World};
 const ORDER: &str = "B-001/dispatch-order.yaml";
 const DONE: &str = "B-001/dispatch-order.done";
 
-/// `finish` and `give_up` run the commands as the prompt gives them. `await FILE` waits for a file in the workspace.
+/// `finish` and `give_up` run the commands as the prompt gives them. `await FILE` waits for a file
+/// in the workspace.
 const CODER: &str = r#"
 root=$(cd "$(dirname "$0")" && pwd)
 prompt=${1:-$(cat)}
@@ -85,12 +87,29 @@ impl Workspace {
     }
 
     fn start_dispatcher(&self) -> Child {
-        self.dispatch()
-            .command()
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap()
+        start_quietly(&self.dispatch())
+    }
+
+    /// Its standard error goes to the file `log`.
+    fn start_logged(&self, run: &Skflow, log: &str) -> Child {
+        let log = fs::File::create(self.workspace.join(log)).unwrap();
+        let mut command = run.command();
+        command.stdout(Stdio::null()).stderr(log).spawn().unwrap()
+    }
+
+    #[track_caller]
+    fn wait_for_text(&self, path: &str, text: &str) {
+        wait_until(text, || self.read(path).contains(text));
+    }
+
+    /// A dispatch whose `claude` is this shell script.
+    fn dispatch_with_claude(&self, script: &str) -> Skflow {
+        self.configure("notify: claude");
+        let claude = self.write("bin/claude", format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(&claude, fs::Permissions::from_mode(0o755)).unwrap();
+        let bin = self.workspace.join("bin");
+        let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+        self.dispatch().env("PATH", path)
     }
 
     /// Kills a dispatcher once a coder has written `pids`, which leaves that coder running.
@@ -153,6 +172,12 @@ impl Workspace {
             wait_until(&format!("the end of process {pid}"), || !is_alive(pid));
         }
     }
+}
+
+fn start_quietly(run: &Skflow) -> Child {
+    let mut command = run.command();
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().unwrap()
 }
 
 fn is_alive(pid: &str) -> bool {

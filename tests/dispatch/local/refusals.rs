@@ -1,3 +1,5 @@
+//! Bundles, orders and reports that are refused before anything starts.
+
 use super::*;
 use crate::support::assert_has;
 

@@ -1,4 +1,4 @@
-use std::os::unix::fs::PermissionsExt;
+//! Coders, their reports, and what each kind of ending leads to.
 
 use super::*;
 use crate::support::{MAINTAINER, OPENAI_KEY, assert_has, assert_lacks, github::TOKEN};
@@ -172,14 +172,7 @@ fn ctrl_c_ends_the_coders_and_the_next_run_takes_up_what_is_left() {
         "docs",
         &format!("{LEAVES_PROCESSES}\nfinish; touch waiting; wait"),
     );
-    let mut dispatcher = workspace
-        .dispatch()
-        .env("SKFLOW_LINGER", "600")
-        .command()
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut dispatcher = start_quietly(&workspace.dispatch().env("SKFLOW_LINGER", "600"));
     wait_until("both coders", || {
         workspace.has("web/waiting") && workspace.has("docs/waiting")
     });
@@ -260,15 +253,7 @@ fn a_coder_gets_its_keys_but_no_github_token_and_leaks_neither() {
 #[test]
 fn claude_is_told_once() {
     let workspace = Workspace::new(&["{project: api}"]);
-    workspace.configure("notify: claude");
-    let claude = workspace.write("bin/claude", "#!/bin/sh\necho \"$@\" >>told\n");
-    fs::set_permissions(&claude, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!(
-        "{}:{}",
-        claude.parent().unwrap().display(),
-        std::env::var("PATH").unwrap()
-    );
-    let dispatch = workspace.dispatch().env("PATH", path);
+    let dispatch = workspace.dispatch_with_claude(r#"echo "$@" >>told"#);
     dispatch.run().done();
     dispatch.run().done();
     assert_eq!(
@@ -276,11 +261,26 @@ fn claude_is_told_once() {
         format!("-p {}", workspace.read(DONE).trim())
     );
 
-    fs::write(claude, "#!/bin/sh\nexit 1\n").unwrap();
+    let dispatch = workspace.dispatch_with_claude("exit 1");
     workspace.edit(ORDER, "status: done", "status: pending");
     dispatch
         .run()
         .failed("1 of 1 step done, but `claude` did not take the summary");
+}
+
+#[test]
+fn a_cancel_that_meets_the_last_steps_end_is_a_plain_interruption() {
+    let workspace = Workspace::new(&["{project: api}"]);
+    // The dispatcher is paused, so that it learns of the signal and of the coder's exit at once.
+    let coder = "finish; kill -STOP $PPID; sleep 0.1; kill -INT $PPID
+        (sleep 0.2; kill -CONT $PPID) &";
+    workspace.work("api", coder);
+
+    let run = workspace.dispatch_with_claude("sleep 300").run();
+
+    run.failed("interrupted by SIGINT");
+    workspace.dispatch_with_claude("true").run().done();
+    assert_eq!(workspace.times("start api"), 1);
 }
 
 #[test]
@@ -420,11 +420,7 @@ fn a_failure_reported_before_a_steps_turn_is_retried_with_its_coder() {
         .skflow(&["chain", ORDER, "web", "--failed", "Not yet"])
         .run()
         .done();
-    wait_until("the background dispatcher", || {
-        workspace
-            .read("B-001/dispatch-order.run/dispatcher.log")
-            .contains("resume with")
-    });
+    workspace.wait_for_text("B-001/dispatch-order.run/dispatcher.log", "resume with");
 
     workspace.work("api", "finish");
     workspace.dispatch().run().done();

@@ -18,14 +18,6 @@ fn lag(world: &World, times: usize) {
         .fail("GET /repos/acme/api/issues$", times, empty);
 }
 
-fn forget_order(world: &World, ticket: u64) {
-    world.repo.change(ticket, |issue| {
-        issue
-            .comments
-            .retain(|comment| !comment.body.contains("```mermaid"));
-    });
-}
-
 #[test]
 fn a_step_that_was_done_and_is_then_closed_as_not_planned_holds_back_all_after_it() {
     let world = organisation();
@@ -125,7 +117,7 @@ fn a_step_that_is_added_to_the_ticket_is_not_passed_over_in_silence() {
     );
     world.dispatch(ticket).invalid("the edit is not dispatched");
 
-    forget_order(&world, ticket);
+    world.forget_order(ticket);
     world.dispatch(ticket).done();
     assert_eq!(world.opened(), ["Read", "Serve"]);
 }
@@ -139,7 +131,7 @@ fn a_closed_issue_does_not_complete_a_step_that_now_asks_for_something_else() {
     world.repo.change(ticket, |issue| {
         issue.body = issue.body.replace("Serve", "Remove")
     });
-    forget_order(&world, ticket);
+    world.forget_order(ticket);
 
     let run = world.dispatch(ticket).done();
 

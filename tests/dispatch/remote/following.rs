@@ -1,3 +1,5 @@
+//! An order from its first issue to its last.
+
 use std::time::Duration;
 
 use super::*;
@@ -125,19 +127,15 @@ fn a_deleted_or_transferred_step_fails_and_gets_a_new_issue_only_from_a_new_orde
         issue.transferred_to = Some((world.repo.name.clone(), elsewhere))
     });
     world.schedule().run().done();
-    world.comments(ticket).iter().for_each(|text| {
+    for text in world.comments(ticket) {
         assert_has(
-            text,
+            &text,
             &["its issue was deleted", "its issue was transferred"],
-        )
-    });
+        );
+    }
     assert_eq!(world.opened().len(), 3);
 
-    world.repo.change(ticket, |issue| {
-        issue
-            .comments
-            .retain(|comment| !comment.body.contains("```mermaid"))
-    });
+    world.forget_order(ticket);
     world.dispatch(ticket).done();
     assert_eq!(
         world.opened(),
@@ -228,12 +226,12 @@ fn forged_events_and_copied_markers_change_nothing() {
 fn one_broken_ticket_does_not_stop_the_others() {
     let world = organisation();
     let tickets = ["1", "2", "3"].map(|mark| world.ticket(&DIAMOND.replace("unit_price", mark)));
-    tickets
-        .iter()
-        .for_each(|ticket| _ = world.dispatch(*ticket).done());
-    ["Serve 1", "Serve 2", "Serve 3"]
-        .iter()
-        .for_each(|title| world.complete(title));
+    for ticket in tickets {
+        world.dispatch(ticket).done();
+    }
+    for title in ["Serve 1", "Serve 2", "Serve 3"] {
+        world.complete(title);
+    }
     for (ticket, old, new) in [
         (tickets[0], "dispatch v1", "dispatch v2"),
         (tickets[1], "\"steps\"", "steps"),
@@ -285,14 +283,33 @@ fn a_repository_that_is_lost_midway_is_named_once_and_holds_up_only_its_steps() 
     let [order, notice] = &world.comments(ticket)[..] else {
         panic!("expected one notice")
     };
-    [order, notice]
-        .iter()
-        .for_each(|text| assert_has(text, &["Held up:", "acme/web is not under"]));
+    for text in [order, notice] {
+        assert_has(text, &["Held up:", "acme/web is not under"]);
+    }
 
     world.commit(&[("config/workflow.yaml", CONFIG)]);
     world.schedule().without_checkout().run().done();
     assert_lacks(&world.comments(ticket)[0], &["Held up"]);
     assert_eq!(world.opened().len(), 3);
+}
+
+#[test]
+fn several_errors_have_the_exit_code_that_each_would_have_alone() {
+    let world = organisation();
+    let ticket = world.ticket(DIAMOND);
+    let outage = Fault::Status(502);
+    world
+        .github
+        .fail("GET /repos/acme/(web|docs)$", usize::MAX, outage);
+    let run = world.dispatch(ticket).failed("502");
+    assert_eq!(run.output("needs_human"), "false");
+
+    world.github.heal();
+    world.dispatch(ticket).done();
+    world.complete("Serve unit_price");
+    world.commit(&[("config/workflow.yaml", "dispatch: {repos: [acme/api]}")]);
+    let run = world.schedule().run().invalid("acme/web is not under");
+    assert_has(run.output("reason"), &["acme/docs is not under"]);
 }
 
 #[test]
@@ -367,7 +384,9 @@ fn fifty_running_steps_are_read_together() {
         );
     }
     world.dispatch(ticket).done();
-    (0..50).for_each(|at| world.complete(&format!("Step {at}")));
+    for at in 0..50 {
+        world.complete(&format!("Step {at}"));
+    }
     world.github.delay(Duration::from_millis(600));
     assert_eq!(
         world.schedule().run().done().output("reason"),

@@ -26,9 +26,9 @@ downstream_bundles:
 
 fn organisation() -> World {
     let world = World::with_files(&[("config/workflow.yaml", CONFIG)]);
-    REPOS
-        .iter()
-        .for_each(|name| _ = world.github.add_repo(name));
+    for name in REPOS {
+        world.github.add_repo(name);
+    }
     world.github.add_token(APP_TOKEN, APP, &REPOS);
     world
 }
@@ -101,6 +101,15 @@ trait Story {
 
     fn complete(&self, title: &str) {
         self.change(title, |issue| issue.closed_as = Some("completed".into()));
+    }
+
+    /// Deletes the order's comment, as a maintainer does to have the ticket dispatched anew.
+    fn forget_order(&self, ticket: u64) {
+        self.world().repo.change(ticket, |issue| {
+            issue
+                .comments
+                .retain(|comment| !comment.body.contains("```mermaid"));
+        });
     }
 
     /// What people see of the order's comment, and then of each notice.

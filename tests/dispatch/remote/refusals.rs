@@ -1,3 +1,5 @@
+//! Tickets that may not, or cannot, be dispatched.
+
 use super::*;
 use crate::support::{REPO, STRANGER, TRIAGER, assert_has};
 
@@ -95,9 +97,9 @@ fn a_repository_out_of_reach_is_found_before_any_issue_opens() {
 fn a_private_ticket_feeds_a_public_repository_only_where_that_is_allowed() {
     let world = organisation();
     let set_private = |name, private| world.github.state().repo(name).private = private;
-    [REPO, "acme/api", "acme/docs"]
-        .iter()
-        .for_each(|name| set_private(name, true));
+    for name in [REPO, "acme/api", "acme/docs"] {
+        set_private(name, true);
+    }
     let ticket = world.ticket(DIAMOND);
     assert_refused(
         &world,

@@ -1,3 +1,5 @@
+//! Lost replies, outages and crashes open no issue twice and none too early.
+
 use std::collections::HashSet;
 
 use super::*;
@@ -87,10 +89,10 @@ fn simulate(seed: u64) {
             world.github.fail("POST .*/issues$", 1, fault.clone());
         }
         random.shuffle(&mut queue);
-        let run = queue
-            .pop()
-            .map_or_else(|| world.schedule(), |event| world.chain(&event))
-            .run();
+        let run = match queue.pop() {
+            Some(event) => world.chain(&event).run(),
+            None => world.schedule().run(),
+        };
         assert!(
             matches!(run.code, Some(0) | None),
             "seed {seed}: {}",
@@ -141,5 +143,9 @@ fn simulate(seed: u64) {
 
 #[test]
 fn fifty_steps_get_one_issue_each_whatever_is_lost_doubled_or_reordered() {
-    std::thread::scope(|scope| (0..2).for_each(|seed| _ = scope.spawn(move || simulate(seed))));
+    std::thread::scope(|scope| {
+        for seed in 0..2 {
+            scope.spawn(move || simulate(seed));
+        }
+    });
 }
