@@ -10,7 +10,7 @@ mod tree;
 #[cfg(target_os = "linux")]
 pub use descriptors::pass_only;
 pub use detach::{detach, start_detached};
-pub use signals::{Cancel, HANGUP, abandon, in_background, interruption, until_interrupted};
+pub use signals::{Cancel, HANGUP, abandon, in_background, until_interrupted};
 pub use tag::{kill_tagged, new_tag};
 #[cfg(target_os = "linux")]
 pub use tree::BASH_OPTIONS;

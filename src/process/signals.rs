@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-/// What [`interruption`] gives when the terminal was closed.
+/// What [`Cancel::wait`] gives when the terminal was closed.
 pub const HANGUP: &str = "SIGHUP";
 
 /// So that a cancel ends skflow within five seconds.
@@ -85,7 +85,7 @@ pub fn abandon(why: &str) -> ! {
 /// Catches SIGINT, SIGTERM and SIGHUP from this call on. The future gives the name of the first to
 /// arrive.
 #[cfg(unix)]
-pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
+fn interruption() -> io::Result<impl Future<Output = &'static str>> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -117,7 +117,7 @@ fn was_hangup_ignored() -> bool {
 }
 
 #[cfg(windows)]
-pub fn interruption() -> io::Result<impl Future<Output = &'static str>> {
+fn interruption() -> io::Result<impl Future<Output = &'static str>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move {
         interrupt.recv().await;
