@@ -2,8 +2,9 @@
 
 use super::query::TermId;
 
-/// How a query's terms are spread over some lists of them, such as files.
-pub struct Spread {
+/// The document frequency of each of a query's terms. A document is a list of them, such as a
+/// file's or a passage's.
+pub struct Frequencies {
     lists: u32,
     total_length: usize,
     /// For each term, how many lists have it.
@@ -12,7 +13,7 @@ pub struct Spread {
     last_list: Vec<u32>,
 }
 
-impl Spread {
+impl Frequencies {
     pub fn new(term_count: usize) -> Self {
         Self {
             lists: 0,

@@ -3,7 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::definitions::{defines, is_branch, is_import};
-use super::query::{Finder, Query, TermId};
+use super::finder::Finder;
+use super::query::{Query, TermId};
 use super::words::words;
 
 /// A passage is two blocks, so that every place lies well inside one.
@@ -83,10 +84,9 @@ impl Content {
     /// The first two blocks, the second and the third, and so on.
     pub(super) fn passages(&self) -> impl Iterator<Item = Passage<'_>> {
         let blocks = self.marks.len() - 1;
-        let count = if blocks == 1 {
-            1
-        } else {
-            blocks.saturating_sub(1)
+        let count = match blocks {
+            0 | 1 => blocks,
+            _ => blocks - 1,
         };
         (0..count).map(move |first| self.passage(first..blocks.min(first + 2)))
     }
@@ -119,8 +119,8 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
             return None;
         }
         let end = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |at| at + 1);
-        let line;
-        (line, rest) = rest.split_at(end);
+        let line = &rest[..end];
+        rest = &rest[end..];
         Some(line.trim_ascii_end())
     })
 }

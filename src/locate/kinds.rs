@@ -25,7 +25,7 @@ impl Kind {
         };
         match (by_name, by_folder) {
             (Self::Other, _) => Self::Other,
-            _ if is_generated(stem) => Self::Other,
+            _ if is_generated(stem, extension) => Self::Other,
             (_, Some(kind @ (Self::Other | Self::Test))) => kind,
             (Self::Source | Self::Markup, Some(kind)) => kind,
             _ => by_name,
@@ -42,7 +42,9 @@ impl Kind {
             | "ml" | "mli" | "clj" | "cljs" | "elm" | "el" | "lisp" | "scm" | "rkt" | "zig"
             | "nim" | "cr" | "d" | "f" | "f90" | "pas" | "adb" | "asm" | "s" | "sol" | "sh"
             | "bash" | "zsh" | "fish" | "ps1" | "bat" | "tcl" | "vim" | "tf" | "nix" | "proto"
-            | "graphql" | "y" | "gd" | "glsl" | "v" | "sv" | "vhd" => Self::of_code(stem),
+            | "graphql" | "y" | "gd" | "glsl" | "v" | "sv" | "vhd" => {
+                Self::of_code(stem, extension)
+            }
             "html" | "htm" | "css" | "scss" | "sass" | "less" | "erb" | "hbs" | "jinja" | "j2"
             | "twig" | "tpl" | "tmpl" | "xaml" | "cshtml" | "sql" => Self::Markup,
             "txt" if stem.starts_with("requirements") || stem == "cmakelists" => Self::Settings,
@@ -60,8 +62,12 @@ impl Kind {
         }
     }
 
-    fn of_code(stem: &str) -> Self {
+    fn of_code(stem: &str, extension: &str) -> Self {
         match ending(stem) {
+            // In these languages, `pod_spec.go` is about a specification.
+            "spec" if matches!(extension, "go" | "rs" | "py") && !stem.starts_with("test_") => {
+                Self::Source
+            }
             "test" | "tests" | "spec" => Self::Test,
             _ if stem.starts_with("test_") || matches!(stem, "tests" | "conftest") => Self::Test,
             _ if stem.starts_with('.') || stem.ends_with(".config") || stem.ends_with(".conf") => {
@@ -116,7 +122,7 @@ impl Kind {
                 "scripts" | "ci" | ".github" | ".circleci" if depth == 0 => Self::Settings,
                 _ => continue,
             };
-            found = found.or(Some(kind));
+            found.get_or_insert(kind);
         }
         found
     }
@@ -138,8 +144,14 @@ impl Kind {
     }
 }
 
-fn is_generated(stem: &str) -> bool {
-    matches!(ending(stem), "min" | "pb" | "pb2" | "generated" | "lock")
+/// `file_lock.rs` and `arg_min.py` are source, so those endings count only in some formats.
+fn is_generated(stem: &str, extension: &str) -> bool {
+    match ending(stem) {
+        "pb" | "pb2" | "generated" => true,
+        "min" => matches!(extension, "js" | "mjs" | "cjs" | "css"),
+        "lock" => matches!(extension, "json" | "yaml" | "yml" | "toml"),
+        _ => false,
+    }
 }
 
 /// The last of several words, as in `cart_test` or `app.min`.

@@ -36,23 +36,25 @@ enum Role {
 
 /// One segment of one chain.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct Position {
     chain: usize,
     segment: usize,
 }
 
-/// The files that fit a place best, and how many of their last segments stand there.
+/// The files that fit a position best, and how many of their last segments stand there.
 #[derive(Default)]
 struct Fit {
     length: usize,
     files: Vec<usize>,
 }
 
+type Fits = BTreeMap<Position, Fit>;
+
 pub struct Mentions {
     /// In the order that puts the innermost frame first.
     chains: Vec<Chain>,
-    /// Where each two segments that follow each other end.
-    places: KeyMap<KeyMap<Vec<Place>>>,
+    /// By a segment, and then by the one before it: where that pair ends.
+    positions: KeyMap<KeyMap<Vec<Position>>>,
 }
 
 impl Mentions {
@@ -70,15 +72,15 @@ impl Mentions {
         if body.contains("\", line ") {
             chains.reverse();
         }
-        let mut places: KeyMap<KeyMap<Vec<Place>>> = KeyMap::default();
+        let mut positions: KeyMap<KeyMap<Vec<Position>>> = KeyMap::default();
         for (chain, Chain { segments, .. }) in chains.iter().enumerate() {
             for segment in 1..segments.len() {
-                let by_first = places.entry(segments[segment]).or_default();
+                let by_first = positions.entry(segments[segment]).or_default();
                 let list = by_first.entry(segments[segment - 1]).or_default();
-                list.push(Place { chain, segment });
+                list.push(Position { chain, segment });
             }
         }
-        Self { chains, places }
+        Self { chains, positions }
     }
 
     /// The paths that are named, by their index. Those that fit a mention equally well share it.
@@ -94,10 +96,21 @@ impl Mentions {
             self.fit(module_of(path), file, &mut as_modules);
         }
 
+        self.add_paths(&as_paths, &mut named);
+        self.add_modules(&as_modules, &as_paths, &mut named);
+        // The more files a text names, the less it says of each.
+        let count: f32 = named.values().map(|named| named.as_path).sum();
+        for named in named.values_mut() {
+            named.as_path /= count.max(1.0).sqrt();
+        }
+        named
+    }
+
+    fn add_paths(&self, as_paths: &Fits, named: &mut BTreeMap<usize, Named>) {
         // Frames in other projects' files fit nothing, and so are not counted.
         let mut frames = 0;
-        for (place, fit) in &as_paths {
-            let role = self.chains[place.chain].role;
+        for (position, fit) in as_paths {
+            let role = self.chains[position.chain].role;
             let share = 1.0 / fit.files.len() as f32;
             frames += usize::from(role == Role::Frame);
             for file in &fit.files {
@@ -110,17 +123,20 @@ impl Mentions {
                 }
             }
         }
-        for (place, fit) in &as_modules {
+    }
+
+    fn add_modules(&self, as_modules: &Fits, as_paths: &Fits, named: &mut BTreeMap<usize, Named>) {
+        for (position, fit) in as_modules {
             // In `shop.cart.total`, the package `shop` is only the way to the module.
-            let next = Place {
-                segment: place.segment + 1,
-                ..*place
+            let next = Position {
+                segment: position.segment + 1,
+                ..*position
             };
             if as_modules.contains_key(&next) || as_paths.contains_key(&next) {
                 continue;
             }
             // An example imports much that is not at fault.
-            let weight = match self.chains[place.chain].role {
+            let weight = match self.chains[position.chain].role {
                 Role::Import => 0.5,
                 _ => 1.0,
             };
@@ -129,23 +145,17 @@ impl Mentions {
                 named.as_module = named.as_module.max(weight / fit.files.len() as f32);
             }
         }
-        // The more files a text names, the less it says of each.
-        let count: f32 = named.values().map(|named| named.as_path).sum();
-        for named in named.values_mut() {
-            named.as_path /= count.max(1.0).sqrt();
-        }
-        named
     }
 
-    /// Notes each place where two or more of the last segments of `path` stand.
-    fn fit(&self, path: &str, file: usize, fits: &mut BTreeMap<Place, Fit>) {
-        for place in self.places_of_end(path).into_iter().flatten() {
-            let written = self.chains[place.chain].segments[..=place.segment]
+    /// Notes each position where two or more of the last segments of `path` stand.
+    fn fit(&self, path: &str, file: usize, fits: &mut Fits) {
+        for position in self.positions_of_end(path).into_iter().flatten() {
+            let written = self.chains[position.chain].segments[..=position.segment]
                 .iter()
                 .rev();
             let pairs = written.zip(segments(path).rev());
             let length = pairs.take_while(|(written, own)| *written == own).count();
-            let fit = fits.entry(*place).or_default();
+            let fit = fits.entry(*position).or_default();
             if length > fit.length {
                 fit.length = length;
                 fit.files.clear();
@@ -156,9 +166,11 @@ impl Mentions {
         }
     }
 
-    fn places_of_end(&self, path: &str) -> Option<&Vec<Place>> {
+    fn positions_of_end(&self, path: &str) -> Option<&Vec<Position>> {
         let mut from_end = segments(path).rev();
-        self.places.get(&from_end.next()?)?.get(&from_end.next()?)
+        self.positions
+            .get(&from_end.next()?)?
+            .get(&from_end.next()?)
     }
 }
 

@@ -7,6 +7,8 @@ mod bm25;
 mod content;
 mod definitions;
 mod english;
+mod file;
+mod finder;
 mod kinds;
 mod mentions;
 mod query;
@@ -15,11 +17,11 @@ mod selection;
 mod signals;
 mod words;
 
+pub use file::{File, Text};
 pub use kinds::Kind;
 pub use query::Query;
 pub use score::rank;
 pub use selection::{SOURCE_LIMIT, worth_reading};
-pub use signals::{File, Text};
 
 #[cfg(test)]
 mod tests;

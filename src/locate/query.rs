@@ -1,9 +1,9 @@
-//! An issue's text as weighted terms, and finding those in other text.
+//! An issue's text as weighted terms.
 
 use super::english::{STOP_WORDS, forms};
 use super::kinds::Kind;
 use super::mentions::Mentions;
-use super::words::{Key, KeyMap, Word, split, words};
+use super::words::{Key, KeyMap, split, words};
 
 /// In characters. What follows in a longer text is mostly logs.
 const TITLE_LIMIT: usize = 500;
@@ -48,7 +48,7 @@ impl Term {
 }
 
 #[derive(Clone, Copy)]
-enum Meaning {
+pub(super) enum Meaning {
     StopWord,
     Term(TermId),
 }
@@ -61,7 +61,7 @@ enum Line {
 
 pub struct Query {
     pub(super) terms: Vec<Term>,
-    meanings: KeyMap<Meaning>,
+    pub(super) meanings: KeyMap<Meaning>,
     pub(super) mentions: Mentions,
     /// The kinds of file that the title speaks of.
     pub(super) subjects: Vec<Kind>,
@@ -111,44 +111,53 @@ impl Query {
 
     fn add_line(&mut self, text: &str, line: Line) {
         let mut previous = None;
-        for Word {
-            text: word, start, ..
-        } in words(text)
-        {
+        for word in words(text) {
             // Letters and numbers by themselves are variables and versions.
-            if word.len() == 1 || word.bytes().all(|byte| byte.is_ascii_digit()) {
+            if word.text.len() == 1 || word.text.bytes().all(|byte| byte.is_ascii_digit()) {
                 previous = None;
                 continue;
             }
             let mut parts = Vec::new();
-            split(word, |part| parts.push(part.to_ascii_lowercase()));
+            split(word.text, |part| parts.push(part.to_ascii_lowercase()));
+            // A word of one part is that part.
             let mut whole = None;
             for part in &parts {
-                let keys: Vec<Key> = forms(part).iter().map(|form| Key::of(form)).collect();
-                whole = self.add(&keys, line);
-                if let Some(second) = whole
-                    && let Some(first) = previous.replace(second)
-                    && let Some(pair) = self.add(&[Key::of_pair(first, second)], line)
-                {
-                    self.terms[usize::from(pair)].is_pair = true;
-                }
+                whole = self.add_part(part, &mut previous, line);
             }
-            let is_compound = parts.len() > 1 && word.is_ascii();
+            let is_compound = parts.len() > 1 && word.text.is_ascii();
             if is_compound {
-                whole = self.add(&[Key::of(word)], line);
+                whole = self.add(&[word.key], line);
             }
             if let Some(whole) = whole {
                 let term = &mut self.terms[usize::from(whole)];
-                term.as_name = if is_compound || is_written_like_code(text, start, word) {
-                    AsName::Code
+                if is_compound || is_written_like_code(text, word.start, word.text) {
+                    term.as_name = AsName::Code;
                 } else {
-                    term.as_name.max(AsName::Word)
-                };
+                    term.as_name = term.as_name.max(AsName::Word);
+                }
             }
         }
     }
 
-    /// Counts the term that the first of `keys` stands for. A new one takes all that are free.
+    /// Counts a part of a word, and the pair that it makes with the `previous` term.
+    fn add_part(
+        &mut self,
+        part: &str,
+        previous: &mut Option<TermId>,
+        line: Line,
+    ) -> Option<TermId> {
+        let keys: Vec<Key> = forms(part).iter().map(|form| Key::of(form)).collect();
+        let term = self.add(&keys, line)?;
+        if let Some(first) = previous.replace(term)
+            && let Some(pair) = self.add(&[Key::of_pair(first, term)], line)
+        {
+            self.terms[usize::from(pair)].is_pair = true;
+        }
+        Some(term)
+    }
+
+    /// Counts the term that the first of `keys` stands for, unless that is a stop word. The other
+    /// keys are its other forms, and a new term gets those that no earlier one has.
     fn add(&mut self, keys: &[Key], line: Line) -> Option<TermId> {
         let id = match self.meanings.get(&keys[0]) {
             Some(Meaning::StopWord) => return None,
@@ -191,62 +200,5 @@ fn start_of(text: &str, limit: usize) -> &str {
     match text.char_indices().nth(limit) {
         Some((end, _)) => &text[..end],
         None => text,
-    }
-}
-
-/// Collects the terms of a query in the words of one text.
-pub struct Finder<'a> {
-    query: &'a Query,
-    /// The term that the last part was, to find a pair with.
-    previous: Option<TermId>,
-    pub found: Vec<TermId>,
-    /// How many parts have been read.
-    pub length: usize,
-}
-
-impl<'a> Finder<'a> {
-    pub fn new(query: &'a Query) -> Self {
-        Self {
-            query,
-            previous: None,
-            found: Vec::new(),
-            length: 0,
-        }
-    }
-
-    /// Reads the next word, and gives the term that it is as a whole.
-    #[inline(always)]
-    pub fn read(&mut self, word: Word<'_>) -> Option<TermId> {
-        if word.is_plain {
-            return self.read_part(word.key);
-        }
-        let length_before = self.length;
-        let mut whole = None;
-        split(word.text, |part| whole = self.read_part(Key::of(part)));
-        if self.length > length_before + 1 && word.text.is_ascii() {
-            whole = self.query.term_of(word.key);
-            self.found.extend(whole);
-        }
-        whole
-    }
-
-    #[inline(always)]
-    fn read_part(&mut self, part: Key) -> Option<TermId> {
-        self.length += 1;
-        match self.query.meanings.get(&part) {
-            Some(Meaning::StopWord) => None,
-            Some(Meaning::Term(term)) => {
-                self.found.push(*term);
-                if let Some(first) = self.previous.replace(*term) {
-                    self.found
-                        .extend(self.query.term_of(Key::of_pair(first, *term)));
-                }
-                Some(*term)
-            }
-            None => {
-                self.previous = None;
-                None
-            }
-        }
     }
 }

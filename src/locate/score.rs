@@ -1,13 +1,14 @@
-//! Weighing the signals into one order. `docs/locate.md` explains them.
+//! Weighing the signals into one order.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use super::file::File;
 use super::kinds::Kind;
 use super::query::Query;
-use super::signals::{Candidate, File, Matches, candidates};
+use super::signals::{Candidate, Matches, candidates};
 
-/// Each is what the best file by that measure gets.
+/// The best file by each of these measures gets its whole weight, and the others their share.
 const MATCHES: Matches = Matches {
     passage: 4.0,
     title: 3.0,
@@ -16,14 +17,15 @@ const MATCHES: Matches = Matches {
     path: 1.5,
     name: 1.5,
 };
+/// The text names the file: by its path, in a stack trace, or as a module.
 const NAMED_AS_PATH: f32 = 3.0;
 const NAMED_AS_FRAME: f32 = 1.5;
 const NAMED_AS_MODULE: f32 = 1.5;
 /// For each factor of e in the number of a file's branches. Faults are where the logic is.
 const LOGIC: f32 = 0.75;
-/// In its place, for a test, a document or the like that the title is about.
+/// In place of [`LOGIC`], for a test, a document or the like that the title is about.
 const SUBJECT: f32 = 3.0;
-/// For the files of the folder that has most of the leaders.
+/// For the files of the folder that has most of the [`LEADERS`], the best files by all the above.
 const FOLDER: f32 = 2.0;
 const LEADERS: usize = 10;
 /// Tests and documents repeat an issue's words more than the code that has to change. Unless the

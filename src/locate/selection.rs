@@ -1,8 +1,8 @@
 //! Which files are worth reading. The others are ranked by their paths.
 
+use super::file::File;
 use super::kinds::Kind;
 use super::query::Query;
-use super::signals::File;
 
 /// With more source files than this, none is read.
 pub const SOURCE_LIMIT: usize = 10_000;

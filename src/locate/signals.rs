@@ -2,11 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use super::bm25::{Bm25, Spread};
+use super::bm25::{Bm25, Frequencies};
 use super::content::Content;
+use super::file::{File, Text};
+use super::finder::Finder;
 use super::kinds::Kind;
 use super::mentions::{Named, module_of};
-use super::query::{AsName, Finder, Query};
+use super::query::{AsName, Query};
 use super::words::{Key, words};
 
 /// A shorter term within a name is there by chance, as `art` is in `chart`.
@@ -14,57 +16,18 @@ const LEAST_PIECE: usize = 4;
 /// BM25 favours short texts. Below this many words, that would only favour stubs.
 const LEAST_LENGTH: usize = 80;
 
-pub struct File<'a> {
-    pub path: &'a str,
-    pub text: Text,
-    pub(super) kind: Kind,
-}
-
-pub enum Text {
-    Unread,
-    Read(Box<Content>),
-    /// It turned out to be binary, minified or generated.
-    Unreadable,
-}
-
-impl Text {
-    pub fn read(query: &Query, text: &str) -> Self {
-        match Content::read(query, text) {
-            Some(content) => Self::Read(Box::new(content)),
-            None => Self::Unreadable,
-        }
-    }
-}
-
-impl<'a> File<'a> {
-    pub fn new(path: &'a str) -> Self {
-        Self {
-            path,
-            text: Text::Unread,
-            kind: Kind::of(path),
-        }
-    }
-
-    pub fn content(&self) -> Option<&Content> {
-        match &self.text {
-            Text::Read(content) => Some(content),
-            Text::Unread | Text::Unreadable => None,
-        }
-    }
-}
-
 /// How well a file matches the text's words, in several ways. Each has a scale of its own.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Matches {
-    /// The text against its best passage.
+    /// BM25 of the text against the file's best 20 lines.
     pub passage: f32,
-    /// The title against all of it.
+    /// BM25 of the title against the whole file.
     pub title: f32,
     /// How much of the repository's use of the title's words is in this file.
     pub title_share: f32,
     /// It defines what the text names.
     pub definitions: f32,
-    /// The text against its path.
+    /// BM25 of the text against the file's path.
     pub path: f32,
     /// How much of its name is made of the text's words.
     pub name: f32,
@@ -81,12 +44,12 @@ pub struct Candidate {
 pub fn candidates(query: &Query, files: &[File<'_>]) -> Vec<Candidate> {
     let named = query.mentions.among(files.iter().map(|file| file.path));
     let mut scorer = Scorer::new(query, files);
-    let mut paths = Spread::new(query.terms.len());
+    let mut paths = Frequencies::new(query.terms.len());
     let mut candidates = Vec::new();
     let mut in_paths = Vec::new();
     for (index, file) in files.iter().enumerate() {
         let named = named.get(&index).copied();
-        let is_text = file.kind != Kind::Other && !matches!(file.text, Text::Unreadable);
+        let is_text = file.kind != Kind::Other && !matches!(file.text, Text::MadeByAProgram);
         if !is_text && !named.is_some_and(|named| named.is_in_title) {
             continue;
         }
@@ -135,9 +98,9 @@ struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     fn new(query: &'a Query, files: &[File<'_>]) -> Self {
         let terms = &query.terms;
-        let mut passages = Spread::new(terms.len());
-        let mut wholes = Spread::new(terms.len());
-        let mut definitions = Spread::new(terms.len());
+        let mut passages = Frequencies::new(terms.len());
+        let mut wholes = Frequencies::new(terms.len());
+        let mut definitions = Frequencies::new(terms.len());
         let mut occurrences = vec![0_u32; terms.len()];
         for content in files.iter().filter_map(File::content) {
             for passage in content.passages() {

@@ -62,6 +62,12 @@ fn a_path_tells_what_a_file_is_for() {
             Kind::Settings,
             ".github/ai/cody.json renovate.json scripts/release.sh",
         ),
+        (
+            Kind::Source,
+            "file_lock.rs spin-lock.ts arg_min.py pod_spec.go",
+        ),
+        (Kind::Test, "cart_spec.rb test_spec.py"),
+        (Kind::Other, "package-lock.json web/site.min.css"),
         (Kind::Example, "examples/cart.rs"),
         (
             Kind::Settings,
