@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Times the action's launcher on the archives that scripts/build.sh made, served on loopback.
+"""Prints the sizes of the files that scripts/build.sh made, and times the action's launcher on
+them, served on loopback. It fails if the download is too large.
 
 Usage: scripts/time_launcher.py [FOLDER]   (default: dist)
 """
@@ -18,6 +19,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 DIST = Path(sys.argv[1] if len(sys.argv) > 1 else CHECKOUT / "dist").resolve()
 JOBS = 21
+DOWNLOAD_LIMIT = 5_000_000
 
 
 class Release(SimpleHTTPRequestHandler):
@@ -55,8 +57,19 @@ def main() -> None:
             with tempfile.TemporaryDirectory(dir=scratch) as runner_temp:
                 first.append(step(action, runner_temp))
                 second.append(step(action, runner_temp))
-    for name, times in (("first step", first), ("second step", second)):
-        print(f"{name}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
+
+    name = subprocess.check_output(
+        ["bash", "-c", "source action/common.sh && binary_name"], cwd=CHECKOUT, text=True
+    )
+    zstd = DIST / f"{name.strip()}.zst"
+    files = (zstd.with_suffix(""), zstd, zstd.with_suffix(".gz"))
+    cells = [f"{file.stat().st_size / 1e6:.2f}" for file in files]
+    cells += [f"{statistics.median(times):.0f}" for times in (first, second)]
+    print("| Binary, MB | As zstd | As gzip | First step, ms | Second step, ms |")
+    print("|--:|--:|--:|--:|--:|")
+    print(f"| {' | '.join(cells)} |")
+    if zstd.stat().st_size > DOWNLOAD_LIMIT:
+        sys.exit(f"{zstd.name} has more than {DOWNLOAD_LIMIT:,} bytes")
 
 
 if __name__ == "__main__":
