@@ -187,8 +187,8 @@ fn read_log(folder: &Path, written_path: &str, room: usize) -> Result<String> {
     Ok(excerpt(&mut log, room)?)
 }
 
-/// `written_path` is where the checks job wrote the log, and the artifact keeps only the end of that
-/// path. So `a/b/c.log` is looked for as `a/b/c.log`, then as `b/c.log`, then as `c.log`.
+/// `written_path` is where the checks job wrote the log, and the artifact keeps only the end of
+/// that path. So `a/b/c.log` is looked for as `a/b/c.log`, then as `b/c.log`, then as `c.log`.
 fn find_log(folder: &Path, written_path: &str) -> Option<PathBuf> {
     let mut parts = Vec::new();
     for part in written_path.rsplit(['/', '\\']).take(DEPTH_LIMIT) {

@@ -126,8 +126,8 @@ impl Step {
         matches!(self.status, Status::Running | Status::Done)
     }
 
-    /// The prompt, followed by what all the steps achieve together. Local orders store this text, so
-    /// another wording would make their steps run again.
+    /// The prompt, followed by what all the steps achieve together. Local orders store this text,
+    /// so another wording would make their steps run again.
     pub fn prompt_within(&self, overall_goal: &str) -> String {
         let prompt = &self.prompt;
         if overall_goal.is_empty() || prompt == overall_goal {

@@ -109,8 +109,8 @@ impl Recipe {
 }
 
 impl Recipes {
-    /// The built-in recipes, and those in `files`, which replace any of the same name. The faults of
-    /// all files are reported together.
+    /// The built-in recipes, and those in `files`, which replace any of the same name. The faults
+    /// of all files are reported together.
     pub fn with(files: Vec<Document>) -> Result<Self> {
         let built_in = BUILT_IN.map(|(name, text)| Document::built_in(name, text));
         let mut recipes = BTreeMap::new();

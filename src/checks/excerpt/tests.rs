@@ -1,3 +1,5 @@
+//! Excerpts of made-up logs, and of real tools' logs.
+
 use proptest::prelude::*;
 
 use super::search::WINDOW;

@@ -87,8 +87,8 @@ enum Ending {
 }
 
 impl Supervisor<'_> {
-    /// `orphan` is an attempt whose processes outlived their dispatcher. It is waited for in place of
-    /// a new coder.
+    /// `orphan` is an attempt whose processes outlived their dispatcher. It is waited for in place
+    /// of a new coder.
     pub async fn run(self, orphan: Option<Attempt>) -> Verdict {
         let verdict = match self.code_and_verify(orphan).await {
             Ok(verdict) => verdict,

@@ -209,8 +209,9 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    /// Once somebody has edited the order file, it is not written again. The running steps may still
-    /// end, which their attempts record, and the next dispatcher works out what of that counts.
+    /// Once somebody has edited the order file, it is not written again. The running steps may
+    /// still end, which their attempts record, and the next dispatcher works out what of that
+    /// counts.
     fn look_for_edit(&mut self) {
         if !self.run.was_edited && self.store.order_fingerprint() != self.order_fingerprint {
             self.run.was_edited = true;

@@ -86,8 +86,8 @@ impl FolderLock {
     }
 
     /// Lets the child that `spawn` starts hold the lock too, through copies of the descriptors that
-    /// stay open across `exec`. No other child gets them, since only the runtime's one thread starts
-    /// any.
+    /// stay open across `exec`. No other child gets them, since only the runtime's one thread
+    /// starts any.
     pub fn pass_on<T>(&self, spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         #[cfg(unix)]
         let _inherited: Vec<_> = self

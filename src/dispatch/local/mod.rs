@@ -84,9 +84,9 @@ fn steps_to_retry(setup: &Setup, store: &Store) -> HashSet<String> {
     retries
 }
 
-/// A dispatcher that is stuck, as in printing to a pager, cannot end its coders after a cancel. They
-/// are then killed just before skflow is ended by force, and the next run takes over as it does
-/// after a crash. The order's coders are this process's only while it has the order's lock.
+/// A dispatcher that is stuck, as in printing to a pager, cannot end its coders after a cancel.
+/// They are then killed just before skflow is ended by force, and the next run takes over as it
+/// does after a crash. The order's coders are this process's only while it has the order's lock.
 fn listen_for_cancel(store: Store, has_lock: Arc<AtomicBool>) -> Result<Cancel> {
     let kill_coders = move || {
         if !has_lock.load(Ordering::SeqCst) {
