@@ -222,7 +222,6 @@ impl Call<'_> {
             ("GET", ["commits", commit, "status"]) => {
                 Reply::json(200, &self.state.statuses_json(self.repo, commit))
             }
-            ("POST", ["dispatches"]) => Reply::bytes(204, ""),
             (_, [kind @ ("issues" | "pulls"), number, rest @ ..]) => {
                 match self.state.repos[self.repo]
                     .issues
