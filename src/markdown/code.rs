@@ -4,8 +4,13 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
 
-use super::normalise::QUOTE_MARGIN;
+use super::normalise::{BREAK, QUOTE_MARGIN};
 use super::parse;
+
+/// GitHub starts no inline code at more backticks than this, while the parser here does.
+pub(super) const LONGEST_DELIMITER: usize = 80;
+/// GitHub stops counting a fence's marks at 255, so a shorter line could close a longer fence.
+pub(super) const LONGEST_FENCE: usize = 254;
 
 #[derive(PartialEq)]
 pub(super) struct Code {
@@ -43,6 +48,12 @@ pub(super) fn find_code(markdown: &str) -> Vec<Code> {
 fn follows_blank_line(before: &str) -> bool {
     let line_above = before.rsplit('\n').nth(1).unwrap_or_default();
     line_above.trim_matches(QUOTE_MARGIN).is_empty()
+}
+
+/// Puts zero-width spaces into each run of `mark`, so that all are shorter than `limit`.
+pub(super) fn with_runs_below(limit: usize, mark: &str, text: &str) -> String {
+    let half = mark.repeat(limit / 2);
+    text.replace(&half.repeat(2), &format!("{half}{BREAK}").repeat(2))
 }
 
 /// Copies the code in `text`, and has `change` append each stretch of prose.

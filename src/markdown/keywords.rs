@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::outbound::BREAK;
+use super::normalise::BREAK;
 
 /// The words with which GitHub closes an issue.
 pub const CLOSING_KEYWORDS: [&str; 9] = [

@@ -1,7 +1,7 @@
 //! Showing a task's text as it was typed, and getting back what was typed.
 
 use super::code::map_prose;
-use super::outbound::BREAK;
+use super::normalise::BREAK;
 
 /// Markdown that shows `text` letter for letter, but for its code, which stays code.
 ///

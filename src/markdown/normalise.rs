@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+/// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
+pub(super) const BREAK: char = '\u{200b}';
 /// What a line in a quote starts with.
 pub(super) const QUOTE_MARGIN: [char; 3] = [' ', '\t', '>'];
 
@@ -12,7 +14,7 @@ pub fn normalised(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // A control character becomes a zero-width space: dropping it could join two runs of backticks.
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
-    let text = text.replace(is_control, "\u{200b}");
+    let text = text.replace(is_control, &BREAK.to_string());
 
     let mut lines = Vec::new();
     let mut is_under_empty_item = false;

@@ -8,12 +8,10 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
 
-use super::code::{Code, find_code};
-use super::normalise::{QUOTE_MARGIN, is_marker};
+use super::code::{Code, LONGEST_DELIMITER, LONGEST_FENCE, find_code, with_runs_below};
+use super::normalise::{BREAK, QUOTE_MARGIN, is_marker};
 use super::{normalised, parse};
 
-/// A zero-width space: it shows as nothing and keeps GitHub from recognising what it interrupts.
-pub(super) const BREAK: char = '\u{200b}';
 /// Ordinary text needs two: one that escapes, and one that finds nothing left to do.
 const PASSES: usize = 6;
 const LONGEST_ADDRESS: usize = 2_000;
@@ -38,6 +36,8 @@ pub(super) fn sanitise(markdown: &str) -> String {
 
 fn pass(markdown: &str) -> String {
     let text = normalised(markdown);
+    let text = with_runs_below(LONGEST_DELIMITER, "`", &text);
+    let text = with_runs_below(LONGEST_FENCE, "~", &text);
     let text = text.trim_start_matches('\n').trim_end();
     let text = &without_stray_rules(&without_suggestions(text));
     let mut result = String::with_capacity(text.len() + 16);

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::code::map_prose;
+use super::code::{LONGEST_DELIMITER, LONGEST_FENCE, map_prose, with_runs_below};
 use super::keywords::without_closing_keywords;
-use super::outbound::{BREAK, sanitise};
+use super::normalise::BREAK;
+use super::outbound::sanitise;
 use super::{fence, longest_backtick_run};
 use crate::secrets::redact;
 use crate::text::one_line;
@@ -99,7 +100,7 @@ impl Safe {
 
     /// Inline code. Not for table cells, where `|` would end it.
     pub fn code(text: &str) -> Self {
-        let line = one_line(&redact(text));
+        let line = with_runs_below(LONGEST_DELIMITER, "`", &one_line(&redact(text)));
         let ticks = "`".repeat(longest_backtick_run(&line) + 1);
         let padding = if line.is_empty() || line.contains('`') {
             " "
@@ -111,7 +112,8 @@ impl Safe {
 
     /// A fenced block. Start it on a line of its own, outside any list.
     pub fn block(language: &'static str, content: &str) -> Self {
-        Self(fence(language, &redact(content)))
+        let content = with_runs_below(LONGEST_FENCE, "`", &redact(content));
+        Self(fence(language, &content))
     }
 
     /// A link, or only its label where `url` is not a web address.

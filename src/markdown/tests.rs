@@ -105,6 +105,32 @@ fn nothing_breaks_out_of_code_that_github_would_read_otherwise() {
 }
 
 #[test]
+fn no_run_of_marks_is_longer_than_github_counts() {
+    for length in [79, 80, 81, 159, 253, 254, 255, 256, 1_000] {
+        let ticks = "`".repeat(length);
+        let text = format!("a {ticks} @b {ticks}");
+        let code = Safe::code(&text);
+        assert!(longest_backtick_run(code.as_str()) <= 80, "{length}");
+        assert!(code.as_str().replace('\u{200b}', "").contains(&text));
+        assert!(longest_backtick_run(&sanitised(&text)) <= 80, "{length}");
+
+        let block = Safe::block("text", &format!("{ticks}\n@b"));
+        assert!(longest_backtick_run(block.as_str()) <= 255, "{length}");
+        assert!(
+            block
+                .as_str()
+                .replace('\u{200b}', "")
+                .contains(&format!("\n{ticks}\n@b"))
+        );
+
+        let tildes = "~".repeat(length);
+        let fenced = sanitised(&format!("{tildes}~\n{tildes}\n@b\n{tildes}~"));
+        assert!(!fenced.contains(&"~".repeat(256)), "{length}");
+        assert_eq!(harm(&fenced), None);
+    }
+}
+
+#[test]
 fn no_spelling_of_a_suggestion_can_be_committed() {
     for (block, expected) in [
         ("```suggestion\na\n```", "```text suggestion\na\n```"),
