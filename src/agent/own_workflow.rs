@@ -1,7 +1,7 @@
 //! Which workflows start skflow's own when they end.
 
 use anyhow::Result;
-use globset::{Glob, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -60,7 +60,32 @@ fn read(project: &Project) -> Result<Subscriptions> {
     };
     let mut patterns = Vec::new();
     for name in config::list(&trigger["workflows"])? {
-        patterns.push(Glob::new(&name)?);
+        patterns.push(pattern(&name)?);
     }
     Ok(Subscriptions::Named(GlobSet::new(patterns)?))
+}
+
+/// GitHub's patterns have no alternatives in braces, and a backslash escapes on any platform.
+fn pattern(name: &str) -> Result<Glob> {
+    let name = name.replace('{', r"\{").replace('}', r"\}");
+    Ok(GlobBuilder::new(&name).backslash_escape(true).build()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subscription_covers_the_workflow_that_it_names() {
+        for (written, workflow) in [
+            ("Test {linux}", "Test {linux}"),
+            ("Test {", "Test {"),
+            (r"C\+\+ \[slow\]", "C++ [slow]"),
+            ("CI*", "CI / Tests"),
+        ] {
+            let matcher = pattern(written).unwrap().compile_matcher();
+            assert!(matcher.is_match(workflow), "{written}");
+            assert!(!matcher.is_match("Test linux"), "{written}");
+        }
+    }
 }

@@ -26,8 +26,8 @@ pub struct Timeline {
     pub answers: Vec<ShownAnswer>,
 }
 
-/// Ids grow with time. All of skflow's answers share one comment, so each goes after the newest
-/// comment that its turn had.
+/// Where a part goes in the timeline. Comments' ids grow with time. But all of skflow's answers
+/// share one comment, so each goes after the newest comment that its turn had seen.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Position {
     comment_id: u64,
@@ -154,6 +154,7 @@ fn answered_after(section: Option<Section>, snapshot: &Snapshot) -> u64 {
     last_before.map_or(0, |comment| comment.id)
 }
 
+/// How many of people's comments the model does not get, because no writer could have seen them.
 fn unseen_count(
     seen: &Seen,
     snapshot: &Snapshot,

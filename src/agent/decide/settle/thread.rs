@@ -36,16 +36,17 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
 
     let mut thread = thread_after(turn, !verdict.needs_human, delivery);
     show_answer(&mut thread, turn, answer, keeps_plan);
-    let mut next_words = match (&turn.assignment.task, &next) {
-        (Task::Code(_), _) => after_coding(!verdict.needs_human, &change, turn, delivery),
-        (_, Some(_)) => wording::going_on_to(state),
-        (_, None) if keeps_plan => wording::plan_is_kept(now),
-        (task, None) if verdict.needs_human => {
-            wording::after_question(task.step(), &thread.record, now)
-        }
-        (task, None) => {
-            wording::after_answer(task.step(), state, thread.record.plan.is_some(), now)
-        }
+    let step = turn.assignment.task.step();
+    let mut next_words = if step == Step::Code {
+        after_coding(!verdict.needs_human, &change, turn, delivery)
+    } else if next.is_some() {
+        wording::going_on_to(state)
+    } else if keeps_plan {
+        wording::plan_is_kept(now)
+    } else if verdict.needs_human {
+        wording::after_question(step, &thread.record, now)
+    } else {
+        wording::after_answer(step, state, thread.record.plan.is_some(), now)
     };
     next_words.details = common::notes(turn, delivery);
     thread.set_next(next_words.shown());
@@ -59,7 +60,8 @@ pub fn answer_in_thread(turn: Turn<'_>, answer: &Answer, delivery: &Delivery) ->
     record.hold = verdict.needs_human;
     record.pending = match &next {
         Some(next) => Some(pending(next, vec![state], turn)),
-        None if verdict.needs_human && turn.assignment.task.step() == Step::Code => Some(Pending {
+        // The trigger has its answer, so only a retry takes the work up, and no re-run.
+        None if verdict.needs_human && step == Step::Code => Some(Pending {
             trigger: None,
             ..pending(turn.assignment, vec![state], turn)
         }),
