@@ -124,7 +124,7 @@ async fn route(
             return take_turns(reader, project, *assignment, snapshot, cancel).await;
         }
         Route::Decline(why) => decide::decline(&why, situation),
-        Route::Spent => decide::repair(situation),
+        Route::Spent => decide::already_handled(situation),
         Route::Await => decide::await_checks(situation),
         Route::Stop(why, approval) => decide::stop(&why, &approval, situation),
         Route::Ready => {

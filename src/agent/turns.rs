@@ -9,7 +9,7 @@ use super::own_workflow::Subscriptions;
 use super::seen::Seen;
 use super::situation::Situation;
 use super::snapshot::{Reader, Snapshot};
-use super::task::{Attempt, Edits, Worker};
+use super::task::{Attempt, Edits, Job, Worker};
 use super::turn::{Assignment, Delivery, Ending};
 use super::wording;
 use crate::github::Labels;
@@ -18,13 +18,6 @@ use crate::markdown::Safe;
 use crate::model::Usage;
 use crate::process::{Cancel, in_background};
 use crate::repo::Project;
-
-/// What stays the same for all turns of one trigger.
-struct Job<'a> {
-    reader: Reader<'a>,
-    project: &'a Project,
-    seen: &'a Seen,
-}
 
 /// A turn that is settled, and written as far as GitHub allowed.
 struct Written {
@@ -50,12 +43,12 @@ pub async fn take_turns(
         tracing::warn!("{note}");
         outcome = outcome.summary(Safe::text(note));
     }
-    let worker = Worker::new(reader, project, &seen);
     let job = Job {
         reader,
         project,
         seen: &seen,
     };
+    let worker = Worker::new(job);
 
     let mut usage = Usage::default();
     // Only the first turn adds the label. Its transition leaves it on for the next.

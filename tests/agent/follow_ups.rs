@@ -3,21 +3,6 @@
 use super::coding::push;
 use super::*;
 
-fn report(world: &World, result: &str) {
-    world.write("logs/results.txt", format!("Tests|{result}|Tests.log\n"));
-    world.write("logs/Tests.log", "NameError: prize\n");
-    let checked = world
-        .repo
-        .event_about("pull_request_target", "synchronize", 2, BOT);
-    world
-        .step(
-            &checked,
-            &["report", "--results", "logs", "--job-result", result],
-        )
-        .run()
-        .done();
-}
-
 #[test]
 fn a_follow_up_is_answered_where_it_was_typed_and_paid_for_once() {
     let world = World::new().coded();
@@ -93,7 +78,7 @@ fn a_follow_up_that_is_turned_down_reads_why_on_the_pull_request() {
 fn the_label_of_passed_checks_comes_off_with_skflows_next_commit() {
     for page in [1, 2] {
         let world = World::new().coded();
-        report(&world, "success");
+        world.report_checks("success");
         world.model.will([
             coded("Nothing to do."),
             write("b.txt", "b"),
@@ -114,7 +99,7 @@ fn the_label_of_passed_checks_comes_off_with_skflows_next_commit() {
 fn only_the_heads_failures_reach_the_model() {
     let world = World::new().coded();
     world.model.always(|_| coded("Seen."));
-    report(&world, "failure");
+    world.report_checks("failure");
     world.follow_up("/agent code: look").done();
     assert_has(&world.model.last_prompt(), &["NameError"]);
 

@@ -101,6 +101,17 @@ impl World {
         self.handle(&self.repo.comment(2, MAINTAINER, comment))
     }
 
+    /// `skflow report` tells pull request 2 the result of its one check.
+    fn report_checks(&self, result: &str) {
+        self.write("logs/results.txt", format!("Tests|{result}|Tests.log\n"));
+        self.write("logs/Tests.log", "NameError: prize\n");
+        let checked = self
+            .repo
+            .event_about("pull_request_target", "synchronize", 2, BOT);
+        let arguments = ["report", "--results", "logs", "--job-result", result];
+        self.step(&checked, &arguments).run().done();
+    }
+
     fn thread_id(&self) -> u64 {
         self.repo.bot_comments(1)[0].id
     }

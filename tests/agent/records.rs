@@ -92,18 +92,7 @@ fn a_damaged_reply_does_not_pass_for_one_that_cost_nothing() {
 #[test]
 fn with_an_apps_token_the_jobs_comments_count() {
     let world = World::new().coded();
-    world.write("logs/results.txt", "Tests|failure|Tests.log\n");
-    world.write("logs/Tests.log", "NameError: prize\n");
-    let checked = world
-        .repo
-        .event_about("pull_request_target", "opened", 2, BOT);
-    world
-        .step(
-            &checked,
-            &["report", "--results", "logs", "--job-result", "failure"],
-        )
-        .run()
-        .done();
+    world.report_checks("failure");
     world.model.always(|_| coded("Seen."));
 
     as_app(

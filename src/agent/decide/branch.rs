@@ -17,10 +17,10 @@ pub enum Start<'a> {
 
 pub fn start_of_coding<'a>(approval: &Approval, situation: Situation<'a>) -> Result<Start<'a>> {
     let snapshot = situation.snapshot;
-    let branch = snapshot
-        .branch
-        .as_ref()
-        .context("the event does not name the default branch")?;
+    let branch = snapshot.branch.as_ref().context(
+        "the default branch is unknown: the event must name it, and without GITHUB_TOKEN this \
+             folder must be a clone that has it",
+    )?;
     let name = &branch.name;
     if situation.is_on_own_pull()
         && branch

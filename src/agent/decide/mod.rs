@@ -26,7 +26,7 @@ pub use labels::show_working;
 pub use meaning::{as_meant, may_keep_plan};
 pub use route::{gate, route};
 pub use settle::settle;
-pub use without_turn::{await_checks, decline, ready, repair, stop};
+pub use without_turn::{already_handled, await_checks, decline, ready, stop};
 
 #[cfg(test)]
 mod tests;

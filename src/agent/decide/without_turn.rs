@@ -131,7 +131,7 @@ pub fn ready(handover: &Handover, situation: Situation<'_>) -> Transition {
 
 /// The comment is written before the labels, so a run that died in between has spent its trigger.
 /// Its re-run sets the labels.
-pub fn repair(situation: Situation<'_>) -> Transition {
+pub fn already_handled(situation: Situation<'_>) -> Transition {
     const REASON: &str = "this trigger was handled already";
     let Situation {
         trigger, snapshot, ..

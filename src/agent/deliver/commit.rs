@@ -66,15 +66,8 @@ pub async fn push(
     };
     let merged = async {
         let tree = github.create_tree(repo, &merge.base_tree, &entries).await?;
-        commit(
-            github,
-            repo,
-            branch,
-            &[&edits.parent, &merge.base],
-            &tree,
-            message,
-        )
-        .await
+        let parents = [&edits.parent, &merge.base];
+        commit(github, repo, branch, &parents, &tree, message).await
     };
     match merged.await {
         // Such as one that brings a changed workflow, which a job's token may not write.

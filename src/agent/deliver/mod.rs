@@ -4,18 +4,18 @@
 mod body;
 mod commit;
 mod describe;
-mod inert;
-mod parts;
+pub mod inert;
+pub mod parts;
 mod pending;
 mod pull_request;
 mod replies;
-mod template;
+pub mod template;
 
 use anyhow::{Context, Result};
 
 use self::body::{PullBody, Tests};
 use self::describe::Description;
-use self::pending::Pending;
+use self::pending::PendingWrites;
 use self::pull_request::PullWriter;
 use self::replies::Replier;
 use super::decide::{Start, Turn, start_of_coding};
@@ -23,7 +23,7 @@ use super::record::{Approval, Progress, Scope, Trailers};
 use super::snapshot::Branch;
 use super::task::Edits;
 use super::turn::{Answer, Delivery, PullLink};
-use crate::github::{GitHub, Issue, RepoName};
+use crate::github::{GitHub, Issue, Pull, RepoName};
 use crate::markdown::without_invisible_characters;
 use crate::repo::{Project, Sha};
 use crate::text::{one_line, without_patch_headers};
@@ -58,7 +58,11 @@ pub async fn deliver(
         .as_ref()
         .context("the branch is unknown")?;
     let open = branch.open_pull().map(|it| &it.pull);
-    let is_own = !turn.after.issue.is_pull_request();
+    let writer = PullWriter {
+        github,
+        repo,
+        branch,
+    };
 
     // The trigger that the model answered, which is another when a retry takes up its commit.
     let mut answered = turn.before.trigger.id();
@@ -66,43 +70,29 @@ pub async fn deliver(
         Start::Committed(commit) => {
             delivery.commit = Some(commit.sha.clone());
             answered = commit.trailers.as_ref().and_then(|it| it.command.clone());
-            Pending::read(&github.message_of(repo, &commit.sha).await?)
+            PendingWrites::read(&github.message_of(repo, &commit.sha).await?)
         }
         Start::From(_) => pending_in(&work, open.is_none(), delivery),
     };
     let title = title_in(&work).or(pending.title.clone());
     let description = describe(turn, &work, title.as_deref());
-    let writer = PullWriter {
-        github,
-        repo,
-        branch,
-    };
 
-    // The commit that has the work. A dry run makes none, so it has no id to show.
+    // The commit that has the work.
     let mut with_work = delivery.commit.clone();
     if let Some(edits) = work.edits {
-        let changes = commit::changes(edits).await?;
-        if is_own && let Some(pull) = open {
-            writer.make_draft(pull, &mut delivery.notes).await;
-        }
         let message = description.commit_message() + &pending.trailers();
-        if github.is_dry_run() {
-            commit::print(branch, edits, &message).await?;
-            with_work = Some(Sha::new("(new)"));
-        } else {
-            let pushed = commit::push(github, repo, branch, edits, &changes, &message).await?;
-            delivery.commit = Some(pushed.clone());
-            with_work = Some(pushed);
-        }
+        with_work = Some(commit_edits(&writer, turn, edits, &message, delivery).await?);
     }
 
+    let is_follow_up = work.approval.scope != Scope::Plan;
     let body = PullBody {
         description: &description,
-        plan: match work.approval.scope {
-            Scope::FollowUp | Scope::Repair(_) if open.is_some() => None,
-            _ => turn.after.thread.plan_of(work.approval),
+        plan: if is_follow_up && open.is_some() {
+            None
+        } else {
+            turn.after.thread.plan_of(work.approval)
         },
-        is_follow_up: work.approval.scope != Scope::Plan,
+        is_follow_up,
         tests: tests(turn, &work, branch, with_work.as_ref()),
     };
     let Some(pull) = open else {
@@ -110,38 +100,78 @@ pub async fn deliver(
         delivery.pull = Some(opened?);
         return Ok(());
     };
-    if github.is_dry_run()
-        && let Tests::Ran(evidence) = &body.tests
-    {
-        console::print(&format!("\n{}", without_patch_headers(evidence.as_str())));
-    }
-    // A turn that only answers says nothing about whether the work is finished.
-    if work.edits.is_some() || branch.has_work_under(work.approval) {
-        if is_own {
-            // The run that opened it may have died before it added the labels.
-            if work.edits.is_none() && delivery.commit.is_some() && branch.commits.len() == 1 {
-                writer
-                    .add_labels(pull, &description, &mut delivery.notes)
-                    .await;
-            }
-            writer.update(pull, &body, &mut delivery.notes).await?;
-        }
-        let url = pull.html_url.clone();
-        delivery.pull = Some(PullLink::Open { url });
-    }
+    update_pull(&writer, turn, &work, pull, &body, delivery).await?;
     if !pending.replies.is_empty() {
-        let is_committed = work.edits.is_some() || delivery.commit.is_some();
         let replier = Replier {
             github,
             pull: repo.issue(pull.number),
             own: &turn.after.own,
             trigger: answered,
-            may_resolve: is_committed && description.is_finished(),
+            may_resolve: with_work.is_some() && description.is_finished(),
         };
-        delivery
-            .notes
-            .extend(replier.post_all(&pending.replies).await);
+        let notes = replier.post_all(&pending.replies).await;
+        delivery.notes.extend(notes);
     }
+    Ok(())
+}
+
+/// Gives the commit's id. A dry run makes no commit, and gives a stand-in to show.
+async fn commit_edits(
+    writer: &PullWriter<'_>,
+    turn: Turn<'_>,
+    edits: &Edits,
+    message: &str,
+    delivery: &mut Delivery,
+) -> Result<Sha> {
+    let PullWriter {
+        github,
+        repo,
+        branch,
+    } = *writer;
+    let changes = commit::changes(edits).await?;
+    if let Some(open) = branch.open_pull()
+        && !turn.after.issue.is_pull_request()
+    {
+        writer.make_draft(&open.pull, &mut delivery.notes).await;
+    }
+    if github.is_dry_run() {
+        commit::print(branch, edits, message).await?;
+        return Ok(Sha::new("(new)"));
+    }
+    let pushed = commit::push(github, repo, branch, edits, &changes, message).await?;
+    delivery.commit = Some(pushed.clone());
+    Ok(pushed)
+}
+
+/// For a pull request that was open already. Somebody else's keeps its body and its labels.
+async fn update_pull(
+    writer: &PullWriter<'_>,
+    turn: Turn<'_>,
+    work: &Work<'_>,
+    pull: &Pull,
+    body: &PullBody<'_>,
+    delivery: &mut Delivery,
+) -> Result<()> {
+    if writer.github.is_dry_run()
+        && let Tests::Ran(evidence) = &body.tests
+    {
+        console::print(&format!("\n{}", without_patch_headers(evidence.as_str())));
+    }
+    // A turn that only answers says nothing about whether the work is finished.
+    if work.edits.is_none() && !writer.branch.has_work_under(work.approval) {
+        return Ok(());
+    }
+    if !turn.after.issue.is_pull_request() {
+        // The run that opened it may have died before it added the labels.
+        let takes_commit_up = work.edits.is_none() && delivery.commit.is_some();
+        let notes = &mut delivery.notes;
+        if takes_commit_up && writer.branch.commits.len() == 1 {
+            writer.add_labels(pull, body.description, notes).await;
+        }
+        writer.update(pull, body, notes).await?;
+    }
+    let url = pull.html_url.clone();
+    delivery.pull = Some(PullLink::Open { url });
     Ok(())
 }
 
@@ -155,8 +185,8 @@ fn title_in(work: &Work<'_>) -> Option<String> {
     Some(title.chars().take(TITLE_LIMIT).collect())
 }
 
-fn pending_in(work: &Work<'_>, opens_pull: bool, delivery: &mut Delivery) -> Pending {
-    let mut pending = Pending::default();
+fn pending_in(work: &Work<'_>, opens_pull: bool, delivery: &mut Delivery) -> PendingWrites {
+    let mut pending = PendingWrites::default();
     if opens_pull {
         pending.title = title_in(work);
     } else if let Some(answer) = work.answer {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::contract::ThreadReply;
@@ -17,6 +18,7 @@ use crate::text::{cut, one_line};
 const REPLY_LIMIT: usize = 2_000;
 /// For all the replies that go into a note because their threads would not take them.
 const UNPOSTED_LIMIT: usize = 1_000;
+const RESOLVED_AT_ONCE: usize = 8;
 
 /// At the top of a reply in a thread.
 #[derive(Serialize, Deserialize)]
@@ -147,12 +149,11 @@ impl Replier<'_> {
                 None => trouble.not_posted(reply, DELETED.to_owned()),
             }
         }
+        let mut settled = Vec::new();
         // One at a time, as GitHub asks of requests that create something.
         for reply in joined(by_thread) {
             match self.post(reviews, &reply).await {
-                Ok(()) if reply.resolved && self.may_resolve => {
-                    self.resolve(reviews, reply.comment_id, trouble).await;
-                }
+                Ok(()) if reply.resolved && self.may_resolve => settled.push(reply.comment_id),
                 Ok(()) => {}
                 Err(error) if ApiError::status_of(&error) == Some(404) => {
                     trouble.not_posted(&reply, DELETED.to_owned());
@@ -160,6 +161,14 @@ impl Replier<'_> {
                 Err(error) => {
                     let reason = left_out(NOT_POSTED, "pull-requests: write", &error);
                     trouble.not_posted(&reply, reason);
+                }
+            }
+        }
+        for threads in settled.chunks(RESOLVED_AT_ONCE) {
+            let resolving = threads.iter().map(|first| self.resolve(reviews, *first));
+            for resolved in join_all(resolving).await {
+                if let Err(reason) = resolved {
+                    trouble.add(reason);
                 }
             }
         }
@@ -190,16 +199,17 @@ impl Replier<'_> {
         matches!(record, Some(Ok(Some(record))) if record.trigger == self.trigger)
     }
 
-    async fn resolve(&self, reviews: &Reviews, first: u64, trouble: &mut Trouble) {
+    /// The error says why the thread stays open.
+    async fn resolve(&self, reviews: &Reviews, first: u64) -> Result<(), String> {
         let what = "Threads that the commit settles are left open";
         let Some(thread) = reviews.threads.iter().find(|it| it.first_comment == first) else {
             let why = reviews.note.as_deref().unwrap_or_default();
-            return trouble.add(format!("{what}. {why}"));
+            return Err(format!("{what}. {why}"));
         };
-        if !thread.is_resolved
-            && let Err(error) = self.github.resolve_thread(thread).await
-        {
-            trouble.add(left_out(what, "contents: write", &error));
+        if thread.is_resolved {
+            return Ok(());
         }
+        let resolved = self.github.resolve_thread(thread).await;
+        resolved.map_err(|error| left_out(what, "contents: write", &error))
     }
 }

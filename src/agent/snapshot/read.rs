@@ -66,7 +66,7 @@ impl Reader<'_> {
                 .as_ref()
                 .is_some_and(Issue::is_pull_request);
         let needs_heads = self.may_code() && !shows_pull;
-        let (opening, mut changes, mut heads) = tokio::try_join!(
+        let (opening, mut changes, heads) = tokio::try_join!(
             opening,
             only_if(shows_pull, self.changes()),
             only_if(needs_heads, self.heads()),
@@ -89,11 +89,12 @@ impl Reader<'_> {
         if snapshot.issue.is_pull_request() {
             self.add_their_branch(&mut snapshot).await?;
         } else {
-            if heads.is_none() && snapshot.thread.has_coded() {
-                heads = Some(self.heads().await?);
-            }
-            if let Some(Some((branch, mut pulls))) = heads {
-                self.put_in_order(&mut pulls, &branch.base);
+            let heads = match heads {
+                Some(read_ahead) => read_ahead,
+                None if snapshot.thread.has_coded() => self.heads().await?,
+                None => None,
+            };
+            if let Some((branch, pulls)) = heads {
                 self.add_own_branch(&mut snapshot, branch, &pulls).await?;
             }
         }

@@ -26,7 +26,8 @@ impl Reader<'_> {
         })
     }
 
-    /// The branch without its contents, and the pull requests from it.
+    /// The branch without its contents, and the pull requests from it. `None` if the default branch
+    /// is unknown.
     pub(super) async fn heads(&self) -> Result<Option<(Branch, Vec<Pull>)>> {
         let Some(base) = self.default_branch else {
             return Ok(None);
@@ -45,7 +46,7 @@ impl Reader<'_> {
         );
         let mut in_the_way = None;
         for (folder, head) in folders.into_iter().zip(folder_heads) {
-            // Asking only saves a turn that could not be pushed, so a failure may pass.
+            // This only saves paying for a turn that could not be pushed, so an error is ignored.
             if let Ok(Some(_)) = head {
                 in_the_way = Some(folder.to_owned());
             }
@@ -58,7 +59,9 @@ impl Reader<'_> {
             in_the_way,
             ..Branch::default()
         };
-        Ok(Some((branch, pulls?)))
+        let mut pulls = pulls?;
+        self.put_in_order(&mut pulls, base);
+        Ok(Some((branch, pulls)))
     }
 
     /// The branch with its commits, and the comments on its pull requests.
@@ -90,7 +93,6 @@ impl Reader<'_> {
         let mut branch = Branch {
             name: name.clone(),
             base: pull.base.name.clone(),
-
             head: Some(pull.head.sha.clone()),
             pulls: vec![PullPage {
                 pull: pull.clone(),

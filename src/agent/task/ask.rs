@@ -7,14 +7,13 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use super::files::{SharedFiles, StepFiles, Wanted};
+use super::job::Job;
 use crate::agent::context::{IssueContext, Post, places_to_show, remarks_on_pull};
 use crate::agent::contract::ExtraField;
-use crate::agent::prompt::Discussion;
 use crate::agent::question::Question;
 use crate::agent::record::Section;
-use crate::agent::seen::Seen;
 use crate::agent::situation::Situation;
-use crate::agent::snapshot::{Reader, Snapshot};
+use crate::agent::snapshot::Snapshot;
 use crate::agent::turn::{Answer, Assignment};
 use crate::brief::{self, Focus, Topic};
 use crate::config::Step;
@@ -22,14 +21,12 @@ use crate::github::is_bare_command;
 use crate::markdown::{as_written, visible};
 use crate::model::{Meter, Tools};
 use crate::process::in_background;
-use crate::repo::{Commit, Project};
+use crate::repo::Commit;
 use crate::tools::{Place, Toolbox};
 
 /// Asks the questions of one job.
 pub struct Asker<'a> {
-    reader: Reader<'a>,
-    project: &'a Project,
-    seen: &'a Seen,
+    job: Job<'a>,
     shared_files: RefCell<Option<SharedFiles>>,
     context: OnceCell<IssueContext>,
 }
@@ -47,11 +44,9 @@ pub struct Offer<'a> {
 }
 
 impl<'a> Asker<'a> {
-    pub fn new(reader: Reader<'a>, project: &'a Project, seen: &'a Seen) -> Self {
+    pub fn new(job: Job<'a>) -> Self {
         Self {
-            reader,
-            project,
-            seen,
+            job,
             shared_files: RefCell::default(),
             context: OnceCell::new(),
         }
@@ -64,12 +59,13 @@ impl<'a> Asker<'a> {
         offer: Offer<'_>,
         meter: &Meter,
     ) -> Result<Answer> {
+        let Job { reader, seen, .. } = self.job;
         let step = assignment.task.step();
         let snapshot = situation.snapshot;
         let candidates = brief::choose(situation.settings, step, situation.named_provider())?;
         let has_model = !candidates.first().is_offline();
 
-        let remarks = remarks_on_pull(&self.reader.issue.repo, situation, step);
+        let remarks = remarks_on_pull(&reader.issue.repo, situation, step);
         let mut wanted = Wanted {
             step,
             needs_recipes: step == Step::Planning || !has_model,
@@ -90,7 +86,7 @@ impl<'a> Asker<'a> {
             if !has_model {
                 return &no_context;
             }
-            let read = || IssueContext::read(self.reader, self.seen, snapshot, assignment, remarks);
+            let read = || IssueContext::read(reader, seen, snapshot, assignment, remarks);
             self.context.get_or_init(read).await
         };
         let (files, context) = tokio::join!(self.read_files(wanted), context);
@@ -100,20 +96,11 @@ impl<'a> Asker<'a> {
             toolbox.start_from(files.briefing.prompted());
         }
 
-        let issue = &self.seen.issue;
+        let thread = [&context.parts, offer.appendix].concat();
         let question = Question {
             step,
             state: step.state().unwrap_or_else(|| situation.current_state()),
-            discussion: Discussion {
-                name: self.reader.issue.to_string(),
-                is_pull_request: issue.is_pull_request(),
-                title: &issue.title,
-                body: &issue.body,
-                url: &issue.html_url,
-                author: issue.user.login.as_str(),
-                byline: &context.byline,
-                thread: [&context.parts, offer.appendix].concat(),
-            },
+            discussion: self.job.discussion(&context.byline, thread),
             labels: situation.labels(),
             settings: situation.settings,
             template: files.template,
@@ -133,7 +120,7 @@ impl<'a> Asker<'a> {
         let commit_id = wanted.focus.as_ref().map(|focus| &focus.commit.id);
         let shared = self.shared_files.take();
         let shared = shared.filter(|shared| shared.briefing.commit_id() == commit_id);
-        let project = self.project.clone();
+        let project = self.job.project.clone();
         let files = in_background(move || StepFiles::read(&project, &wanted, shared)).await?;
         self.shared_files.replace(Some(files.shared.clone()));
         Ok(files)
@@ -141,14 +128,14 @@ impl<'a> Asker<'a> {
 
     /// What to rank the files for: the issue, with the maintainer's words.
     fn topic(&self, assignment: &Assignment, places: &[Place]) -> Option<Topic> {
-        let issue = &self.seen.issue;
+        let issue = &self.job.seen.issue;
         // A diff points at the files better than a ranking, and so do the places of a plan.
         let is_coding = assignment.task.step() == Step::Code;
         if issue.is_pull_request() || (is_coding && !places.is_empty()) {
             return None;
         }
         // The words come first, since a long text is ranked by its start.
-        let phrases = &self.reader.settings.agent.trigger_phrases;
+        let phrases = &self.job.reader.settings.agent.trigger_phrases;
         let mut texts = Vec::new();
         for words in &assignment.words {
             if !is_bare_command(&words.text, phrases) {

@@ -6,18 +6,16 @@ use anyhow::Result;
 
 use super::ask::{Asker, Offer};
 use super::code::{self, Edits};
+use super::job::Job;
 use super::merging::Resolving;
-use super::workplace::{Site, Workplace};
+use super::workplace::Workplace;
 use super::{review, tested};
 use crate::agent::decide::{Start, start_of_coding};
-use crate::agent::seen::Seen;
 use crate::agent::situation::Situation;
-use crate::agent::snapshot::Reader;
 use crate::agent::turn::{Answer, Assignment, Cancelled, Task};
 use crate::brief;
 use crate::model::{Meter, Spend, Tools};
 use crate::process::Cancel;
-use crate::repo::Project;
 use crate::tools::{Places, Toolbox};
 
 pub struct Attempt {
@@ -48,19 +46,15 @@ impl Attempt {
 
 /// Attempts the tasks of one job.
 pub struct Worker<'a> {
-    site: Site<'a>,
+    job: Job<'a>,
     asker: Asker<'a>,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(reader: Reader<'a>, project: &'a Project, seen: &'a Seen) -> Self {
+    pub fn new(job: Job<'a>) -> Self {
         Self {
-            site: Site {
-                reader,
-                project,
-                seen,
-            },
-            asker: Asker::new(reader, project, seen),
+            job,
+            asker: Asker::new(job),
         }
     }
 
@@ -75,16 +69,19 @@ impl<'a> Worker<'a> {
         // A cancel drops `work`. The workplace is kept outside it, so that the edits survive.
         let workplace = OnceCell::new();
         let mut notes = Vec::new();
+        let job = self.job;
         let work = async {
             let prepared = match &assignment.task {
-                Task::State(_) | Task::Ask => self.site.for_reading(assignment, situation).await?,
+                Task::State(_) | Task::Ask => {
+                    job.workplace_for_reading(assignment, situation).await?
+                }
                 Task::Review => {
-                    let site = &self.site;
-                    return review::attempt(site, assignment, situation, &meter, &mut notes).await;
+                    return review::attempt(job, assignment, situation, &meter, &mut notes).await;
                 }
                 Task::Code(approval) => match start_of_coding(approval, situation)? {
                     Start::From(parent) => {
-                        self.site.for_coding(parent, approval, situation).await?
+                        job.workplace_for_coding(parent, approval, situation)
+                            .await?
                     }
                     Start::Committed(commit) => {
                         tracing::info!("the work is in commit {} already", commit.sha);
@@ -125,7 +122,7 @@ impl<'a> Worker<'a> {
     ) -> Result<Answer> {
         let mut workbench = None;
         if let (Some(toolbox), Some(merge_base)) = (&workplace.tools, &workplace.merge_base) {
-            let project = self.site.project;
+            let project = self.job.project;
             workbench = tested::start(project, situation, toolbox, merge_base, meter).await?;
         }
         let mut tools = workplace.tools.as_ref().map(|tools| tools as &dyn Tools);

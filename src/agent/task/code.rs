@@ -44,7 +44,8 @@ pub async fn open(
         in_background(move || open_on(&project, &parent, sides, &protected))
     };
     let opened = open_with(sides_to_merge(snapshot)).await;
-    // GitHub's word on a conflict trails each push, so it is asked only when git here cannot go on.
+    // Where this git cannot merge, GitHub may still know that there is no conflict. Its verdict
+    // lags behind each push, so it is only the fallback.
     if let Err(error) = &opened
         && error.is::<CannotMerge>()
         && let Some(open) = snapshot.open_pull()
@@ -112,12 +113,7 @@ pub fn answer_in(commit: &BranchCommit) -> Answer {
         needs_human: !is_finished,
         ..Contract::default()
     };
-    Answer {
-        contract,
-        author: Author::EarlierCommit,
-        evidence: None,
-        review: None,
-    }
+    Answer::new(contract, Author::EarlierCommit)
 }
 
 /// Tells the model that it is not starting from nothing.

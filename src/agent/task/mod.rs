@@ -5,6 +5,7 @@ mod attempt;
 mod code;
 mod feedback;
 mod files;
+mod job;
 mod merging;
 mod review;
 mod tested;
@@ -12,3 +13,4 @@ mod workplace;
 
 pub use attempt::{Attempt, Worker};
 pub use code::Edits;
+pub use job::Job;

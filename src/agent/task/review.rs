@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::workplace::Site;
+use super::job::Job;
 use crate::agent::context::closed_by;
 use crate::agent::contract::Contract;
-use crate::agent::prompt::{self, Discussion};
+use crate::agent::prompt;
 use crate::agent::situation::Situation;
 use crate::agent::thread::Thread;
 use crate::agent::turn::{Answer, Assignment, Author};
@@ -40,7 +40,7 @@ struct Files {
 
 /// `notes` gets what the model could not be given.
 pub async fn attempt(
-    site: &Site<'_>,
+    job: Job<'_>,
     assignment: &Assignment,
     situation: Situation<'_>,
     meter: &Meter,
@@ -52,13 +52,13 @@ pub async fn attempt(
     let candidates = brief::choose(settings, Step::Review, situation.named_provider())?;
 
     let files = {
-        let project = site.project.clone();
+        let project = job.project.clone();
         let head = pull.head.sha.clone();
         in_background(move || Files::read(&project, &head))
     };
-    let purpose = async { Ok(purpose(site, pull, situation).await) };
+    let purpose = async { Ok(purpose(job, pull, situation).await) };
     let (files, patches, mut purpose) =
-        tokio::try_join!(files, Patches::read(site, pull, limits), purpose)?;
+        tokio::try_join!(files, Patches::read(job, pull, limits), purpose)?;
     patches.check_against(&files.head)?;
     if patches.count >= LISTED_FILES {
         notes.push("GitHub lists only 3,000 changed files, so any others were not read.".into());
@@ -71,22 +71,13 @@ pub async fn attempt(
             focus.push(words.text.as_str());
         }
     }
-    let issue = &site.seen.issue;
-    let discussion = Discussion {
-        name: site.reader.issue.to_string(),
-        is_pull_request: issue.is_pull_request(),
-        title: &issue.title,
-        body: &issue.body,
-        url: &issue.html_url,
-        author: issue.user.login.as_str(),
-        byline: issue.user.login.as_str(),
-        thread: purpose,
-    };
+    let author = job.seen.issue.user.login.as_str();
+    let discussion = job.discussion(author, purpose);
     let provider = &candidates.first().name;
     let request = Request {
         diff: patches.diff,
         head: files.head,
-        trusted: site.project.commit().cloned(),
+        trusted: job.project.commit().cloned(),
         briefing: &files.briefing,
         purpose: discussion.parts(limits),
         instructions: discussion.instructions(&files.template, Step::Review, provider, limits)?,
@@ -127,14 +118,14 @@ impl Files {
 }
 
 impl Patches {
-    async fn read(site: &Site<'_>, pull: &Pull, limits: &ContextLimits) -> Result<Self> {
+    async fn read(job: Job<'_>, pull: &Pull, limits: &ContextLimits) -> Result<Self> {
         let mut patches = Self {
             diff: Diff::new(limits.max_diff_chars),
             blobs: Vec::new(),
             count: 0,
         };
-        let page = site.reader.issue.repo.issue(pull.number);
-        let listing = site.reader.github.each_patch(&page, |file| {
+        let page = job.reader.issue.repo.issue(pull.number);
+        let listing = job.reader.github.each_patch(&page, |file| {
             let status = match (file.status.as_str(), file.previous_filename) {
                 ("renamed", Some(from)) => Status::Renamed(from),
                 ("added" | "copied", _) => Status::Added,
@@ -176,7 +167,7 @@ impl Patches {
 
 /// What follows the page's own text. On skflow's pull request that text is the issue's, and
 /// elsewhere the description.
-async fn purpose(site: &Site<'_>, pull: &Pull, situation: Situation<'_>) -> Vec<String> {
+async fn purpose(job: Job<'_>, pull: &Pull, situation: Situation<'_>) -> Vec<String> {
     let limits = &situation.settings.agent.context;
     let snapshot = situation.snapshot;
     if situation.is_on_own_pull() {
@@ -187,8 +178,8 @@ async fn purpose(site: &Site<'_>, pull: &Pull, situation: Situation<'_>) -> Vec<
         ));
         return parts;
     }
-    let seen = site.seen;
-    let closed = closed_by(site.reader, seen.horizon, snapshot, &seen.issue.body).await;
+    let seen = job.seen;
+    let closed = closed_by(job.reader, seen.horizon, snapshot, &seen.issue.body).await;
     let mut parts = Vec::new();
     for (issue, comments) in closed.issues {
         parts.extend(closed_issue(&issue, comments, situation));

@@ -7,17 +7,17 @@ use anyhow::Result;
 
 use super::code::{self, Edits};
 use super::feedback::{self, Feedback};
+use super::job::Job;
 use super::merging;
 use crate::agent::contract::{self, ExtraField};
 use crate::agent::decide::may_keep_plan;
 use crate::agent::prompt;
 use crate::agent::record::Approval;
-use crate::agent::seen::{Diff, Seen};
+use crate::agent::seen::Diff;
 use crate::agent::situation::Situation;
-use crate::agent::snapshot::Reader;
 use crate::agent::turn::Assignment;
 use crate::process::in_background;
-use crate::repo::{Commit, Merge, Project, Sha};
+use crate::repo::{Commit, Merge, Sha};
 use crate::tools::Toolbox;
 
 const ON_REVISING: &str = "# The plan awaits approval\n\nIf the maintainer's request changes it, \
@@ -42,15 +42,8 @@ pub struct Workplace {
     pub notes: Vec<String>,
 }
 
-/// Where one job's workplaces come from.
-pub struct Site<'a> {
-    pub reader: Reader<'a>,
-    pub project: &'a Project,
-    pub seen: &'a Seen,
-}
-
-impl Site<'_> {
-    pub async fn for_reading(
+impl Job<'_> {
+    pub async fn workplace_for_reading(
         &self,
         assignment: &Assignment,
         situation: Situation<'_>,
@@ -68,14 +61,16 @@ impl Site<'_> {
             }
         };
         let (head, feedback) = tokio::join!(head, feedback);
-        let mut workplace = self.told(feedback?);
+        let mut workplace = self.bare_workplace(feedback?);
         workplace.commit = self.project.commit().cloned();
         match head {
-Some(Ok(head)) => workplace.commit = Some(Arc::new(head)),
-Some(Err(error)) => workplace.notes.push(format!("The model read the default branch, since the pull request's head could not be had. Ask \
-again once that is mended: {error:#}")),
-None => {}
-}
+            Some(Ok(head)) => workplace.commit = Some(Arc::new(head)),
+            Some(Err(error)) => workplace.notes.push(format!(
+                "The model read the default branch, since the pull request's head could not be \
+                 had. Ask again once that is mended: {error:#}"
+            )),
+            None => {}
+        }
         workplace.tools = workplace.commit.clone().map(Toolbox::for_reading);
         if may_keep_plan(assignment, situation) {
             workplace.appendix.push(ON_REVISING.to_owned());
@@ -83,7 +78,7 @@ None => {}
         Ok(workplace)
     }
 
-    pub async fn for_coding(
+    pub async fn workplace_for_coding(
         &self,
         parent: &Sha,
         approval: &Approval,
@@ -116,7 +111,7 @@ None => {}
             merge: opened.merge,
             parent: Some(parent.clone()),
             parent_tree,
-            ..self.told(feedback)
+            ..self.bare_workplace(feedback)
         };
         let has_threads = !workplace.threads.is_empty();
         let appendix = &mut workplace.appendix;
@@ -127,12 +122,12 @@ None => {}
     }
 
     /// A workplace without a commit, which has what is known of the pull request.
-    fn told(&self, feedback: Feedback) -> Workplace {
+    fn bare_workplace(&self, feedback: Feedback) -> Workplace {
         let limit = self.reader.settings.agent.context.max_diff_chars;
         let mut appendix = match &self.seen.diff {
             Diff::None => Vec::new(),
             Diff::Files(files) => Vec::from_iter(prompt::diff(files, limit)),
-            Diff::LeftOut(reason) => vec![format!("[… the diff is left out: {reason}]")],
+            Diff::LeftOut(reason) => vec![prompt::diff_left_out(reason)],
         };
         appendix.extend(feedback.parts);
         Workplace {
@@ -147,11 +142,10 @@ None => {}
 impl Workplace {
     /// What the answer may hold besides the contract.
     pub fn extra_fields(&self) -> Vec<ExtraField> {
-        let mut fields = Vec::new();
-        if self.parent.is_some() {
-            fields.extend([contract::title_field(), contract::replies_field()]);
+        match self.parent {
+            Some(_) => vec![contract::title_field(), contract::replies_field()],
+            None => Vec::new(),
         }
-        fields
     }
 
     /// Absent if no file was changed.

@@ -135,7 +135,7 @@ impl<'a> History<'a> {
                     trigger.label().is_some() || self.events[event].was_ever_answered,
                     "its request is lost"
                 );
-                decide::repair(situation)
+                decide::already_handled(situation)
             }
             Route::Decline(why) => {
                 self.story
