@@ -33,8 +33,9 @@ fn only_a_resolved_conflict_passes(around: &str, ours: &str, theirs: &str) {
     if [around, ours, theirs].into_iter().any(has_own) {
         return;
     }
-    let marked =
-        format!("{around}\n<<<<<<< this-branch\n{ours}\n=======\n{theirs}\n>>>>>>> base-branch\n");
+    let marked = format!(
+        "{around}\n<<<<<<< this-branch\n{ours}\n||||||| base\n=======\n{theirs}\n>>>>>>> base-branch\n"
+    );
     assert!(any_left(&marked, &marked));
     assert!(any_left(
         &marked,
