@@ -10,7 +10,7 @@ pub struct Case {
     pub prepare: Box<dyn Fn(&World) -> Skflow>,
     /// The same run as the action's inputs. Absent if the action has no such mode.
     pub inputs: Option<Vec<(&'static str, String)>>,
-    /// Another program that does the same work.
+    /// Another program, whose time a goal compares this one's with.
     pub yardstick: &'static [&'static str],
     /// Words of the last request to the model, which show that the run took the path it is named
     /// for.

@@ -1,9 +1,8 @@
 //! What the figures must stay within.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
-use crate::measure::{Figures, at_a_distance, median_time};
+use crate::measure::{Figures, at_a_distance, median};
 use crate::{costs, issues};
 
 /// For each mode, the figures of its sizes.
@@ -23,19 +22,15 @@ impl Goal {
 pub fn main_goals(results: &Results) -> Vec<Goal> {
     let turn = &results["Turn"][0];
     let journey = costs::issue_to_pull_request();
-    let node = median_time(|| {
-        let mut node = Command::new("node");
-        node.args(["-e", ""]);
-        node
-    });
-    let distant = at_a_distance(&issues::without_checkout(1), 100.0);
+    let no_checkout = issues::without_checkout(1);
+    let distant = median(|| at_a_distance(&no_checkout, 100.0));
     let fetched = results["Turn, beside assets"][0].fetched as f64;
     vec![
         Goal("Issue to pull request, model requests", journey.model_requests as f64, 6.0),
         Goal("The same, a maintainer's commands", journey.commands as f64, 3.0),
         Goal("Three labels and a re-run, model requests", costs::repeated_triggers() as f64, 1.0),
         Goal("Turn, first request in kB", turn.first_prompt as f64 / 1e3, 30.0),
-        Goal("Turn, in starts of `node`", turn.cli / node, 0.5),
+        Goal("Turn, in starts of `node`", turn.cli / turn.yardstick, 0.5),
         Goal("Turn, round trips", turn.round_trips as f64, 4.0),
         Goal("Turn, peak MB", turn.peak / 1e6, 15.0),
         Goal("No checkout, 100 ms from GitHub, ms", distant, 800.0),

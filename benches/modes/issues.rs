@@ -30,9 +30,13 @@ fn on_usual_issue(world: &World, comment: &str) -> Skflow {
 }
 
 pub fn turn(comments: usize) -> Case {
-    Case::agent(project(200), TITLE, move |world| {
+    let case = Case::agent(project(200), TITLE, move |world| {
         on_comment(world, open_issue(world, &["agent:on"], comments), "/agent")
-    })
+    });
+    Case {
+        yardstick: &["node", "-e", ""],
+        ..case
+    }
 }
 
 /// The fakes speak plain HTTP. A proxy that is then bypassed makes skflow load its root

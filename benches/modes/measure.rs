@@ -119,11 +119,15 @@ fn through_the_action(case: &Case, inputs: &[(&str, String)]) -> Skflow {
 }
 
 /// `prepare` is not timed.
-pub fn median_time(prepare: impl Fn() -> Command) -> f64 {
+fn median_time(prepare: impl Fn() -> Command) -> f64 {
+    median(|| time(prepare()))
+}
+
+pub fn median(measure: impl Fn() -> f64) -> f64 {
     let started = Instant::now();
     let mut times = Vec::new();
     while times.len() < LEAST_RUNS || (times.len() < MOST_RUNS && started.elapsed() < PATIENCE) {
-        times.push(time(prepare()));
+        times.push(measure());
     }
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
