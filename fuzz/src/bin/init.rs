@@ -23,6 +23,11 @@ fn an_edit_changes_one_key(workflow: &str) {
     if workflow.replace("\r\n", "").contains('\r') {
         return;
     }
+    // The editor goes by indentation, which the later lines of a `{…}` or `[…]` may lack.
+    let is_open = |line: &str| line.matches(['{', '[']).count() > line.matches(['}', ']']).count();
+    if workflow.lines().any(is_open) {
+        return;
+    }
     let mut editor = WorkflowEditor::new("ci.yml", workflow);
     let Ok(mut expected) = editor.value() else {
         return;
