@@ -46,6 +46,7 @@ linux_arm64() {
   chmod +x "$runner/bin/uname"
   export PATH=$runner/bin:$PATH
   CROSS_COMPILE=aarch64-linux-gnu- as_arm64 scripts/build.sh release dist
+  examples/demo.sh qemu-aarch64 dist/skflow-linux-arm64
 
   git ls-files -z | tar --null --files-from - --create | tar --extract --directory "$runner/action"
   ln -s "$checkout/dist" "$runner/v$(crate_version .)"

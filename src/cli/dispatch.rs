@@ -112,10 +112,13 @@ impl Chain {
         let (Some(order), Some(step)) = (self.order, self.step) else {
             return process::until_interrupted(RESUME, chain_tickets(self.dry_run)).await;
         };
-        let report = match self.failed {
-            Some(reason) => Report::Failed { reason },
-            None => Report::Done {
-                summary: self.summary.unwrap_or_default(),
+        let report = match (self.failed, self.summary) {
+            (Some(reason), Some(summary)) => Report::Failed {
+                reason: format!("{reason}; done so far: {summary}"),
+            },
+            (Some(reason), None) => Report::Failed { reason },
+            (None, summary) => Report::Done {
+                summary: summary.unwrap_or_default(),
             },
         };
         local::chain(&order, &step, report, self.dry_run)
