@@ -13,7 +13,7 @@ use crate::config::{Document, Settings, State, Step};
 use crate::github::Labels;
 use crate::graph::{self, Match, Recipes};
 use crate::markdown::{Safe, safe};
-use crate::model::{Expected, Meter, Tools};
+use crate::model::{Expected, Inspector, Meter, Tools};
 use crate::plan;
 
 pub struct Question<'a> {
@@ -34,6 +34,7 @@ pub struct Question<'a> {
     /// What only this step sees.
     pub background: Vec<String>,
     pub tools: Option<&'a dyn Tools>,
+    pub inspector: Option<&'a dyn Inspector>,
 }
 
 impl Question<'_> {
@@ -72,6 +73,7 @@ impl Question<'_> {
             task,
             expected,
             tools: self.tools,
+            inspector: self.inspector,
         };
         let answer = brief.ask(candidates, self.settings, meter).await?;
         let contract = match &answer.value {

@@ -18,7 +18,9 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use crate::config::{Settings, Step};
-use crate::model::{self, Answer, Charge, Expected, Extras, Failure, Meter, Prompt, Tools, Turn};
+use crate::model::{
+    self, Answer, Charge, Expected, Extras, Failure, Inspector, Meter, Prompt, Tools, Turn,
+};
 use crate::secrets;
 
 /// Coding reads and writes many more files than the other steps look at.
@@ -58,6 +60,7 @@ pub struct Brief<'a> {
     pub task: Vec<String>,
     pub expected: Expected<'a>,
     pub tools: Option<&'a dyn Tools>,
+    pub inspector: Option<&'a dyn Inspector>,
 }
 
 impl Brief<'_> {
@@ -79,6 +82,7 @@ impl Brief<'_> {
             prompt: self.prompt(),
             expected: self.expected,
             tools: self.tools,
+            inspector: self.inspector,
             makes_edits,
             max_tool_calls,
             meter,

@@ -18,7 +18,7 @@ use super::value::{Evidence, Row, Untested};
 use super::words;
 use crate::checks::Check;
 use crate::config::SandboxConfig;
-use crate::model::{ToolResult, ToolSpec, Tools};
+use crate::model::{Inspector, ToolResult, ToolSpec, Tools};
 use crate::process::in_background;
 use crate::repo::{GitError, Overlay, Protection};
 use crate::sandbox::{Options, Sandbox};
@@ -297,7 +297,9 @@ impl Tools for Workbench<'_> {
     fn start_over(&self) {
         self.toolbox.start_over();
     }
+}
 
+impl Inspector for Workbench<'_> {
     fn inspect<'a>(
         &'a self,
         answer: &'a Value,

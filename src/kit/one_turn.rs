@@ -84,6 +84,7 @@ async fn ask(
         briefing: &Briefing::default(),
         background: Vec::new(),
         tools: None,
+        inspector: None,
     };
     question.ask(&candidates, meter).await
 }

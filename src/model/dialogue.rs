@@ -124,13 +124,13 @@ impl Dialogue<'_> {
         Ok(None)
     }
 
-    /// Gives the tools the last word on a valid answer.
+    /// Gives the inspector the last word on a valid answer.
     async fn inspect(&mut self, answer: Value, reply: &Reply) -> Result<Option<Value>, Failure> {
-        let Some(tools) = self.turn.tools else {
+        let Some(inspector) = self.turn.inspector else {
             return Ok(Some(answer));
         };
         let can_go_on = self.session.has_tool_calls_left() && self.turn.meter.check().is_ok();
-        let remark = tools.inspect(&answer, can_go_on).await;
+        let remark = inspector.inspect(&answer, can_go_on).await;
         let Some(remark) = remark.map_err(Failure::of_tools)? else {
             return Ok(Some(answer));
         };

@@ -46,7 +46,7 @@ impl Failure {
         Self::unavailable(format!("{names} {verb} not set, or {verb} empty"))
     }
 
-    /// A fault of the tools' own, such as a git server that went away.
+    /// A fault of the tools or the inspector, such as a git server that went away.
     pub(super) fn of_tools(error: anyhow::Error) -> Self {
         Self::unanswered(format!("{error:#}"))
     }

@@ -15,6 +15,7 @@ mod failover;
 mod failure;
 pub mod feature;
 mod image;
+mod inspector;
 mod json;
 mod live;
 mod meter;
@@ -34,6 +35,7 @@ pub mod wire;
 pub use failover::{Answer, take_turn};
 pub use failure::{Failure, FailureKind};
 pub use image::Image;
+pub use inspector::Inspector;
 pub use meter::Meter;
 pub use provider::Provider;
 #[cfg(test)]

@@ -31,15 +31,5 @@ pub trait Tools {
     fn changes(&self) -> LocalBoxFuture<'_, anyhow::Result<String>>;
 
     /// A new conversation begins, in which the model has seen no earlier result.
-    fn start_over(&self) {}
-
-    /// Looks at the work behind a valid answer. A remark sends the model back to work, and may be
-    /// given only if it `can_go_on`.
-    fn inspect<'a>(
-        &'a self,
-        _answer: &'a Value,
-        _can_go_on: bool,
-    ) -> LocalBoxFuture<'a, anyhow::Result<Option<String>>> {
-        Box::pin(async { Ok(None) })
-    }
+    fn start_over(&self);
 }

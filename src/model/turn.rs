@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Meter, Prompt, Provider, Schema, Tools};
+use super::{Inspector, Meter, Prompt, Provider, Schema, Tools};
 
 pub struct Turn<'a> {
     /// What the log calls it.
@@ -10,6 +10,7 @@ pub struct Turn<'a> {
     pub prompt: Prompt,
     pub expected: Expected<'a>,
     pub tools: Option<&'a dyn Tools>,
+    pub inspector: Option<&'a dyn Inspector>,
     /// Whether the work is done with the tools, so that an answer without them is worth little.
     pub makes_edits: bool,
     /// For each provider that takes the turn.

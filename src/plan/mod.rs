@@ -193,6 +193,7 @@ async fn by_model(
             check: &|proposal| graph::check_proposal(proposal).err().unwrap_or_default(),
         },
         tools: tools.as_ref().map(|tools| tools as &dyn Tools),
+        inspector: None,
     };
     let answer = brief.ask(candidates, settings, &meter).await?;
     tracing::info!(

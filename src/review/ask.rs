@@ -16,7 +16,7 @@ use super::result::Draft;
 use super::scope::{self, Choice};
 use crate::brief::{Brief, Briefing, Candidates};
 use crate::config::{Settings, Step};
-use crate::model::{self, Expected, Meter, Schema, ToolResult, ToolSpec, Tools};
+use crate::model::{self, Expected, Inspector, Meter, Schema};
 use crate::process::in_background;
 use crate::repo::{Commit, Mode, TEXT_FILE_LIMIT};
 use crate::text::{cut, decode, one_line};
@@ -86,11 +86,11 @@ pub async fn ask(
     task.extend(earlier_findings(request.earlier));
     task.extend([request.instructions, answer::RULES.to_owned()]);
     let checker = Checker {
-        toolbox: Toolbox::for_reading(head.clone()),
         head: head.clone(),
         sent_back: RefCell::default(),
     };
-    checker.toolbox.start_from(request.briefing.prompted());
+    let toolbox = Toolbox::for_reading(head.clone());
+    toolbox.start_from(request.briefing.prompted());
     let brief = Brief {
         step: Step::Review,
         briefing: request.briefing,
@@ -100,7 +100,8 @@ pub async fn ask(
             schema: &Schema::new(&answer::schema())?,
             check: &|json| Vec::from_iter(Answer::read(json).err()),
         },
-        tools: Some(&checker),
+        tools: Some(&toolbox),
+        inspector: Some(&checker),
     };
     let answered = brief.ask(candidates, settings, meter).await;
     let answered = match (answered, checker.sent_back.take()) {
@@ -128,34 +129,14 @@ pub async fn ask(
     Ok((draft, Some(answered)))
 }
 
-/// The reading tools, and the last word on an answer.
+/// Sends an answer back once, if its findings do not fit the files.
 struct Checker {
-    toolbox: Toolbox,
     head: Arc<Commit>,
     /// The answer that went back for repair.
     sent_back: RefCell<Option<Value>>,
 }
 
-impl Tools for Checker {
-    fn specs(&self) -> &[ToolSpec] {
-        self.toolbox.specs()
-    }
-
-    fn run<'a>(
-        &'a self,
-        calls: &'a [(&'a str, &'a Value)],
-    ) -> LocalBoxFuture<'a, Result<Vec<ToolResult>>> {
-        self.toolbox.run(calls)
-    }
-
-    fn changes(&self) -> LocalBoxFuture<'_, Result<String>> {
-        self.toolbox.changes()
-    }
-
-    fn start_over(&self) {
-        self.toolbox.start_over();
-    }
-
+impl Inspector for Checker {
     /// A quote can be mended without a tool, and the answer is kept in case the budget ends. So it
     /// goes back even if the model could do no further work.
     fn inspect<'a>(

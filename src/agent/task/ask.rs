@@ -19,7 +19,7 @@ use crate::brief::{self, Focus, Topic};
 use crate::config::Step;
 use crate::github::is_bare_command;
 use crate::markdown::{as_written, visible};
-use crate::model::{Meter, Tools};
+use crate::model::{Inspector, Meter, Tools};
 use crate::process::in_background;
 use crate::repo::Commit;
 use crate::tools::{Place, Toolbox};
@@ -35,6 +35,7 @@ pub struct Asker<'a> {
 pub struct Offer<'a> {
     /// The commit that the tools read.
     pub commit: Option<&'a Arc<Commit>>,
+    pub inspector: Option<&'a dyn Inspector>,
     pub tools: Option<&'a dyn Tools>,
     /// The plain toolbox, under whatever wraps it in `tools`.
     pub toolbox: Option<&'a Toolbox>,
@@ -111,6 +112,7 @@ impl<'a> Asker<'a> {
             briefing: &files.briefing,
             background: context.newer_answers(snapshot, assignment),
             tools: offer.tools,
+            inspector: offer.inspector,
         };
         let (answer, _) = question.ask(&candidates, meter).await?;
         Ok(answer)

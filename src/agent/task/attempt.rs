@@ -14,7 +14,7 @@ use crate::agent::decide::{Start, start_of_coding};
 use crate::agent::situation::Situation;
 use crate::agent::turn::{Answer, Assignment, Cancelled, Task};
 use crate::brief;
-use crate::model::{Meter, Spend, Tools};
+use crate::model::{Inspector, Meter, Spend, Tools};
 use crate::process::Cancel;
 use crate::tools::{Places, Toolbox};
 
@@ -126,22 +126,25 @@ impl<'a> Worker<'a> {
             workbench = tested::start(project, situation, toolbox, merge_base, meter).await?;
         }
         let mut tools = workplace.tools.as_ref().map(|tools| tools as &dyn Tools);
+        let mut inspector: Option<&dyn Inspector> = None;
         let mut appendix = workplace.appendix.clone();
         let mut extra_fields = workplace.extra_fields();
         if let Some(workbench) = &workbench {
             tools = Some(workbench);
+            inspector = Some(workbench);
             appendix.push(workbench.briefing());
             extra_fields.extend(workbench.proof_field());
         }
         let resolving;
         if let Some(merge) = &workplace.merge
-            && let (Some(inner), Some(toolbox)) = (tools, &workplace.tools)
+            && let Some(toolbox) = &workplace.tools
         {
-            resolving = Resolving::new(inner, toolbox, merge.clone());
-            tools = Some(&resolving);
+            resolving = Resolving::new(inspector, toolbox, merge.clone());
+            inspector = Some(&resolving);
         }
         let offer = Offer {
             commit: workplace.commit.as_ref(),
+            inspector,
             tools,
             toolbox: workplace.tools.as_ref(),
             appendix: &appendix,

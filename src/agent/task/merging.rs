@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use crate::brief::data;
-use crate::model::{ToolResult, ToolSpec, Tools};
+use crate::model::Inspector;
 use crate::process::in_background;
 use crate::repo::Merge;
 use crate::tools::Toolbox;
@@ -29,19 +29,19 @@ pub fn instructions(merge: &Merge) -> String {
     )
 }
 
-/// The same tools, which accept no work with a conflict marker in it.
+/// Accepts no work with a conflict marker in it.
 pub struct Resolving<'a> {
-    tools: &'a dyn Tools,
+    /// Inspects the work once its markers are gone.
+    next: Option<&'a dyn Inspector>,
     toolbox: &'a Toolbox,
     merge: Arc<Merge>,
     reminders: Cell<usize>,
 }
 
 impl<'a> Resolving<'a> {
-    /// `tools` is `toolbox`, or something that wraps it.
-    pub fn new(tools: &'a dyn Tools, toolbox: &'a Toolbox, merge: Arc<Merge>) -> Self {
+    pub fn new(next: Option<&'a dyn Inspector>, toolbox: &'a Toolbox, merge: Arc<Merge>) -> Self {
         Self {
-            tools,
+            next,
             toolbox,
             merge,
             reminders: Cell::new(0),
@@ -57,7 +57,10 @@ impl<'a> Resolving<'a> {
         let merge = self.merge.clone();
         let unresolved = in_background(move || merge.unresolved(&overlay)).await?;
         if unresolved.is_empty() {
-            return self.tools.inspect(answer, can_go_on).await;
+            return match self.next {
+                Some(next) => next.inspect(answer, can_go_on).await,
+                None => Ok(None),
+            };
         }
         // A model that asks for a person has given up already.
         if !can_go_on || answer["needs_human"] == true || self.reminders.get() == REMINDERS {
@@ -72,26 +75,7 @@ impl<'a> Resolving<'a> {
     }
 }
 
-impl Tools for Resolving<'_> {
-    fn specs(&self) -> &[ToolSpec] {
-        self.tools.specs()
-    }
-
-    fn run<'a>(
-        &'a self,
-        calls: &'a [(&'a str, &'a Value)],
-    ) -> LocalBoxFuture<'a, Result<Vec<ToolResult>>> {
-        self.tools.run(calls)
-    }
-
-    fn changes(&self) -> LocalBoxFuture<'_, Result<String>> {
-        self.tools.changes()
-    }
-
-    fn start_over(&self) {
-        self.tools.start_over();
-    }
-
+impl Inspector for Resolving<'_> {
     fn inspect<'a>(
         &'a self,
         answer: &'a Value,
