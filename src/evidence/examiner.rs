@@ -266,7 +266,7 @@ impl Examiner {
         }
         let (after, _) = run_as_committed(sandbox, files, &proof.command).await?;
         proof.after = output::with_ending(&after, PROOF_ROOM);
-        let has_only_tests = are_tests(&proof.files);
+        let has_only_tests = proof.files.iter().all(|path| is_for_tests(path));
         proof.result = judge::proof_result(before, after.end.into(), has_only_tests);
         Ok(())
     }
@@ -301,11 +301,10 @@ fn with_tests(base: &Overlay, files: &Overlay, named: &[String]) -> Result<Optio
     Ok(Some(tests_only))
 }
 
-/// Whether these are tests and their data, by their names, so that the fix cannot be among them.
-fn are_tests(paths: &[String]) -> bool {
-    paths
-        .iter()
-        .all(|path| matches!(Kind::of(path), Kind::Test | Kind::Other))
+/// Whether its name shows a test or a test's data, so that the fix cannot be in it.
+fn is_for_tests(path: &str) -> bool {
+    const DATA_FOLDERS: [&str; 5] = ["test", "tests", "testdata", "fixtures", "__snapshots__"];
+    Kind::of(path) == Kind::Test || path.split('/').any(|name| DATA_FOLDERS.contains(&name))
 }
 
 fn row(name: &str, command: &str, verdict: Verdict, ran: &Ran) -> Row {
@@ -325,7 +324,7 @@ fn row(name: &str, command: &str, verdict: Verdict, ran: &Ran) -> Row {
 
 #[cfg(test)]
 mod tests {
-    use super::are_tests;
+    use super::is_for_tests;
 
     #[test]
     fn source_is_not_taken_for_a_test_by_a_part_of_its_name() {
@@ -335,9 +334,10 @@ mod tests {
             ("test_cart.py", true),
             ("pkg/testdata/order.json", true),
             ("src/latest.rs", false),
+            ("data/rates.json", false),
             ("src/inspector.rs", false),
         ] {
-            assert_eq!(are_tests(&[path.to_owned()]), expected, "{path}");
+            assert_eq!(is_for_tests(path), expected, "{path}");
         }
     }
 }
