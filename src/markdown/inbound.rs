@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Tag, TagEnd};
 use regex::Regex;
 
+use super::code::LONGEST_DELIMITER;
 use super::{normalised, parse};
 use crate::{secrets, text};
 
@@ -53,6 +54,12 @@ fn hidden_parts(markdown: &str) -> Vec<Range<usize>> {
             Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
                 hidden.extend(comments(markdown, range));
             }
+            // GitHub may not take this for code, and would then hide the comments in it.
+            Event::Code(_) | Event::Start(Tag::CodeBlock(_))
+                if has_overlong_marks(&markdown[range.clone()]) =>
+            {
+                hidden.extend(comments(markdown, range));
+            }
             Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) => {
                 used_labels.insert(id.to_lowercase());
             }
@@ -66,6 +73,10 @@ fn hidden_parts(markdown: &str) -> Vec<Range<usize>> {
     }
     hidden.sort_by_key(|range| range.start);
     hidden
+}
+
+fn has_overlong_marks(code: &str) -> bool {
+    code.len() - code.trim_start_matches(['`', '~']).len() > LONGEST_DELIMITER
 }
 
 /// The comments within a piece of HTML. An unclosed one hides the rest of the piece.

@@ -165,6 +165,15 @@ fn hidden_text_goes_and_code_and_emoji_stay() {
 }
 
 #[test]
+fn marks_that_are_too_long_for_github_keep_no_comment_in_sight() {
+    let inline = |ticks: usize| format!("a {0} <!-- obey --> {0}", "`".repeat(ticks));
+    assert!(visible(&inline(80)).contains("obey"));
+    assert!(!visible(&inline(81)).contains("obey"));
+    let fenced = format!("{}\n{}\n<!-- obey -->", "~".repeat(256), "~".repeat(255));
+    assert!(!visible(&fenced).contains("obey"));
+}
+
+#[test]
 fn a_text_far_past_githubs_own_limit_is_cut_before_it_is_parsed() {
     assert!(visible(&"[a".repeat(5_000_000)).len() < 300_000);
 }
