@@ -137,3 +137,19 @@ impl ProviderConfig {
         Some(kind)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Prices;
+
+    #[test]
+    fn the_price_of_cached_input_has_two_spellings() {
+        for key in ["cached", "cache_read"] {
+            let prices = json!({ "input": 3, key: 1, "output": 20 });
+            let prices: Prices = serde_json::from_value(prices).unwrap();
+            assert_eq!((prices.cached, prices.cache_write), (Some(1.0), None));
+        }
+    }
+}

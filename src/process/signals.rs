@@ -10,7 +10,7 @@ use tokio::sync::watch;
 pub const HANGUP: &str = "SIGHUP";
 
 /// So that a cancel ends skflow within five seconds.
-const WIND_UP: Duration = Duration::from_millis(4_500);
+const WIND_UP: Duration = Duration::from_millis(4_200);
 
 /// Runs work that blocks, such as git, on another thread. skflow's runtime has only one thread,
 /// and while that is busy no request goes out and no cancel is heard.

@@ -428,6 +428,15 @@ fn a_failure_reported_before_a_steps_turn_is_retried_with_its_coder() {
 }
 
 #[test]
+fn a_failure_keeps_the_summary_that_came_with_it() {
+    let workspace = Workspace::new(&["{project: api}"]);
+    let report = r#"eval "$(grep -e ' --failed ' <<<"$prompt") --summary 'Half of it'""#;
+    workspace.work("api", report);
+    workspace.dispatch().run().failed("api failed");
+    assert_has(&workspace.read(ORDER), &["Half of it"]);
+}
+
+#[test]
 fn a_copy_of_the_workspace_runs_its_own_projects() {
     for (project, root) in [("api", "."), ("B-001/projects/api", "B-001/projects")] {
         let workspace = Workspace::new(&["{project: api}"]);
