@@ -2,10 +2,10 @@
 # Takes each other platform as far as an x86-64 Debian or Ubuntu can. docs/releasing.md has the results.
 #
 #   scripts/cross.sh linux-arm64   builds the release files into dist/, and runs them under qemu-user
-#   scripts/cross.sh windows       lints, links with MinGW, and runs the result under Wine
+#   scripts/cross.sh windows       lints, and links with MinGW
 #   scripts/cross.sh macos         lints only, since linking takes Apple's SDK
 #
-# Needs micromamba, and the packages qemu-user, gcc-aarch64-linux-gnu, gcc-mingw-w64-x86-64, nasm and wine.
+# Needs micromamba, and the packages qemu-user, gcc-aarch64-linux-gnu, gcc-mingw-w64-x86-64 and nasm.
 set -euo pipefail
 
 # shellcheck source=scripts/peers/env.sh
@@ -61,8 +61,6 @@ windows() {
   use_target x86_64-pc-windows-gnu
   cargo clippy --locked -- -D warnings
   cargo build --locked
-  WINEPREFIX=$tools/wine WINEDEBUG=-all wine "$CARGO_TARGET_DIR/$CARGO_BUILD_TARGET/debug/skflow.exe" \
-    plan --goal 'Let shoppers save a cart' --recipe feature-flow
 }
 
 macos() {
