@@ -432,8 +432,8 @@ fn a_failure_keeps_the_summary_that_came_with_it() {
     let workspace = Workspace::new(&["{project: api}"]);
     let report = r#"eval "$(grep -e ' --failed ' <<<"$prompt") --summary 'Half of it'""#;
     workspace.work("api", report);
-    workspace.dispatch().run().failed("api failed");
-    assert_has(&workspace.read(ORDER), &["Half of it"]);
+    let run = workspace.dispatch().run().failed("api failed");
+    assert_has(&run.stderr, &["why not", "Half of it"]);
 }
 
 #[test]
