@@ -23,11 +23,6 @@ fn an_edit_changes_one_key(workflow: &str) {
     if workflow.replace("\r\n", "").contains('\r') {
         return;
     }
-    // The editor goes by indentation, which the later lines of a `{…}` or `[…]` may lack.
-    let is_open = |line: &str| line.matches(['{', '[']).count() > line.matches(['}', ']']).count();
-    if workflow.lines().any(is_open) {
-        return;
-    }
     let mut editor = WorkflowEditor::new("ci.yml", workflow);
     let Ok(mut expected) = editor.value() else {
         return;
@@ -36,10 +31,6 @@ fn an_edit_changes_one_key(workflow: &str) {
     let Some(job) = job.and_then(|job| job.as_object_mut()) else {
         return;
     };
-    // GitHub refuses such a key, so it does not matter that the editor takes it for `if`.
-    if job.keys().any(|key| key.contains(['"', '\''])) {
-        return;
-    }
     job.insert("if".to_owned(), "new".into());
     if editor.set(&["jobs", "a", "if"], "if: new").is_ok()
         && let Ok(edited) = editor.value()

@@ -62,6 +62,16 @@ impl Editor {
     /// Replaces the key and its value with `entry`, or adds that after the keys beside it. A key
     /// that already has the value stays as it is written.
     pub fn set(&mut self, path: &[&str], entry: &str) -> Result<()> {
+        let before = self.value()?;
+        self.set_lines(path, entry)?;
+        // Lines can mislead, as those of a `[…]` that is not indented do. So the result is read.
+        match self.value() {
+            Ok(after) if all_but(&after, path) == all_but(&before, path) => Ok(()),
+            _ => Err(self.refusal(path)),
+        }
+    }
+
+    fn set_lines(&mut self, path: &[&str], entry: &str) -> Result<()> {
         let Some((key, parent)) = path.split_last() else {
             return Err(self.refusal(path));
         };
@@ -174,7 +184,8 @@ impl Editor {
             {
                 last.lines.end = at + 1;
             }
-            if content.is_empty() || is_comment(content) || content == "---" {
+            let starts_document = column == 0 && content == "---";
+            if content.is_empty() || is_comment(content) || starts_document {
                 continue;
             }
             let is_item = content == "-" || content.starts_with("- ");
@@ -221,6 +232,31 @@ fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
+/// A value without the key at `path`, and without the blank lines that end its scripts: a new key
+/// goes before those.
+fn all_but(value: &Value, path: &[&str]) -> Value {
+    let below = |key: &str| match path {
+        [first, rest @ ..] if *first == key => rest,
+        _ => &[],
+    };
+    match value {
+        Value::String(text) => text.trim_end().into(),
+        Value::Array(items) => {
+            let items = items.iter().enumerate();
+            items
+                .map(|(index, item)| all_but(item, below(&index.to_string())))
+                .collect()
+        }
+        Value::Object(fields) => {
+            let others = fields.iter().filter(|(key, _)| path != [key.as_str()]);
+            others
+                .map(|(key, field)| (key.clone(), all_but(field, below(key))))
+                .collect()
+        }
+        other => other.clone(),
+    }
+}
+
 /// The value at an [`Editor`]'s path, or null.
 pub fn at<'a>(mut value: &'a Value, path: &[&str]) -> &'a Value {
     for key in path {
@@ -265,6 +301,15 @@ mod tests {
             }
             text.replace('\n', if crlf { "\r\n" } else { "\n" })
         })
+    }
+
+    #[test]
+    fn an_edit_that_would_change_another_value_is_refused() {
+        let set_if = |text| Editor::new("a.yml", text).set(&["a", "if"], "if: new");
+        assert!(set_if("a:\n  if: &same old\n  b: old\n").is_ok());
+        assert!(set_if("a:\n  b: >-\n    ---\n").is_ok());
+        // By its line, the second key seems to be `if`.
+        assert!(set_if("a:\n  b: c\n  if': d\n").is_err());
     }
 
     proptest! {
