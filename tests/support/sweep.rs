@@ -8,14 +8,22 @@ use super::server::{Reply, Request};
 use super::{Fault, Run, Say, Skflow, World};
 
 const THREADS: usize = 6;
-/// A whole sweep takes minutes, so `.ci/run` asks for it. Otherwise every sixth case is tried: each
-/// request to the API meets a fault, and the faults take turns.
-const QUICK_STEP: usize = 6;
+/// A whole sweep takes minutes, so `.ci/run` asks for it. Otherwise one case in this many is tried.
+/// It is a prime, so that the faults take turns.
+const QUICK_STEP: usize = 17;
 
 #[derive(Clone, Copy, Debug)]
 enum Server {
     Api,
     Git,
+}
+
+/// Every `step`th case, unless a whole sweep is asked for.
+fn thinned<T>(cases: Vec<T>, step: usize) -> Vec<T> {
+    match std::env::var_os("SKFLOW_WHOLE_SWEEP") {
+        Some(_) => cases,
+        None => cases.into_iter().step_by(step).collect(),
+    }
 }
 
 /// Runs `try_case` for each of the cases. Most of a case is waiting, so there are more threads than
@@ -72,34 +80,33 @@ pub fn sweep<T: PartialEq + Debug + Sync>(
             cases.push((Server::Git, index, name, fault));
         }
     }
-    if std::env::var_os("SKFLOW_WHOLE_SWEEP").is_none() {
-        cases = cases.into_iter().step_by(QUICK_STEP).collect();
-    }
-
-    for_each_case(cases, |(server, index, name, fault)| {
-        let (world, skflow) = story();
-        let mut count = 0..;
-        let is_due = move |_: &_| count.next() == Some(index);
-        match server {
-            Server::Api => world.github.fail_when(is_due, 1, fault.clone()),
-            Server::Git => world.github.fail_git_when(is_due, 1, fault.clone()),
-        }
-        let timeout = if matches!(fault, Fault::Hang) {
-            "0.6"
-        } else {
-            "30"
-        };
-        let run = skflow.clone().env("SKFLOW_GITHUB_TIMEOUT", timeout).run();
-        let case = format!("{name} at request {index} to {server:?}:\n{}", run.stderr);
-        if run.code != Some(0) {
-            assert!(
-                matches!(fault, Fault::Signal(_)),
-                "the job failed after {case}"
-            );
-            re_run_after_signal(&world, &skflow, &run, &case);
-        }
-        assert_eq!(outcome(&world), expected, "after {case}");
-    });
+    for_each_case(
+        thinned(cases, QUICK_STEP),
+        |(server, index, name, fault)| {
+            let (world, skflow) = story();
+            let mut count = 0..;
+            let is_due = move |_: &_| count.next() == Some(index);
+            match server {
+                Server::Api => world.github.fail_when(is_due, 1, fault.clone()),
+                Server::Git => world.github.fail_git_when(is_due, 1, fault.clone()),
+            }
+            let timeout = if matches!(fault, Fault::Hang) {
+                "0.6"
+            } else {
+                "30"
+            };
+            let run = skflow.clone().env("SKFLOW_GITHUB_TIMEOUT", timeout).run();
+            let case = format!("{name} at request {index} to {server:?}:\n{}", run.stderr);
+            if run.code != Some(0) {
+                assert!(
+                    matches!(fault, Fault::Signal(_)),
+                    "the job failed after {case}"
+                );
+                re_run_after_signal(&world, &skflow, &run, &case);
+            }
+            assert_eq!(outcome(&world), expected, "after {case}");
+        },
+    );
 }
 
 /// The same with a signal at each request to the model. The provider's own faults need a story that
@@ -117,7 +124,7 @@ pub fn sweep_signals_at_the_model<T: PartialEq + Debug + Sync>(
     for index in 0..world.model.calls() - earlier_calls {
         cases.extend([(index, "INT"), (index, "KILL")]);
     }
-    for_each_case(cases, |(index, signal)| {
+    for_each_case(thinned(cases, 3), |(index, signal)| {
         let (world, skflow) = story();
         let github = world.github.clone();
         let stop = Say::Raw(Reply::Hang).after(move || github.signal(signal));
