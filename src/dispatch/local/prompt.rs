@@ -20,7 +20,7 @@ pub fn for_step(setup: &Setup, store: &Store, schedule: &Schedule, index: usize)
     // Fixed words come first, so that no goal can pass for an option.
     let mut parts = vec![
         format!(
-            "You are doing the step `{}` of a change that spans several projects. Supervisor only in the \
+            "You are doing the step `{}` of a change that spans several projects. Work only in the \
              current folder, the project `{}`. Nobody is there to answer questions.",
             step.id, step.project
         ),

@@ -206,6 +206,10 @@ fn a_goal_and_an_id_stay_text_in_an_argument() {
         &prompt,
         &["\n--help 'a' \"b\" $(touch pwned)\n`touch pwned` {prompt}\n"],
     );
+    assert_has(
+        &prompt,
+        &["Work only in the current folder, the project `api`."],
+    );
     assert_lacks(prompt.split("## How to end").nth(1).unwrap(), &["\""]);
     assert!(
         prompt.starts_with("You are")
