@@ -1,5 +1,6 @@
 //! Reading environment variables.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,4 +33,12 @@ pub fn seconds(name: &str, default: u64) -> Result<Duration> {
 
 pub fn in_actions() -> bool {
     var("GITHUB_ACTIONS").as_deref() == Some("true")
+}
+
+/// Where temporary folders go. A runner empties its own after each job.
+pub fn temp_dir() -> PathBuf {
+    match var("RUNNER_TEMP") {
+        Some(folder) => PathBuf::from(folder),
+        None => std::env::temp_dir(),
+    }
 }

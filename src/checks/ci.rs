@@ -12,7 +12,7 @@ use crate::github::{ApiError, GitHub, RepoName, left_out, runner};
 use crate::repo::Sha;
 
 /// Where `skflow init` puts the agent's workflow.
-const AGENT_WORKFLOW: &str = ".github/workflows/ai-agent.yml";
+pub const AGENT_WORKFLOW: &str = ".github/workflows/ai-agent.yml";
 pub(super) const NAME_LIMIT: usize = 100;
 const DESCRIPTION_LIMIT: usize = 200;
 

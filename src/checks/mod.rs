@@ -23,7 +23,7 @@ mod subject;
 pub use check::Check;
 #[cfg(test)]
 pub use ci::CiCheck;
-pub use ci::{Ci, CiSource, CiState};
+pub use ci::{AGENT_WORKFLOW, Ci, CiSource, CiState};
 pub use excerpt::excerpt;
 pub use failures::Failures;
 pub use plain::without_colour;

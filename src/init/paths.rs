@@ -1,6 +1,6 @@
 //! Where `init` puts its files, from the repository's root.
 
-pub const AGENT: &str = ".github/workflows/ai-agent.yml";
+pub const AGENT: &str = crate::checks::AGENT_WORKFLOW;
 pub const DEV: &str = ".github/workflows/ai-agent-dev.yml";
 pub const REPORT: &str = ".github/workflows/ai-agent-dev-report.yml";
 pub const DISPATCH: &str = ".github/workflows/ai-dispatch.yml";

@@ -90,21 +90,13 @@ impl Drop for Listed {
     }
 }
 
-/// Where temporary folders go. A runner empties its own after each job.
-pub fn temporary_files() -> PathBuf {
-    match env::var("RUNNER_TEMP") {
-        Some(folder) => PathBuf::from(folder),
-        None => std::env::temp_dir(),
-    }
-}
-
 /// A temporary folder, which is deleted when this is dropped.
 pub struct Scratch(TempDir);
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         let mut list = open_list()?;
-        let folder = TempDir::with_prefix_in("skflow-", temporary_files())?;
+        let folder = TempDir::with_prefix_in("skflow-", env::temp_dir())?;
         list.folders.push(folder.path().to_owned());
         Ok(Self(folder))
     }

@@ -24,8 +24,6 @@ pub use commit::{Commit, Entry, Mode, TEXT_FILE_LIMIT};
 pub use filters::check_filters;
 pub use git::GitError;
 pub use leftovers::stop_git;
-#[cfg(target_os = "linux")]
-pub use leftovers::temporary_files;
 pub use merge::{CannotMerge, Merge, Merged, Sides};
 pub use origin::Origin;
 pub use overlay::{Content, File, Overlay};

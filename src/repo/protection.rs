@@ -129,6 +129,6 @@ fn secret_count(text: &str) -> usize {
         return 0;
     }
     // Each secret becomes `***`. The text's own stars are kept out of the count.
-    let masks = |piece| secrets::redact(piece).matches("***").count();
-    text.split("***").map(masks).sum::<usize>().max(1)
+    let masks = |piece| secrets::redact(piece).matches(secrets::STARS).count();
+    text.split(secrets::STARS).map(masks).sum::<usize>().max(1)
 }

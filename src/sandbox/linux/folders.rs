@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::repo::temporary_files;
+use crate::env;
 
 /// A cancelled job has only a few seconds, and better uses for them.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +21,7 @@ impl PrivateFolder {
         let folder = tempfile::Builder::new()
             .prefix("skflow-sandbox-")
             .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(temporary_files().canonicalize()?)?;
+            .tempdir_in(env::temp_dir().canonicalize()?)?;
         Ok(Self(folder.keep()))
     }
 
