@@ -63,7 +63,7 @@ impl Editor {
     /// that already has the value stays as it is written.
     pub fn set(&mut self, path: &[&str], entry: &str) -> Result<()> {
         let before = self.value()?;
-        self.set_lines(path, entry)?;
+        self.set_lines(path, entry, at(&before, path))?;
         // Lines can mislead, as those of a `[…]` that is not indented do. So the result is read.
         match self.value() {
             Ok(after) if all_but(&after, path) == all_but(&before, path) => Ok(()),
@@ -71,7 +71,7 @@ impl Editor {
         }
     }
 
-    fn set_lines(&mut self, path: &[&str], entry: &str) -> Result<()> {
+    fn set_lines(&mut self, path: &[&str], entry: &str, present: &Value) -> Result<()> {
         let Some((key, parent)) = path.split_last() else {
             return Err(self.refusal(path));
         };
@@ -84,7 +84,7 @@ impl Editor {
             return Ok(());
         };
         let wanted = Self::new(&self.name, entry).value()?;
-        if at(&self.value()?, path) != &wanted[key] {
+        if present != &wanted[key] {
             let mut lines = self.indented(entry, node.column);
             // The first key of a list's item follows the dash.
             let dash = &self.lines[node.lines.start][..node.column];
