@@ -116,11 +116,10 @@ fn add_two_files(request: &Request) -> Say {
 #[test]
 fn every_provider_fault_at_every_request_of_coding_keeps_the_edits_for_a_retry() {
     // As in `sweep`, the faults take turns at the requests unless a whole sweep is asked for.
-    let is_whole_sweep = std::env::var_os("SKFLOW_WHOLE_SWEEP").is_some();
     let mut cases = Vec::new();
     for (turn, (name, fault)) in model::faults().into_iter().enumerate() {
         for (index, kept) in ["", "a.txt", "a.txt\nb.txt"].into_iter().enumerate() {
-            if is_whole_sweep || index == turn % 3 {
+            if is_whole_sweep() || index == turn % 3 {
                 cases.push((name, fault.clone(), index, kept));
             }
         }

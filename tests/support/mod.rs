@@ -11,7 +11,7 @@ mod world;
 
 pub use github::{BOT, Event, FakeGitHub, Fault, MAINTAINER, REPO, Repo, STRANGER, TRIAGER};
 pub use model::{Say, answer};
-pub use sweep::{for_each_case, sweep, sweep_signals_at_the_model};
+pub use sweep::{for_each_case, is_whole_sweep, sweep, sweep_signals_at_the_model};
 pub use world::{ANTHROPIC_KEY, GEMINI_KEY, OPENAI_KEY, Run, Skflow, World, git};
 
 /// Fails with the whole text in view unless it holds every part.

@@ -18,12 +18,16 @@ enum Server {
     Git,
 }
 
+pub fn is_whole_sweep() -> bool {
+    std::env::var_os("SKFLOW_WHOLE_SWEEP").is_some()
+}
+
 /// Every `step`th case, unless a whole sweep is asked for.
 fn thinned<T>(cases: Vec<T>, step: usize) -> Vec<T> {
-    match std::env::var_os("SKFLOW_WHOLE_SWEEP") {
-        Some(_) => cases,
-        None => cases.into_iter().step_by(step).collect(),
+    if is_whole_sweep() {
+        return cases;
     }
+    cases.into_iter().step_by(step).collect()
 }
 
 /// Runs `try_case` for each of the cases. Most of a case is waiting, so there are more threads than
