@@ -59,7 +59,8 @@ fn read(project: &Project) -> Result<Subscriptions> {
         return Ok(Subscriptions::None);
     };
     let mut patterns = Vec::new();
-    for name in config::list(&trigger["workflows"])? {
+    let names: Vec<String> = config::list(&trigger["workflows"])?;
+    for name in names {
         patterns.push(pattern(&name)?);
     }
     Ok(Subscriptions::Named(GlobSet::new(patterns)?))

@@ -70,7 +70,7 @@ async fn report_job(
             let outcome = match publish(github, &pull, &now.own, &publication).await {
                 Ok(posted) => Outcome::done(&publication.verdict)
                     .output("comment_url", posted.html_url)
-                    .output("needs_human", needs_human),
+                    .output("needs_human", needs_human.to_string()),
                 Err(error) => Outcome::failed(&error),
             };
             outcome.summary(publication.visible)

@@ -13,7 +13,7 @@ use crate::dispatch::{self, Order};
 use crate::error::invalid;
 use crate::files::write_result;
 use crate::github::runner::{self, Outcome};
-use crate::graph::{self, Dag, Recipes, mermaid};
+use crate::graph::{self, Anchors, Dag, Recipes, mermaid};
 use crate::markdown::{Safe, fence, safe};
 use crate::plan::{self, RecipeChoice, Request};
 use crate::text::one_line;
@@ -88,7 +88,14 @@ impl Mode {
     pub async fn run(self) -> Result<Outcome> {
         match self {
             Self::Plan(plan) => plan.run().await,
-            Self::Visualize { file, anchors } => visualize(&file, anchors),
+            Self::Visualize { file, anchors } => {
+                let anchors = if anchors {
+                    Anchors::Shown
+                } else {
+                    Anchors::Hidden
+                };
+                visualize(&file, anchors)
+            }
             Self::ListRecipes {
                 recipes: folder,
                 format,
@@ -127,9 +134,9 @@ impl Plan {
             usage,
         } = plan::plan(&request, &Folder::current(), &recipes).await?;
         let yaml = serde_saphyr::to_string(&dag)?;
-        let drawn = mermaid::draw(&dag.waves, false);
+        let drawn = mermaid::draw(&dag.waves, Anchors::Hidden);
         let heading = safe!("# Plan: {}", Safe::text(&dag.goal));
-        let diagram = graph::diagram(&dag.waves, false, usize::MAX);
+        let diagram = graph::diagram(&dag.waves, Anchors::Hidden, usize::MAX);
 
         let text = match self.format() {
             PlanFormat::Markdown => format!("{heading}\n\n{diagram}\n\n{}\n", fence("yaml", &yaml)),
@@ -170,19 +177,18 @@ impl Plan {
     }
 }
 
-fn visualize(file: &Path, anchors: bool) -> Result<Outcome> {
+fn visualize(file: &Path, anchors: Anchors) -> Result<Outcome> {
     let document = Document::open(file, FILE_LIMIT)?;
     // A DAG is tried first, so that the usual file is parsed only once.
     let waves = match Dag::parse(&document) {
         Ok(dag) => dag.waves,
-        Err(_) if Order::is_in(&document) => dispatch::waves(&Order::parse(&document)?.steps),
+        Err(_) if Order::is_in(&document)? => dispatch::waves(&Order::parse(&document)?.steps),
         Err(error) => return Err(error),
     };
+    let diagram = graph::diagram(&waves, anchors, usize::MAX);
     let drawn = mermaid::draw(&waves, anchors);
     console::print(&drawn);
-    Ok(Outcome::done("")
-        .output("mermaid", drawn)
-        .summary(graph::diagram(&waves, anchors, usize::MAX)))
+    Ok(Outcome::done("").output("mermaid", drawn).summary(diagram))
 }
 
 fn list(recipes: &Recipes, format: Format) -> Outcome {

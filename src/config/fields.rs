@@ -14,36 +14,45 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 
 /// For `deserialize_with`: a list of texts as people write it, which includes one item without
 /// brackets, and nothing.
-pub fn list<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    struct List;
-    impl<'de> Visitor<'de> for List {
-        type Value = Vec<String>;
+pub fn list<'de, D: Deserializer<'de>, List: Default + Extend<String>>(
+    input: D,
+) -> Result<List, D::Error> {
+    let mut list = List::default();
+    input.deserialize_any(AddTo(&mut list))?;
+    Ok(list)
+}
 
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("a list such as [a, b]")
-        }
-        fn visit_unit<E>(self) -> Result<Self::Value, E> {
-            Ok(Vec::new())
-        }
-        fn visit_str<E>(self, item: &str) -> Result<Self::Value, E> {
-            Ok(if item.is_empty() {
-                Vec::new()
-            } else {
-                vec![item.to_owned()]
-            })
-        }
-        fn visit_u64<E>(self, item: u64) -> Result<Self::Value, E> {
-            Ok(vec![item.to_string()])
-        }
-        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-            let mut list = Vec::new();
-            while let Some(item) = items.next_element()? {
-                list.push(item);
-            }
-            Ok(list)
-        }
+struct AddTo<'a, List>(&'a mut List);
+
+impl<'de, List: Extend<String>> Visitor<'de> for AddTo<'_, List> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a list such as [a, b]")
     }
-    input.deserialize_any(List)
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_str<E>(self, item: &str) -> Result<(), E> {
+        if !item.is_empty() {
+            self.0.extend([item.to_owned()]);
+        }
+        Ok(())
+    }
+
+    fn visit_u64<E>(self, item: u64) -> Result<(), E> {
+        self.0.extend([item.to_string()]);
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element()? {
+            self.0.extend([item]);
+        }
+        Ok(())
+    }
 }
 
 /// The `version` or `schema_version` of a file. A newer one is refused, since it could be misread.

@@ -146,7 +146,7 @@ impl Document {
     /// For a file that other tools also keep top-level keys in. An unknown key is an error only if
     /// it looks like a slip for one of `own_keys` that the file lacks.
     pub fn shared_yaml<T: DeserializeOwned>(&self, own_keys: &[&str]) -> Result<T> {
-        let keys: BTreeMap<String, IgnoredAny> = self.yaml::<Option<_>>()?.unwrap_or_default();
+        let keys = self.top_level_keys()?;
         for own in own_keys {
             if !keys.contains_key(*own)
                 && let Some(typed) = keys.keys().find(|key| is_slip(key, own, own.len() / 6))
@@ -157,6 +157,11 @@ impl Document {
         // The keys may take much memory, which the second reading needs.
         drop(keys);
         self.yaml()
+    }
+
+    /// An empty YAML file has none.
+    pub fn top_level_keys(&self) -> Result<BTreeMap<String, IgnoredAny>> {
+        Ok(self.yaml::<Option<_>>()?.unwrap_or_default())
     }
 
     /// The YAML keys at any depth, whether or not the text can be parsed.

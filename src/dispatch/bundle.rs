@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::order::{Step, levels, too_large};
 use crate::config::{Document, FILE_LIMIT, list, or_default};
-use crate::graph::Status;
+use crate::graph::{Ids, Status};
 
 /// One change that spans several projects. Other tools may keep their own top-level keys here.
 #[derive(Debug, Default, Deserialize)]
@@ -36,7 +36,8 @@ struct Entry {
     goal: Option<String>,
     /// The ids of the steps that must be done first.
     #[serde(default, deserialize_with = "list")]
-    depends_on: Vec<String>,
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    depends_on: Ids,
     /// A bash command that must pass in the project's folder.
     verify: Option<String>,
 }
@@ -102,11 +103,7 @@ impl Entry {
             project,
             bundle,
             prompt,
-            depends_on: self
-                .depends_on
-                .iter()
-                .map(|id| id.trim().to_owned())
-                .collect(),
+            depends_on: self.depends_on.iter().map(str::trim).collect(),
             verify: non_blank(&self.verify),
             status: Status::Pending,
         })

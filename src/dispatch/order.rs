@@ -1,15 +1,12 @@
 //! `dispatch-order.yaml`, and the steps that both drivers run. Doc comments here become schema
 //! descriptions.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Document, FILE_LIMIT, Version1, list, or_default};
 use crate::error::invalid;
-use crate::graph::{self, Fault, Node, Status, Task, Wave};
+use crate::graph::{self, Fault, Ids, Node, Status, Task, Wave};
 use crate::text::{cut, fingerprint, one_line};
 
 /// Steps in dependency order, and how far they are.
@@ -57,7 +54,8 @@ pub struct Step {
     pub prompt: String,
     /// The ids of the steps that must be done first.
     #[serde(default, deserialize_with = "list")]
-    pub depends_on: Vec<String>,
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    pub depends_on: Ids,
     /// A bash command that must pass in the project's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verify: Option<String>,
@@ -76,8 +74,9 @@ impl Order {
     }
 
     /// Whether the document is meant as an order rather than as a DAG.
-    pub fn is_in(document: &Document) -> bool {
-        has_key(document, "steps") && !has_key(document, "waves")
+    pub fn is_in(document: &Document) -> Result<bool> {
+        let keys = document.top_level_keys()?;
+        Ok(keys.contains_key("steps") && !keys.contains_key("waves"))
     }
 
     /// This order with `steps` in place of its own. Fails if that could not be read back.
@@ -100,12 +99,6 @@ impl Order {
 pub fn too_large() -> anyhow::Error {
     let limit = FILE_LIMIT >> 20;
     invalid!("written out, the order would be larger than the limit of {limit} MB")
-}
-
-pub fn has_key(document: &Document, key: &str) -> bool {
-    document
-        .yaml::<BTreeMap<String, IgnoredAny>>()
-        .is_ok_and(|keys| keys.contains_key(key))
 }
 
 impl Step {

@@ -20,7 +20,7 @@ impl Schedule {
     pub fn new(steps: Vec<Step>) -> Self {
         let mut by_id = HashMap::new();
         for (index, step) in steps.iter().enumerate() {
-            by_id.insert(&step.id, index);
+            by_id.insert(step.id.as_str(), index);
         }
         let mut dependencies = vec![Vec::new(); steps.len()];
         let mut dependents = vec![Vec::new(); steps.len()];

@@ -102,7 +102,7 @@ proptest! {
         for (pick, status) in changes {
             schedule.set(pick % schedule.steps().len(), status);
             let steps = schedule.steps();
-            let is_done = |id: &String| steps[id.parse::<usize>().unwrap()].status == Status::Done;
+            let is_done = |id: &str| steps[id.parse::<usize>().unwrap()].status == Status::Done;
             let is_ready = |&at: &usize| steps[at].status == Status::Pending && steps[at].depends_on.iter().all(is_done);
             prop_assert_eq!(schedule.ready().collect::<Vec<_>>(), (0..steps.len()).filter(is_ready).collect::<Vec<_>>());
         }
@@ -113,7 +113,7 @@ proptest! {
         // A step depends only on those before it, so one pass gives the right statuses.
         let mut expected = steps.clone();
         for index in 0..expected.len() {
-            let is_done = |id: &String| expected[id.parse::<usize>().unwrap()].status == Status::Done;
+            let is_done = |id: &str| expected[id.parse::<usize>().unwrap()].status == Status::Done;
             if expected[index].status != Status::Failed && !expected[index].depends_on.iter().all(is_done) {
                 expected[index].status = Status::Pending;
             }

@@ -76,16 +76,16 @@ impl Outcome {
     }
 
     /// Sets one of [`OUTPUTS`].
-    pub fn output(mut self, name: &'static str, value: impl ToString) -> Self {
+    pub fn output(mut self, name: &'static str, value: impl Into<String>) -> Self {
         debug_assert!(OUTPUTS.contains(&name), "{name} is not an output");
         self.outputs.retain(|(earlier, _)| *earlier != name);
-        self.outputs.push((name, value.to_string()));
+        self.outputs.push((name, value.into()));
         self
     }
 
     pub fn outputs(
         mut self,
-        outputs: impl IntoIterator<Item = (&'static str, impl ToString)>,
+        outputs: impl IntoIterator<Item = (&'static str, impl Into<String>)>,
     ) -> Self {
         for (name, value) in outputs {
             self = self.output(name, value);

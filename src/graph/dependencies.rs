@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use super::Ids;
 use crate::error::did_you_mean;
 
 const NODE_LIMIT: usize = 10_000;
@@ -23,7 +24,7 @@ type Graph = DiGraph<(), ()>;
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub id: &'a str,
-    pub depends_on: &'a [String],
+    pub depends_on: &'a Ids,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,8 +86,8 @@ fn build_graph(nodes: &[Node<'_>], faults: &mut Vec<Fault>) -> Graph {
         }
     }
     for (index, node) in nodes.iter().enumerate() {
-        for dependency in node.depends_on {
-            if let Some(&found) = by_id.get(dependency.as_str()) {
+        for dependency in node.depends_on.iter() {
+            if let Some(&found) = by_id.get(dependency) {
                 graph.add_edge(NodeIndex::new(index), found, ());
             } else if faults.len() < FAULT_LIMIT {
                 let mut message = format!("unknown dependency `{dependency}`");

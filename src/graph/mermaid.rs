@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::wave::all_tasks;
+use super::wave::{all_tasks, awaited_ids};
 use super::{Status, Task, Wave};
 use crate::text::one_line;
 
@@ -33,8 +33,15 @@ const PAIRS_TO_SEPARATE: [(char, &str); 5] = [
     ('¶', "ß"),
 ];
 
-/// Draws valid waves. `anchors` adds Start and End circles.
-pub fn draw(waves: &[Wave], anchors: bool) -> String {
+/// Whether a chart has the circles Start and End.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Anchors {
+    Shown,
+    Hidden,
+}
+
+/// Draws valid waves.
+pub fn draw(waves: &[Wave], anchors: Anchors) -> String {
     let mut chart = Flowchart::new(all_tasks(waves).collect());
     for (wave, number) in waves.iter().zip(1..) {
         let title = escape(&wave.title(number));
@@ -43,7 +50,7 @@ pub fn draw(waves: &[Wave], anchors: bool) -> String {
         chart.add_line("end");
     }
     chart.add_edges();
-    if anchors {
+    if anchors == Anchors::Shown {
         chart.add_anchors();
     }
     chart.finish()
@@ -88,8 +95,8 @@ impl<'a> Flowchart<'a> {
         for task in &self.tasks {
             let to = &self.node_ids[task.id.as_str()];
             let mut drawn = HashSet::new();
-            for dependency in &task.depends_on {
-                if let Some(from) = self.node_ids.get(dependency.as_str())
+            for dependency in task.depends_on.iter() {
+                if let Some(from) = self.node_ids.get(dependency)
                     && drawn.insert(from)
                 {
                     self.text += &format!("  {from} --> {to}\n");
@@ -101,17 +108,13 @@ impl<'a> Flowchart<'a> {
     fn add_anchors(&mut self) {
         self.add_line("flow_start((Start))");
         self.add_line("flow_end((End))");
-        let awaited: HashSet<&String> = self
-            .tasks
-            .iter()
-            .flat_map(|task| &task.depends_on)
-            .collect();
+        let awaited = awaited_ids(self.tasks.iter().copied());
         for task in &self.tasks {
             let id = &self.node_ids[task.id.as_str()];
             if task.depends_on.is_empty() {
                 self.text += &format!("  flow_start --> {id}\n");
             }
-            if !awaited.contains(&task.id) {
+            if !awaited.contains(task.id.as_str()) {
                 self.text += &format!("  {id} --> flow_end\n");
             }
         }

@@ -2,6 +2,7 @@
 
 mod dag;
 mod dependencies;
+mod ids;
 pub mod mermaid;
 mod proposal;
 mod recipe;
@@ -11,6 +12,8 @@ mod wave;
 
 pub use dag::Dag;
 pub use dependencies::{Fault, Node, levels};
+pub use ids::Ids;
+pub use mermaid::Anchors;
 pub use proposal::{check_proposal, proposal_schema};
 pub use recipe::{Match, Recipe, Recipes};
 pub use view::{checklist, diagram};

@@ -14,7 +14,7 @@ fn dag(yaml: &'static str) -> anyhow::Result<Dag> {
 fn task(id: &str, depends_on: &[&str]) -> Task {
     Task {
         id: id.into(),
-        depends_on: depends_on.iter().map(|id| (*id).into()).collect(),
+        depends_on: depends_on.iter().collect(),
         ..Task::default()
     }
 }
@@ -75,7 +75,13 @@ waves:
         .waves
         .iter()
         .flat_map(|wave| &wave.tasks)
-        .map(|task| (&*task.id, &*task.name, task.depends_on.join(" ")))
+        .map(|task| {
+            (
+                &*task.id,
+                &*task.name,
+                task.depends_on.iter().collect::<Vec<_>>().join(" "),
+            )
+        })
         .collect();
     assert_eq!(
         tasks,
@@ -161,7 +167,7 @@ fn a_diagram_keeps_ids_where_it_can() {
         parallel: false,
         tasks: vec![named, task("end", &["task1"]), task("run-tests", &["end"])],
     }];
-    insta::assert_snapshot!(mermaid::draw(&waves, true));
+    insta::assert_snapshot!(mermaid::draw(&waves, Anchors::Shown));
 }
 
 #[test]
@@ -175,7 +181,7 @@ fn what_mermaids_renderer_would_act_on_is_parted() {
         parallel: true,
         tasks: vec![task("propertyIsEnumerable", &[])],
     }];
-    assert!(mermaid::draw(&waves, false).contains("task1(["));
+    assert!(mermaid::draw(&waves, Anchors::Hidden).contains("task1(["));
 }
 
 #[test]
@@ -193,11 +199,11 @@ fn a_graph_past_githubs_limits_is_reduced_and_says_so() {
             .into()
     };
     assert!(
-        !diagram(&chain(500), false, usize::MAX)
+        !diagram(&chain(500), Anchors::Hidden, usize::MAX)
             .as_str()
             .contains("Reduced")
     );
-    let reduced = diagram(&chain(501), false, usize::MAX).to_string();
+    let reduced = diagram(&chain(501), Anchors::Hidden, usize::MAX).to_string();
     assert!(
         reduced.contains("w1 --> w2") && reduced.contains("Reduced diagram: 502 tasks"),
         "{reduced}"
@@ -227,7 +233,7 @@ proptest! {
     fn levels_respect_every_edge_or_name_a_real_cycle(edges in prop::collection::vec((0..8_usize, 0..8_usize), 0..10)) {
         let ids: Vec<String> = (0..8).map(|id| id.to_string()).collect();
         let of = |id: usize| edges.iter().filter(|(from, _)| *from == id).map(|(_, to)| to.to_string()).collect();
-        let dependencies: Vec<Vec<String>> = (0..8).map(of).collect();
+        let dependencies: Vec<Ids> = (0..8).map(of).collect();
         let nodes: Vec<Node<'_>> = ids.iter().zip(&dependencies).map(|(id, depends_on)| Node { id, depends_on }).collect();
         match levels(&nodes) {
             Ok(levels) => {

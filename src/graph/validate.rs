@@ -44,12 +44,14 @@ fn add_misplaced_dependencies(waves: &[Wave], faults: &mut Vec<Fault>) {
     let mut first_with_id = HashMap::new();
     for (wave_index, wave) in waves.iter().enumerate() {
         for task in &wave.tasks {
-            first_with_id.entry(&task.id).or_insert(wave_of.len());
+            first_with_id
+                .entry(task.id.as_str())
+                .or_insert(wave_of.len());
             wave_of.push(wave_index);
         }
     }
     for (index, task) in all_tasks(waves).enumerate() {
-        for dependency in &task.depends_on {
+        for dependency in task.depends_on.iter() {
             if faults.len() >= FAULT_LIMIT {
                 return;
             }

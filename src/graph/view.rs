@@ -1,9 +1,8 @@
 //! Waves as Markdown for a comment or a job summary.
 
-use std::collections::HashSet;
-
-use super::wave::all_tasks;
-use super::{Status, Task, Wave, mermaid};
+use super::mermaid::{self, Anchors};
+use super::wave::{all_tasks, awaited_ids};
+use super::{Status, Task, Wave};
 use crate::markdown::{Safe, literal, safe};
 use crate::text::{cut, one_line};
 
@@ -15,7 +14,7 @@ const MOST_WAVES_SHOWN: usize = 40;
 
 /// A Mermaid block of about `limit` bytes at most. A graph that is too large for that, or for
 /// GitHub, gets one node for each wave.
-pub fn diagram(waves: &[Wave], anchors: bool, limit: usize) -> Safe {
+pub fn diagram(waves: &[Wave], anchors: Anchors, limit: usize) -> Safe {
     let fits = |text: &str| {
         text.len() <= limit.min(TEXT_LIMIT) && text.matches(" --> ").count() <= EDGE_LIMIT
     };
@@ -53,7 +52,7 @@ fn overview(waves: &[Wave]) -> Vec<Task> {
             ..Task::default()
         };
         if let Some(previous) = nodes.last() {
-            node.depends_on.push(previous.id.clone());
+            node.depends_on.push(&previous.id);
         }
         nodes.push(node);
     }
@@ -71,13 +70,13 @@ fn worst_status(wave: &Wave) -> Status {
 
 /// Every task under its wave, whole: what to do, what it waits for and how to verify it.
 pub fn checklist(waves: &[Wave]) -> Safe {
-    let awaited: HashSet<&String> = all_tasks(waves).flat_map(|task| &task.depends_on).collect();
+    let awaited = awaited_ids(all_tasks(waves));
     let mut sections = Vec::new();
     for (wave, number) in waves.iter().zip(1..) {
         let items: Vec<String> = wave
             .tasks
             .iter()
-            .map(|task| item(task, awaited.contains(&task.id)))
+            .map(|task| item(task, awaited.contains(task.id.as_str())))
             .collect();
         let title = literal(&one_line(&wave.title(number)));
         sections.push(format!("**{title}**\n\n{}", items.join("\n")));
@@ -99,11 +98,13 @@ fn item(task: &Task, is_awaited: bool) -> String {
     if !task.description.trim().is_empty() {
         item += &format!(":{}", nested(&task.description, "  "));
     }
-    for (heading, names) in [("After", &task.depends_on), ("Skills", &task.skills)] {
-        if !names.is_empty() {
-            let names = Safe::join(names.iter().map(|name| Safe::code(name)), ", ");
-            item += &format!("\n  - {heading}: {names}");
-        }
+    if !task.depends_on.is_empty() {
+        let ids = Safe::join(task.depends_on.iter().map(Safe::code), ", ");
+        item += &format!("\n  - After: {ids}");
+    }
+    if !task.skills.is_empty() {
+        let skills = Safe::join(task.skills.iter().map(|skill| Safe::code(skill)), ", ");
+        item += &format!("\n  - Skills: {skills}");
     }
     if !task.verification.trim().is_empty() {
         item += &format!("\n  - Verify:{}", nested(&task.verification, "    "));

@@ -1,8 +1,11 @@
 //! Waves of tasks, as recipes, DAG files and models write them. Doc comments here become schema
 //! descriptions.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
+use super::Ids;
 use crate::config::{list, or_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,7 +35,8 @@ pub struct Task {
     pub description: String,
     /// The ids of the tasks that must be done first.
     #[serde(default, deserialize_with = "list")]
-    pub depends_on: Vec<String>,
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    pub depends_on: Ids,
     /// How to tell that it is done.
     #[serde(default, deserialize_with = "or_default")]
     pub verification: String,
@@ -66,6 +70,11 @@ impl Status {
 
 pub(super) fn all_tasks(waves: &[Wave]) -> impl Iterator<Item = &Task> {
     waves.iter().flat_map(|wave| &wave.tasks)
+}
+
+/// The ids that any of these tasks depends on.
+pub(super) fn awaited_ids<'a>(tasks: impl Iterator<Item = &'a Task>) -> HashSet<&'a str> {
+    tasks.flat_map(|task| task.depends_on.iter()).collect()
 }
 
 impl Wave {

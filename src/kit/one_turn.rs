@@ -46,7 +46,7 @@ pub async fn one_turn(inputs: Inputs<'_>, context: &Context) -> Result<(Value, O
     };
     let outcome = outcome
         .output("state", written["next_state"].as_str().unwrap_or_default())
-        .output("needs_human", &written["needs_human"])
+        .output("needs_human", written["needs_human"].to_string())
         .outputs(meter.used().outputs());
     Ok((written, outcome))
 }

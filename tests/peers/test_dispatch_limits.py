@@ -123,6 +123,7 @@ ORDERS = {
     "many lines": lambda: "- id: 0\n  project: .\n  prompt: |\n" + "    a\n" * 800_000,
     "many steps": lambda: many_steps(words=190, dependencies=1),
     "many dependencies": lambda: many_steps(words=130, dependencies=15),
+    "little but dependencies": lambda: many_steps(words=1, dependencies=45),
 }
 
 

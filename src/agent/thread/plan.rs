@@ -1,7 +1,7 @@
 //! A plan as the thread comment shows it. That text is what a maintainer approves and what the
 //! coder gets, so nothing ever cuts it.
 
-use crate::graph::{self, Wave};
+use crate::graph::{self, Anchors, Wave};
 use crate::markdown::Safe;
 use crate::text::{Fingerprint, thousands};
 
@@ -28,7 +28,7 @@ impl Plan {
             plan.text = Safe::markdown(markdown, usize::MAX);
             let task_count: usize = waves.iter().map(|wave| wave.tasks.len()).sum();
             if task_count >= FEWEST_TASKS_DRAWN {
-                plan.diagram = graph::diagram(waves, false, DIAGRAM_LIMIT);
+                plan.diagram = graph::diagram(waves, Anchors::Hidden, DIAGRAM_LIMIT);
             }
             if task_count > 0 {
                 plan.tasks = graph::checklist(waves);

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use crate::config::{Document, FILE_LIMIT};
 use crate::dispatch::bundle::Bundle;
-use crate::dispatch::order::has_key;
 use crate::error::invalid;
 
 pub const ORDER_NAME: &str = "dispatch-order.yaml";
@@ -53,7 +52,8 @@ fn is_bundle(file: &Path) -> Result<bool> {
     if file.file_stem().is_some_and(|stem| stem == "bundle") {
         return Ok(true);
     }
-    Ok(has_key(&Document::open(file, FILE_LIMIT)?, Bundle::KEY))
+    let keys = Document::open(file, FILE_LIMIT)?.top_level_keys()?;
+    Ok(keys.contains_key(Bundle::KEY))
 }
 
 /// The absolute path without links. Windows' verbatim prefix is left off, since few programs take

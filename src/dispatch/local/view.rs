@@ -13,7 +13,7 @@ use crate::console;
 use crate::dispatch::order::{Step, waves};
 use crate::dispatch::schedule::Schedule;
 use crate::github::runner::Outcome;
-use crate::graph::{self, Status};
+use crate::graph::{self, Anchors, Status};
 use crate::markdown::Safe;
 use crate::text::{cut, one_line};
 
@@ -138,22 +138,24 @@ fn result(run: &Run, store: &Store) -> Result<String, String> {
 
 /// Prints the command and the prompt of each step that would run.
 pub fn dry_run(setup: &Setup, store: &Store, json: bool) -> Outcome {
-    let schedule = Schedule::new(setup.steps().to_vec());
-    let mut unfinished = 0;
-    for (index, step) in setup.steps().iter().enumerate() {
-        if step.status == Status::Done {
-            continue;
-        }
-        unfinished += 1;
-        if !json {
-            console::print(&would_run(setup, store, &schedule, index));
-        }
-    }
+    let steps = setup.steps().iter();
+    let unfinished = steps.filter(|step| step.status != Status::Done).count();
     if json {
         print_json(store, unfinished);
+    } else {
+        print_unfinished_steps(setup, store);
     }
     let reason = format!("dry run: {} would run", count_steps(unfinished));
     with_diagram(Outcome::done(reason), setup.steps())
+}
+
+fn print_unfinished_steps(setup: &Setup, store: &Store) {
+    let schedule = Schedule::new(setup.steps().to_vec());
+    for (index, step) in setup.steps().iter().enumerate() {
+        if step.status != Status::Done {
+            console::print(&would_run(setup, store, &schedule, index));
+        }
+    }
 }
 
 fn would_run(setup: &Setup, store: &Store, schedule: &Schedule, index: usize) -> String {
@@ -195,6 +197,6 @@ fn print_json(store: &Store, dispatched: usize) {
 fn with_diagram(outcome: Outcome, steps: &[Step]) -> Outcome {
     let waves = waves(steps);
     outcome
-        .output("mermaid", graph::mermaid::draw(&waves, false))
-        .summary(graph::diagram(&waves, false, usize::MAX))
+        .summary(graph::diagram(&waves, Anchors::Hidden, usize::MAX))
+        .output("mermaid", graph::mermaid::draw(&waves, Anchors::Hidden))
 }

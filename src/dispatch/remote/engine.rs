@@ -16,7 +16,7 @@ use crate::github::runner::Outcome;
 use crate::github::sticky::{self, Body};
 use crate::github::trigger::Trigger;
 use crate::github::{Comment, Issue, IssueRef, Labels, OwnLogins, segment};
-use crate::graph::{Status, mermaid};
+use crate::graph::{Anchors, Status, mermaid};
 
 /// Marks a ticket whose order is open. It lies outside `agent:`, whose labels a model may remove.
 const OPEN_LABEL: &str = "skflow:dispatching";
@@ -251,7 +251,7 @@ impl<'a> Ticket<'a> {
         Ok(Update {
             comment_url: posted.html_url,
             visible: wording::overview(order, &news.blockers, sticky::BODY_LIMIT),
-            mermaid: mermaid::draw(&waves(&order.steps), false),
+            mermaid: mermaid::draw(&waves(&order.steps), Anchors::Hidden),
             progress: wording::tally(order),
             needs_human: has_failed_step || !news.blockers.is_empty() || news.was_edited,
             errors,

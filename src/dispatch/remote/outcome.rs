@@ -47,7 +47,7 @@ pub fn conclude(results: Vec<(u64, Result<Update>)>) -> Outcome {
             .output("comment_url", &first.comment_url)
             .output("mermaid", &first.mermaid);
     }
-    outcome = outcome.output("needs_human", needs_human);
+    outcome = outcome.output("needs_human", needs_human.to_string());
     for update in updates {
         outcome = outcome.summary(update.visible);
     }

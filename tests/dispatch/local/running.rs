@@ -416,6 +416,22 @@ fn visualize_draws_an_order() {
 }
 
 #[test]
+fn a_broken_file_of_any_name_is_refused_for_its_fault_and_not_as_another_kind_of_file() {
+    let workspace = Workspace::new(&["{project: api}"]);
+    for (command, text) in [
+        ("visualize", "workspace_root: .\nsteps:\n- {id: 'api}\n"),
+        (
+            "dispatch",
+            "goal: Serve\ndownstream_bundles:\n- {project: 'api}\n",
+        ),
+    ] {
+        workspace.write("mine.yaml", text);
+        let refused = workspace.skflow(&[command, "mine.yaml"]).run();
+        refused.invalid("line 3");
+    }
+}
+
+#[test]
 fn a_failure_reported_before_a_steps_turn_is_retried_with_its_coder() {
     let workspace = Workspace::new(&["{project: api}", "{project: web, depends_on: api}"]);
     workspace.work("api", "give_up");
