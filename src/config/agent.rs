@@ -16,6 +16,7 @@ pub struct AgentConfig {
     pub schema: Option<String>,
     pub version: Version1,
     /// Providers by name, laid over the built-in ones key by key.
+    #[serde(deserialize_with = "super::fields::by_name")]
     pub providers: BTreeMap<String, ProviderConfig>,
     pub labels: Labels,
     /// Labels that choose the provider of the same name.

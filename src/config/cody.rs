@@ -109,6 +109,7 @@ pub struct CheckMode {
     /// Whether a missing secret fails `skflow --check`, and whether the list below applies.
     pub validate_required_secrets: bool,
     /// Variables that must be set for a provider, besides its key. Their values are sent nowhere.
+    #[serde(deserialize_with = "super::fields::by_name")]
     pub required_secrets_by_provider: BTreeMap<String, Vec<String>>,
 }
 

@@ -1,9 +1,11 @@
 //! Kinds of field that several files have, read as people write them.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::Deserialize;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
 /// For `deserialize_with`: a key left empty, or `null`, has its default.
 pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
@@ -52,6 +54,35 @@ impl<'de, List: Extend<String>> Visitor<'de> for AddTo<'_, List> {
             self.0.extend([item]);
         }
         Ok(())
+    }
+}
+
+/// For `deserialize_with`: an object whose keys people choose. If one is repeated, a plain map would
+/// keep the last value and drop the others without a word.
+pub fn by_name<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    input: D,
+) -> Result<BTreeMap<String, T>, D::Error> {
+    input.deserialize_map(ByName(PhantomData))
+}
+
+struct ByName<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ByName<T> {
+    type Value = BTreeMap<String, T>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+        let mut map = BTreeMap::new();
+        while let Some(name) = entries.next_key::<String>()? {
+            if map.contains_key(&name) {
+                return Err(de::Error::custom(format!("duplicate name `{name}`")));
+            }
+            map.insert(name, entries.next_value()?);
+        }
+        Ok(map)
     }
 }
 

@@ -154,6 +154,21 @@ fn a_provider_is_not_lost_to_another_that_differs_only_in_case() {
 }
 
 #[test]
+fn a_provider_that_is_named_twice_is_refused_with_its_line() {
+    let error = agent_error("{\"providers\": {\"claude\": {\"model\": \"a\"},\n\"claude\": {}}}");
+    assert!(
+        error.contains("providers: duplicate name `claude` at line 2"),
+        "{error}"
+    );
+
+    let secrets =
+        r#"{"check_mode": {"required_secrets_by_provider": {"codex": ["A"], "codex": []}}}"#;
+    let cody = Document::built_in("cody.json", secrets);
+    let error = Settings::parse(None, Some(&cody)).unwrap_err().to_string();
+    assert!(error.contains("duplicate name `codex`"), "{error}");
+}
+
+#[test]
 fn errors_speak_of_json_and_not_of_rust() {
     assert!(agent_error(r#"{"sandbox": false}"#).contains("expected an object at line 1"));
     for json in [
