@@ -134,6 +134,7 @@ impl Dialogue<'_> {
         let Some(remark) = remark.map_err(Failure::of_tools)? else {
             return Ok(Some(answer));
         };
+        self.session.progress.sent_back = Some(answer);
         self.mishaps.clear();
         self.session.wanted = Wanted::Work;
         self.session.keep(reply);

@@ -4,36 +4,41 @@ use serde_json::Value;
 
 use super::dialogue::until_answered;
 use super::session::{Images, Progress};
-use super::{Candidate, Failure, FailureKind, Turn};
+use super::{Answer, Candidate, Failure, FailureKind, Turn};
 use crate::console;
-
-#[derive(Clone, Debug, Default)]
-pub struct Answer {
-    /// A string, where text was expected.
-    pub value: Value,
-    pub provider: String,
-    pub model: String,
-    /// Each provider that should have answered, and why it did not.
-    pub passed_over: Vec<String>,
-}
 
 /// Whatever the outcome, the tools keep their changes and the meter its count.
 pub async fn take_turn(turn: &Turn<'_>, candidates: &[Candidate<'_>]) -> Result<Answer, Failure> {
+    let mut sent_back = None;
+    let mut answered = ask_each(turn, candidates, &mut sent_back).await;
+    if let Err(failure) = &mut answered {
+        failure.sent_back = sent_back.map(Box::new);
+    }
+    answered
+}
+
+async fn ask_each(
+    turn: &Turn<'_>,
+    candidates: &[Candidate<'_>],
+    sent_back: &mut Option<Answer>,
+) -> Result<Answer, Failure> {
     let mut progress = Progress::default();
     let mut passed_over = Vec::new();
     for candidate in candidates {
         let provider = candidate.provider;
+        let as_answer = |value| Answer {
+            value,
+            provider: provider.name.clone(),
+            model: provider.model.clone(),
+            passed_over: passed_over.clone(),
+        };
         let failure = match ask(turn, candidate, &mut progress).await {
-            Ok(value) => {
-                return Ok(Answer {
-                    value,
-                    provider: provider.name.clone(),
-                    model: provider.model.clone(),
-                    passed_over,
-                });
-            }
+            Ok(value) => return Ok(as_answer(value)),
             Err(failure) => failure,
         };
+        if let Some(value) = progress.sent_back.take() {
+            *sent_back = Some(as_answer(value));
+        }
         passed_over.push(format!("{}: {failure}", provider.name));
         match failure.kind {
             FailureKind::BudgetSpent | FailureKind::OutOfTime => return Err(failure),

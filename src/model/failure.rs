@@ -1,5 +1,6 @@
 //! Why a model gave no usable answer, in words that say what to do about it.
 
+use super::Answer;
 use crate::secrets;
 use crate::text::{cut, one_line};
 
@@ -20,6 +21,8 @@ pub enum FailureKind {
 pub struct Failure {
     pub kind: FailureKind,
     message: String,
+    /// The last valid answer, if the inspector sent one back and no better one came.
+    pub sent_back: Option<Box<Answer>>,
 }
 
 impl Failure {
@@ -29,6 +32,7 @@ impl Failure {
         Self {
             kind,
             message: one_line(&cut(&message, 1_000)),
+            sent_back: None,
         }
     }
 

@@ -6,6 +6,7 @@
 //! - `call` makes one request and meters it. `receive` reads the reply, `rejection` an error.
 //! - A [`Provider`] is a model, a `wire` format and an `endpoint`.
 
+mod answer;
 mod call;
 mod catalog;
 mod conversation;
@@ -32,7 +33,8 @@ mod turn;
 mod window;
 pub mod wire;
 
-pub use failover::{Answer, take_turn};
+pub use answer::Answer;
+pub use failover::take_turn;
 pub use failure::{Failure, FailureKind};
 pub use image::Image;
 pub use inspector::Inspector;

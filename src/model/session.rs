@@ -23,6 +23,8 @@ pub(super) struct Progress {
     has_used_tools: bool,
     notes: String,
     pub images: Images,
+    /// The last valid answer that the inspector sent back to the present provider.
+    pub sent_back: Option<Value>,
 }
 
 /// How the prompt's images have fared with the present provider.
@@ -48,7 +50,7 @@ pub(super) enum Wanted {
 pub(super) struct Session<'a> {
     turn: &'a Turn<'a>,
     provider: &'a Provider,
-    progress: &'a mut Progress,
+    pub progress: &'a mut Progress,
     pub wanted: Wanted,
     features: Features,
     window: Window,

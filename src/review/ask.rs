@@ -1,6 +1,6 @@
 //! The model's turn, in which findings whose place is wrong go back once.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -48,8 +48,7 @@ pub async fn ask(
     settings: &Settings,
     meter: &Meter,
 ) -> Result<(Draft, Option<model::Answer>)> {
-    let provider = candidates.first();
-    if provider.is_offline() {
+    if candidates.first().is_offline() {
         bail!("a review needs a model, and the provider offline uses none");
     }
     let Request {
@@ -87,7 +86,7 @@ pub async fn ask(
     task.extend([request.instructions, answer::RULES.to_owned()]);
     let checker = Checker {
         head: head.clone(),
-        sent_back: RefCell::default(),
+        has_sent_back: Cell::new(false),
     };
     let toolbox = Toolbox::for_reading(head.clone());
     toolbox.start_from(request.briefing.prompted());
@@ -103,19 +102,15 @@ pub async fn ask(
         tools: Some(&toolbox),
         inspector: Some(&checker),
     };
-    let answered = brief.ask(candidates, settings, meter).await;
-    let answered = match (answered, checker.sent_back.take()) {
-        (Ok(answered), _) => answered,
-        (Err(failure), None) => return Err(failure.into()),
-        // The findings that did hold are paid for.
-        (Err(failure), Some(value)) => {
+    let answered = match brief.ask(candidates, settings, meter).await {
+        Ok(answered) => answered,
+        Err(mut failure) => {
+            let Some(first) = failure.sent_back.take() else {
+                return Err(failure.into());
+            };
+            // The findings that did hold are paid for.
             tracing::warn!("the first answer stands, since its repair failed: {failure}");
-            model::Answer {
-                value,
-                provider: provider.name.clone(),
-                model: provider.model.clone(),
-                passed_over: Vec::new(),
-            }
+            *first
         }
     };
 
@@ -132,8 +127,7 @@ pub async fn ask(
 /// Sends an answer back once, if its findings do not fit the files.
 struct Checker {
     head: Arc<Commit>,
-    /// The answer that went back for repair.
-    sent_back: RefCell<Option<Value>>,
+    has_sent_back: Cell<bool>,
 }
 
 impl Inspector for Checker {
@@ -145,7 +139,7 @@ impl Inspector for Checker {
         _can_go_on: bool,
     ) -> LocalBoxFuture<'a, Result<Option<String>>> {
         Box::pin(async move {
-            if self.sent_back.borrow().is_some() {
+            if self.has_sent_back.get() {
                 return Ok(None);
             }
             let mut faults = check(answer, &self.head).await?.faults;
@@ -153,7 +147,7 @@ impl Inspector for Checker {
                 return Ok(None);
             }
             faults.truncate(FAULT_LIMIT);
-            self.sent_back.replace(Some(answer.clone()));
+            self.has_sent_back.set(true);
             Ok(Some(format!(
                 "These findings do not fit the files:\n- {}\n\nMend each, or leave it out. Then \
                  give your whole answer again, with the other findings as they were.",

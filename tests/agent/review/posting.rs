@@ -99,6 +99,23 @@ fn a_wrong_quote_goes_back_once_and_is_then_dropped() {
 }
 
 #[test]
+fn an_answer_whose_repair_fails_is_credited_to_the_stand_in_that_gave_it() {
+    let providers = r#"{"providers": {"default": "codex", "fallback_order": ["claude"]}}"#;
+    let world = World::with_a_pull(&[(CODY, providers)]);
+    let wrong = finding(CART, 23, "def average(items):", "Misnamed.");
+    world.model.will([
+        Say::error(401, json!({})),
+        reviewed(&[on_the_mean(), wrong]),
+        Say::Refusal,
+    ]);
+
+    let run = world.follow_up("/agent review").done();
+
+    assert_eq!(world.anchors(), ["src/cart.py:24"]);
+    assert_eq!(run.output("provider"), "claude");
+}
+
+#[test]
 fn every_kind_of_file_is_anchored_or_named() {
     let moved = cart("moved\n");
     let world = World::with_a_pull(&[
