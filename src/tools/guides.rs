@@ -171,13 +171,17 @@ fn texts(source: &dyn Source, paths: &[String]) -> Vec<(String, String)> {
     for (path, content) in paths.iter().zip(contents) {
         match content {
             Ok(bytes) => {
-                let text = decode(&bytes).0.replace("\r\n", "\n");
                 // A stray NUL does not make Markdown worthless.
                 if !path.ends_with(".md") && view::is_binary(&bytes) {
                     tracing::warn!("the model will not see {path}, which is not text");
-                } else {
-                    guides.push((path.clone(), visible(&text).trim().to_owned()));
+                    continue;
                 }
+                let (text, malformed) = decode(&bytes);
+                if malformed {
+                    tracing::warn!("the model will miss some letters of {path}; save it as UTF-8");
+                }
+                let text = visible(&text.replace("\r\n", "\n"));
+                guides.push((path.clone(), text.trim().to_owned()));
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => tracing::warn!("the model will not see {path}: {error}"),

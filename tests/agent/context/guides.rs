@@ -45,6 +45,19 @@ fn guides_bring_what_they_include_and_a_bad_one_costs_only_itself() {
 }
 
 #[test]
+fn a_guide_that_is_not_utf_8_is_still_given_and_the_log_says_what_to_do() {
+    let world = switched_on();
+    world.write("AGENTS.md", b"Caf\xe9 rule.");
+    world.commit(&[]);
+    world.model.will([answer("Seen.", "UNDERSTANDING")]);
+
+    let run = world.ask("/agent").done();
+
+    assert_has(&world.model.last_prompt(), &["Caf\u{fffd} rule."]);
+    assert_has(&run.stderr, &["letters of AGENTS.md; save it as UTF-8"]);
+}
+
+#[test]
 fn a_folders_guide_comes_once_with_its_first_file() {
     let world = World::with_files(&[
         ("web/AGENTS.md", "Web rule. @notes.md"),
