@@ -5,7 +5,7 @@ use chrono::SecondsFormat;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::sticky::Body;
+use super::sticky::{Body, without_marks};
 use super::{ApiError, Comment, GitHub, IssueRef, OwnLogins, RepoName, Timestamp, User, segment};
 use crate::{console, text};
 
@@ -78,7 +78,7 @@ impl GitHub {
             } else {
                 "comment"
             };
-            let shown = text::without_patch_headers(&body.without_marks());
+            let shown = text::without_patch_headers(&without_marks(body.as_str()));
             console::print(&format!("Would {verb} on {issue}:\n\n{shown}\n\n"));
             return Ok(Comment {
                 body: body.as_str().to_owned(),

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::pulls::route;
-use super::sticky::Body;
+use super::sticky::{Body, without_marks};
 use super::{ApiError, GitHub, IssueRef, OwnLogins, Review};
 use crate::repo::Sha;
 use crate::{console, text};
@@ -120,14 +120,14 @@ fn preview(pull: &IssueRef, review: &NewReview) -> String {
     let mut shown = format!(
         "Would review {pull} at {}:\n\n{}\n\n",
         review.commit.short(),
-        review.body.without_marks()
+        without_marks(review.body.as_str())
     );
     for comment in &review.comments {
         shown += &format!(
             "Would comment on {}:{}:\n\n{}\n\n",
             text::one_line(&comment.path),
             comment.lines.end(),
-            comment.body.without_marks()
+            without_marks(comment.body.as_str())
         );
     }
     text::without_patch_headers(&shown)

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::pulls::route;
-use super::sticky::Body;
+use super::sticky::{Body, without_marks};
 use super::{GitHub, IssueRef, OwnLogins, Timestamp, User, left_out};
 use crate::config::or_default;
 use crate::repo::Sha;
@@ -263,7 +263,7 @@ impl GitHub {
         body: &Body,
     ) -> Result<()> {
         if self.is_dry_run() {
-            let shown = text::without_patch_headers(&body.without_marks());
+            let shown = text::without_patch_headers(&without_marks(body.as_str()));
             console::print(&format!(
                 "Would reply to review comment {first} on {pull}:\n\n{shown}\n\n"
             ));

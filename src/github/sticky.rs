@@ -155,16 +155,16 @@ impl Body {
     pub(super) fn is(&self, text: &str) -> bool {
         text.trim().lines().eq(self.0.trim().lines())
     }
+}
 
-    /// What a reader of the page sees.
-    pub fn without_marks(&self) -> String {
-        let visible = Parts::of(&self.0).map_or(self.as_str(), |parts| parts.visible);
-        let paragraphs = visible.split("\n\n");
-        let shown: Vec<&str> = paragraphs
-            .filter(|it| !it.starts_with(MARK_START))
-            .collect();
-        shown.join("\n\n")
-    }
+/// What a reader of the page sees of a body.
+pub fn without_marks(body: &str) -> String {
+    let visible = Parts::of(body).map_or(body, |parts| parts.visible);
+    let paragraphs = visible.split("\n\n");
+    let shown: Vec<&str> = paragraphs
+        .filter(|it| !it.starts_with(MARK_START))
+        .collect();
+    shown.join("\n\n")
 }
 
 pub fn record_line<R: Record>(record: &R) -> Result<String> {

@@ -8,6 +8,12 @@ fn script() -> [Say; 2] {
     [write("a.txt", "a\n"), coded("Added a.")]
 }
 
+fn visible(body: &str) -> String {
+    let mut paragraphs: Vec<&str> = body.split("\n\n").collect();
+    paragraphs.retain(|paragraph| !paragraph.starts_with("<!--"));
+    paragraphs.join("\n\n")
+}
+
 #[test]
 fn it_prints_the_title_and_the_body_that_the_real_run_then_writes() {
     let template = "## Why\n\n## Checklist\n\n- [ ] Told the shop\n";
@@ -21,11 +27,25 @@ fn it_prints_the_title_and_the_body_that_the_real_run_then_writes() {
     world.handle(&event).done();
 
     let pull = world.repo.issue(2);
-    let mut visible: Vec<&str> = pull.body.split("\n\n").collect();
-    visible.retain(|paragraph| !paragraph.starts_with("<!--"));
-    let expected = format!("{OPENING}{}\n\n{}\n", pull.title, visible.join("\n\n"));
+    let expected = format!("{OPENING}{}\n\n{}\n", pull.title, visible(&pull.body));
     assert_has(&expected, &["Closes #1", "Told the shop", "Round the sum"]);
     assert_has(&dry.stdout, &[&expected]);
+}
+
+#[test]
+fn it_prints_the_new_body_of_an_open_pull_request() {
+    let world = World::new().coded();
+    let event = world.repo.comment(1, MAINTAINER, "/agent code");
+    let script = || [write("b.txt", "b\n"), coded("Added b.")];
+
+    world.model.will(script());
+    let dry = world.step(&event, &["agent", "--dry-run"]).run().done();
+    world.model.will(script());
+    world.handle(&event).done();
+
+    let body = visible(&world.repo.issue(2).body);
+    assert_has(&body, &["Added b."]);
+    assert_has(&dry.stdout, &[&format!("description to:\n\n{body}\n")]);
 }
 
 #[test]

@@ -152,7 +152,9 @@ async fn update_pull(
     body: &PullBody<'_>,
     delivery: &mut Delivery,
 ) -> Result<()> {
+    // On skflow's own pull request, the evidence is printed with the new body.
     if writer.github.is_dry_run()
+        && turn.after.issue.is_pull_request()
         && let Tests::Ran(evidence) = &body.tests
     {
         console::print(&format!("\n{}", without_patch_headers(evidence.as_str())));

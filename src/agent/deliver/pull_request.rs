@@ -10,7 +10,7 @@ use crate::agent::snapshot::Branch;
 use crate::agent::turn::PullLink;
 use crate::console;
 use crate::github::commits::branch_path;
-use crate::github::sticky::BODY_LIMIT;
+use crate::github::sticky::{BODY_LIMIT, without_marks};
 use crate::github::{ApiError, GitHub, NewPull, Pull, RepoName, left_out, segment, server_url};
 use crate::markdown::{Safe, safe};
 use crate::process::in_background;
@@ -39,10 +39,8 @@ impl PullWriter<'_> {
         let title = description.title();
         let body = body.new_body(&template(project, notes).await)?;
         if self.github.is_dry_run() {
-            let shown = without_patch_headers(&body.without_marks());
-            console::print(&format!(
-                "\nWould open a draft pull request: {title}\n\n{shown}\n\n"
-            ));
+            let heading = format!("Would open a draft pull request: {title}");
+            print_body(&heading, body.as_str());
             for label in &description.config.labels {
                 console::print(&format!("Would add the label {label} to it"));
             }
@@ -134,7 +132,11 @@ impl PullWriter<'_> {
         body: &PullBody<'_>,
         notes: &mut Vec<Safe>,
     ) -> Result<()> {
-        if self.github.is_dry_run() || body.updated(&pull.body).is_none() {
+        let Some(updated) = body.updated(&pull.body) else {
+            return Ok(());
+        };
+        if self.github.is_dry_run() {
+            print_body("Would change the pull request's description to:", &updated);
             return Ok(());
         }
         // A person may have edited it while the commit was being made.
@@ -148,6 +150,11 @@ impl PullWriter<'_> {
         }
         Ok(())
     }
+}
+
+fn print_body(heading: &str, body: &str) {
+    let shown = without_patch_headers(&without_marks(body));
+    console::print(&format!("\n{heading}\n\n{shown}\n\n"));
 }
 
 async fn template(project: &Project, notes: &mut Vec<Safe>) -> Template {
