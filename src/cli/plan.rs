@@ -185,6 +185,7 @@ fn visualize(file: &Path, anchors: Anchors) -> Result<Outcome> {
         Err(_) if Order::is_in(&document)? => dispatch::waves(&Order::parse(&document)?.steps),
         Err(error) => return Err(error),
     };
+    // This makes a whole drawing too. It comes first, so that only one is in memory at a time.
     let diagram = graph::diagram(&waves, anchors, usize::MAX);
     let drawn = mermaid::draw(&waves, anchors);
     console::print(&drawn);
