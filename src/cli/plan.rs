@@ -136,7 +136,7 @@ impl Plan {
         let yaml = serde_saphyr::to_string(&dag)?;
         let drawn = mermaid::draw(&dag.waves, Anchors::Hidden);
         let heading = safe!("# Plan: {}", Safe::text(&dag.goal));
-        let diagram = graph::diagram(&dag.waves, Anchors::Hidden, usize::MAX);
+        let diagram = graph::diagram(&dag.waves, &drawn, usize::MAX);
 
         let text = match self.format() {
             PlanFormat::Markdown => format!("{heading}\n\n{diagram}\n\n{}\n", fence("yaml", &yaml)),
@@ -185,10 +185,9 @@ fn visualize(file: &Path, anchors: Anchors) -> Result<Outcome> {
         Err(_) if Order::is_in(&document)? => dispatch::waves(&Order::parse(&document)?.steps),
         Err(error) => return Err(error),
     };
-    // This makes a whole drawing too. It comes first, so that only one is in memory at a time.
-    let diagram = graph::diagram(&waves, anchors, usize::MAX);
     let drawn = mermaid::draw(&waves, anchors);
     console::print(&drawn);
+    let diagram = graph::diagram(&waves, &drawn, usize::MAX);
     Ok(Outcome::done("").output("mermaid", drawn).summary(diagram))
 }
 

@@ -198,12 +198,12 @@ fn a_graph_past_githubs_limits_is_reduced_and_says_so() {
             })
             .into()
     };
-    assert!(
-        !diagram(&chain(500), Anchors::Hidden, usize::MAX)
-            .as_str()
-            .contains("Reduced")
-    );
-    let reduced = diagram(&chain(501), Anchors::Hidden, usize::MAX).to_string();
+    let shown = |waves: &[Wave]| {
+        let drawn = mermaid::draw(waves, Anchors::Hidden);
+        diagram(waves, &drawn, usize::MAX).to_string()
+    };
+    assert!(!shown(&chain(500)).contains("Reduced"));
+    let reduced = shown(&chain(501));
     assert!(
         reduced.contains("w1 --> w2") && reduced.contains("Reduced diagram: 502 tasks"),
         "{reduced}"

@@ -1,8 +1,7 @@
 //! Waves as Markdown for a comment or a job summary.
 
-use super::mermaid::{self, Anchors};
 use super::wave::{all_tasks, awaited_ids};
-use super::{Status, Task, Wave};
+use super::{Status, Task, Wave, mermaid};
 use crate::markdown::{Safe, literal, safe};
 use crate::text::{cut, one_line};
 
@@ -12,15 +11,14 @@ const TEXT_LIMIT: usize = 50_000;
 /// In a reduced diagram.
 const MOST_WAVES_SHOWN: usize = 40;
 
-/// A Mermaid block of about `limit` bytes at most. A graph that is too large for that, or for
-/// GitHub, gets one node for each wave.
-pub fn diagram(waves: &[Wave], anchors: Anchors, limit: usize) -> Safe {
+/// A Mermaid block of about `limit` bytes at most, which holds `drawn`, the waves' whole drawing. A
+/// graph that is too large for that, or for GitHub, gets one node for each wave instead.
+pub fn diagram(waves: &[Wave], drawn: &str, limit: usize) -> Safe {
     let fits = |text: &str| {
         text.len() <= limit.min(TEXT_LIMIT) && text.matches(" --> ").count() <= EDGE_LIMIT
     };
-    let whole = mermaid::draw(waves, anchors);
-    if fits(&whole) {
-        return Safe::block("mermaid", &whole);
+    if fits(drawn) {
+        return Safe::block("mermaid", drawn);
     }
     let tasks = all_tasks(waves).count();
     let mut shown = waves.len().min(MOST_WAVES_SHOWN);

@@ -28,7 +28,8 @@ impl Plan {
             plan.text = Safe::markdown(markdown, usize::MAX);
             let task_count: usize = waves.iter().map(|wave| wave.tasks.len()).sum();
             if task_count >= FEWEST_TASKS_DRAWN {
-                plan.diagram = graph::diagram(waves, Anchors::Hidden, DIAGRAM_LIMIT);
+                let drawn = graph::mermaid::draw(waves, Anchors::Hidden);
+                plan.diagram = graph::diagram(waves, &drawn, DIAGRAM_LIMIT);
             }
             if task_count > 0 {
                 plan.tasks = graph::checklist(waves);

@@ -196,8 +196,7 @@ fn print_json(store: &Store, dispatched: usize) {
 
 fn with_diagram(outcome: Outcome, steps: &[Step]) -> Outcome {
     let waves = waves(steps);
-    // Both make a whole drawing. The summary comes first, so that only one is in memory at a time.
-    outcome
-        .summary(graph::diagram(&waves, Anchors::Hidden, usize::MAX))
-        .output("mermaid", graph::mermaid::draw(&waves, Anchors::Hidden))
+    let drawn = graph::mermaid::draw(&waves, Anchors::Hidden);
+    let diagram = graph::diagram(&waves, &drawn, usize::MAX);
+    outcome.output("mermaid", drawn).summary(diagram)
 }

@@ -8,7 +8,7 @@ use crate::dispatch::order::{Step, waves};
 use crate::error::invalid;
 use crate::github::sticky::{BODY_LIMIT, Body, record_line};
 use crate::github::{IssueRef, server_url};
-use crate::graph::{Anchors, Status, diagram};
+use crate::graph::{Anchors, Status, diagram, mermaid};
 use crate::markdown::{Safe, safe};
 use crate::secrets;
 use crate::text::{cut, fingerprint, thousands};
@@ -88,7 +88,8 @@ pub fn overview(order: &OrderRecord, blockers: &[String], room: usize) -> Safe {
     let blockers = blockers.iter().map(|error| safe!("- {}", held_up(error)));
     let blockers = lines_within(ROOM_FOR_BLOCKERS, blockers);
     let room = room.saturating_sub(ROOM_FOR_FIXED_WORDS + blockers.len());
-    let diagram = diagram(&waves(&order.steps), Anchors::Hidden, room / 2);
+    let waves = waves(&order.steps);
+    let diagram = diagram(&waves, &mermaid::draw(&waves, Anchors::Hidden), room / 2);
     let rows = order.steps.iter().map(|step| row(order, step));
     let rows = lines_within(room.saturating_sub(diagram.len()), rows);
     Safe::paragraphs([
