@@ -5,9 +5,9 @@ use chrono::SecondsFormat;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::sticky::{Body, without_marks};
+use super::sticky::{Body, print_body};
 use super::{ApiError, Comment, GitHub, IssueRef, OwnLogins, RepoName, Timestamp, User, segment};
-use crate::{console, text};
+use crate::console;
 
 fn route(repo: &RepoName, comment: u64) -> String {
     format!("/repos/{repo}/issues/comments/{comment}")
@@ -78,8 +78,7 @@ impl GitHub {
             } else {
                 "comment"
             };
-            let shown = text::without_patch_headers(&without_marks(body.as_str()));
-            console::print(&format!("Would {verb} on {issue}:\n\n{shown}\n\n"));
+            print_body(&format!("Would {verb} on {issue}:"), body.as_str());
             return Ok(Comment {
                 body: body.as_str().to_owned(),
                 user: User::named(own.token.clone()),

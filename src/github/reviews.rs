@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::pulls::route;
-use super::sticky::{Body, without_marks};
+use super::sticky::{Body, print_body};
 use super::{GitHub, IssueRef, OwnLogins, Timestamp, User, left_out};
 use crate::config::or_default;
+use crate::console;
 use crate::repo::Sha;
-use crate::{console, text};
 
 /// GraphQL gives 100 threads a round trip, and no page before the one that leads to it.
 const THREAD_PAGES: usize = 4;
@@ -263,10 +263,8 @@ impl GitHub {
         body: &Body,
     ) -> Result<()> {
         if self.is_dry_run() {
-            let shown = text::without_patch_headers(&without_marks(body.as_str()));
-            console::print(&format!(
-                "Would reply to review comment {first} on {pull}:\n\n{shown}\n\n"
-            ));
+            let heading = format!("Would reply to review comment {first} on {pull}:");
+            print_body(&heading, body.as_str());
             return Ok(());
         }
         let look = async || {

@@ -18,6 +18,7 @@ use serde_json::Value;
 use super::{Comment, OwnLogins};
 use crate::markdown::Safe;
 use crate::secrets;
+use crate::{console, text};
 
 /// GitHub's limit, which skflow takes as bytes.
 pub const BODY_LIMIT: usize = 65_536;
@@ -158,13 +159,19 @@ impl Body {
 }
 
 /// What a reader of the page sees of a body.
-pub fn without_marks(body: &str) -> String {
+pub(super) fn without_marks(body: &str) -> String {
     let visible = Parts::of(body).map_or(body, |parts| parts.visible);
     let paragraphs = visible.split("\n\n");
     let shown: Vec<&str> = paragraphs
         .filter(|it| !it.starts_with(MARK_START))
         .collect();
     shown.join("\n\n")
+}
+
+/// Shows what a dry run would have written, under `heading`.
+pub fn print_body(heading: &str, body: &str) {
+    let shown = text::without_patch_headers(&without_marks(body));
+    console::print(&format!("{heading}\n\n{shown}\n\n"));
 }
 
 pub fn record_line<R: Record>(record: &R) -> Result<String> {

@@ -10,12 +10,11 @@ use crate::agent::snapshot::Branch;
 use crate::agent::turn::PullLink;
 use crate::console;
 use crate::github::commits::branch_path;
-use crate::github::sticky::{BODY_LIMIT, without_marks};
+use crate::github::sticky::{BODY_LIMIT, print_body};
 use crate::github::{ApiError, GitHub, NewPull, Pull, RepoName, left_out, segment, server_url};
 use crate::markdown::{Safe, safe};
 use crate::process::in_background;
 use crate::repo::Project;
-use crate::text::without_patch_headers;
 
 /// How much of the title and of the body a link carries, since browsers limit its length.
 const PREFILLED_CHARS: usize = 80;
@@ -39,7 +38,7 @@ impl PullWriter<'_> {
         let title = description.title();
         let body = body.new_body(&template(project, notes).await)?;
         if self.github.is_dry_run() {
-            let heading = format!("Would open a draft pull request: {title}");
+            let heading = format!("\nWould open a draft pull request: {title}");
             print_body(&heading, body.as_str());
             for label in &description.config.labels {
                 console::print(&format!("Would add the label {label} to it"));
@@ -136,7 +135,8 @@ impl PullWriter<'_> {
             return Ok(());
         };
         if self.github.is_dry_run() {
-            print_body("Would change the pull request's description to:", &updated);
+            let heading = "\nWould change the pull request's description to:";
+            print_body(heading, &updated);
             return Ok(());
         }
         // A person may have edited it while the commit was being made.
@@ -150,11 +150,6 @@ impl PullWriter<'_> {
         }
         Ok(())
     }
-}
-
-fn print_body(heading: &str, body: &str) {
-    let shown = without_patch_headers(&without_marks(body));
-    console::print(&format!("\n{heading}\n\n{shown}\n\n"));
 }
 
 async fn template(project: &Project, notes: &mut Vec<Safe>) -> Template {
