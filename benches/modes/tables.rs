@@ -1,5 +1,7 @@
 //! The figures in the Markdown of `docs/performance.md`.
 
+use indicatif::HumanCount;
+
 use crate::cases::Mode;
 use crate::goals::Goal;
 use crate::measure::Figures;
@@ -40,19 +42,13 @@ pub fn counts(figures: &Figures) -> String {
 
 /// From the usual input's figure to the large one's. It is empty if there is nothing to count.
 fn range(values: impl Iterator<Item = f64>) -> String {
-    let mut ends: Vec<String> = values.map(|it| whole_number(it.round() as u64)).collect();
+    let counts = values.map(|it| HumanCount(it.round() as u64));
+    let mut ends: Vec<String> = counts.map(|it| it.to_string()).collect();
     ends.dedup();
     if ends == ["0"] {
         return String::new();
     }
     ends.join("–")
-}
-
-fn whole_number(number: u64) -> String {
-    match number / 1_000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", whole_number(thousands), number % 1_000),
-    }
 }
 
 pub fn goals(goals: &[Goal]) -> String {
